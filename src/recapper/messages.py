@@ -1,0 +1,72 @@
+"""What a message says, whatever its format, and its place in the log."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal, TypeAlias
+
+Message: TypeAlias = dict[str, Any]
+Role: TypeAlias = Literal["system", "user", "assistant", "tool"]
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    id: str
+    name: str
+    arguments: str  # usually JSON, but models also write what does not parse
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    id: str
+    text: str
+    error: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """A message with results has the role `tool`. Any text beside them is the user's."""
+
+    role: Role
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    results: tuple[Result, ...] = ()
+    name: str | None = None
+    reasoning: str = ""
+    media: int = 0  # tokens of images, audio and other parts that are not text
+
+    @property
+    def blank(self) -> bool:
+        return not (self.text.strip() or self.calls or self.results or self.media)
+
+    @property
+    def opens_turn(self) -> bool:
+        return self.role == "user" and not self.blank
+
+    @property
+    def user_text(self) -> str:
+        return self.text if self.role in ("user", "tool") else ""
+
+    @property
+    def full_text(self) -> str:
+        parts = [*(r.text for r in self.results), self.text, *(f"{c.name} {c.arguments}" for c in self.calls)]
+        return "\n".join(filter(None, parts))
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A message or a raw event at its place on a branch. `body` is shared, and must never be changed."""
+
+    position: int  # from 1
+    turn: int  # user messages so far, this one included
+    hash: bytes  # of the body and of every entry before it
+    time: datetime | None  # given by the program, or seen live
+    body: Message
+    reading: Reading
+
+    @property
+    def is_message(self) -> bool:
+        return not is_event(self.body)
+
+
+def is_event(body: Message) -> bool:
+    return "action_type" in body and "role" not in body

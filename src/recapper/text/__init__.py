@@ -1,0 +1,1 @@
+"""Tokens, sentences, search terms, and the words that differ between languages."""

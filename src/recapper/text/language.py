@@ -1,0 +1,62 @@
+"""Each language is a folder: `cues.toml` (words to look for), `labels.toml` (words to write) and `prompts/`."""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from functools import cache
+from importlib.resources import files
+from typing import Any, Literal, TypeAlias
+
+Language: TypeAlias = Literal["en", "zh"]
+LANGUAGES: tuple[Language, ...] = ("en", "zh")
+
+HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
+_HAN = re.compile(f"[{HAN}]")
+_LATIN_WORD = re.compile(r"[A-Za-z]{2,}")
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_SAMPLE = 4000
+
+
+def language_of(text: str) -> Language:
+    """Chinese writers quote much English, and English writers little Chinese, so the scales lean to Chinese."""
+    sample = text if len(text) <= 2 * _SAMPLE else text[:_SAMPLE] + text[-_SAMPLE:]
+    return "zh" if 2 * len(_HAN.findall(sample)) > len(_LATIN_WORD.findall(sample)) else "en"
+
+
+def fill(template: str, **values: object) -> str:
+    """Replace the named placeholders in one pass. Other braces, and braces in the values, stay as they are."""
+    return _PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0])), template)
+
+
+def label(language: Language, key: str, /, **values: object) -> str:
+    return fill(_table(language, "labels.toml")[key], **values)
+
+
+def prompt(language: Language, name: str) -> str:
+    return _read(language, f"prompts/{name}.md").strip()
+
+
+def cues(section: str) -> list[Any]:
+    """One section of the cue file from every language, since people mix them."""
+    return [_table(language, "cues.toml")[section] for language in LANGUAGES]
+
+
+@cache
+def cue(section: str, name: str) -> re.Pattern[str]:
+    """Matches any of the patterns listed under this name, in any language and letter case."""
+    return any_of(pattern for table in cues(section) for pattern in table[name])
+
+
+def any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    # ASCII mode puts a word boundary between a Chinese character and a Latin letter.
+    return re.compile("|".join(f"(?:{pattern})" for pattern in patterns), re.IGNORECASE | re.ASCII)
+
+
+@cache
+def _table(language: Language, name: str) -> dict[str, Any]:
+    return tomllib.loads(_read(language, name))
+
+
+@cache
+def _read(language: Language, name: str) -> str:
+    return (files(__package__) / "languages" / language / name).read_text(encoding="utf-8")

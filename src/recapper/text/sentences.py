@@ -1,0 +1,34 @@
+"""Sentence and clause boundaries in Chinese, English and mixed text."""
+
+import re
+
+_SENTENCE_END = re.compile(
+    r"""
+      [。！？；]+[”’」』）]*\s*
+    | (?<![.!?])[.!?]++["'”’)]*+
+      (?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|No|vs)\.)(?<!\bMrs\.)(?<!\be\.g\.)(?<!\bi\.e\.)\s+
+    | [!?]+(?=[\u4e00-\u9fff])
+    | \n\s*
+    """,
+    re.VERBOSE,
+)
+_CLAUSE_END = re.compile(r"，\s*|[,;]\s+|,(?=[\u4e00-\u9fff])")
+
+
+def sentences(text: str) -> list[str]:
+    """Pieces that join to the text again, each with its trailing space."""
+    return _split(text, _SENTENCE_END)
+
+
+def clauses(sentence: str) -> list[str]:
+    """Pieces that join to the sentence again."""
+    return _split(sentence, _CLAUSE_END)
+
+
+def squeeze(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _split(text: str, ends: re.Pattern[str]) -> list[str]:
+    cuts = [0, *(match.end() for match in ends.finditer(text)), len(text)]
+    return [text[start:end] for start, end in zip(cuts, cuts[1:], strict=False) if start < end]

@@ -1,0 +1,44 @@
+"""The one analyser behind search and ranking: stemmed words, and single and paired characters in CJK text."""
+
+import re
+import threading
+import unicodedata
+from functools import cache
+
+import Stemmer
+
+from recapper.text.language import HAN, cues
+
+_UNSPACED = f"{HAN}\u3040-\u30ff\uac00-\ud7af\u0e00-\u0e7f"
+_RUN = re.compile(f"([{_UNSPACED}]+)|([^\\W_{_UNSPACED}]+)")
+_LONGEST_WORD = 64
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.stemmer = Stemmer.Stemmer("english")
+
+
+_local = _PerThread()
+
+
+def terms(text: str) -> list[str]:
+    """The terms of a text in order, without function words."""
+    stop, stem = _stop_words(), _local.stemmer.stemWord
+    found: list[str] = []
+    for run, word in _RUN.findall(unicodedata.normalize("NFKC", text).casefold()):
+        if word:
+            if word not in stop:
+                found.append(stem(word[:_LONGEST_WORD]))
+            continue
+        for i, char in enumerate(run):
+            if char not in stop:
+                found.append(char)
+            if len(pair := run[i : i + 2]) == 2 and pair not in stop:
+                found.append(pair)
+    return found
+
+
+@cache
+def _stop_words() -> frozenset[str]:
+    return frozenset(word for table in cues("words") for word in table["stop"].split())
