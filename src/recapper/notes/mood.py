@@ -1,0 +1,138 @@
+"""Reading one customer message for mood and urgency, by cue words alone."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from math import prod
+from string import ascii_lowercase, ascii_uppercase
+
+from recapper.text.language import cues
+from recapper.text.sentences import clauses, sentences
+
+
+@dataclass(frozen=True)
+class Cue:
+    """A mood or an urgent signal, from 0 (calm) to 1, with the words that show it."""
+
+    kind: str
+    severity: float
+    quote: str
+
+
+_URGENT = {
+    "legal_threat": 0.95,
+    "last_chance": 0.9,
+    "complaint": 0.85,
+    "lost_trust": 0.8,
+    "escalation": 0.7,
+    "deadline": 0.5,
+}
+# Feelings name a mood on their own. Troubles only add up, and negation is part of their wording.
+_FEELINGS = {"abuse": 0.8, "despair": 0.7, "anger": 0.65, "irritation": 0.42}
+_TROUBLES = {"grievance": 0.2, "problem": 0.09, "friction": 0.025}
+_MOST_OF_A_KIND = 3
+_COURTESY_DISCOUNT = 0.6
+_UPSET = 0.4
+
+_END = 600
+_LOOK_BACK = 30
+_LONGEST_QUOTE = 160
+_FENCE = "```"
+_NOT_THEIR_WORDS = re.compile(
+    r"```.*?(?:```|\Z)|`[^`\n]+`|https?://[!-~]+|^(?:>|Traceback |[\w.]+(?:Error|Exception|Warning):| {4}|\t)[^\n]*",
+    re.DOTALL | re.MULTILINE,
+)
+
+
+def read_mood(text: str) -> Cue:
+    """Calm, irritated, angry or despairing. A calm message that reports trouble has a severity below 0.4."""
+    prose = _Prose(text)
+    weights = _FEELINGS | _TROUBLES
+    found = {name: list(prose.affirmed("mood", name)) for name in _FEELINGS}
+    found |= {name: list(prose.matches("mood", name)) for name in _TROUBLES}
+    counts = {name: min(len({match[0] for match in found[name]}), _MOST_OF_A_KIND) for name in found if found[name]}
+    if not counts:
+        return Cue("calm", 0.0, prose.quote(0))
+
+    strongest = max(counts, key=weights.__getitem__)
+    severity = 1 - prod((1 - weights[name]) ** count for name, count in counts.items())
+    if strongest in _TROUBLES and any(prose.matches("mood", "courtesy")):
+        severity *= _COURTESY_DISCOUNT
+    if severity < _UPSET:
+        kind = "calm"
+    else:
+        kind = {"abuse": "angry", "anger": "angry", "despair": "despairing"}.get(strongest, "irritated")
+    return Cue(kind, round(severity, 3), prose.quote(found[strongest][0].start()))
+
+
+def urgent_cues(text: str) -> list[Cue]:
+    """At most one cue of each kind, the gravest first."""
+    prose = _Prose(text)
+    return [
+        Cue(kind, severity, prose.quote(match.start()))
+        for kind, severity in _URGENT.items()
+        if (match := next(prose.affirmed("urgent", kind), None))
+    ]
+
+
+def is_settled(text: str) -> bool:
+    """Whether the customer says, with no doubt or new grievance, that the matter is resolved or withdrawn."""
+    prose = _Prose(text)
+    return (
+        any(prose.affirmed("mood", "settled"))
+        and not any(prose.matches("mood", "unsettled"))
+        and not urgent_cues(text)
+        and read_mood(text).kind == "calm"
+    )
+
+
+class _Prose:
+    """The two ends of a message without pasted code. `folded` has the same offsets as `text`."""
+
+    def __init__(self, text: str) -> None:
+        ends = [text]
+        if len(text) > 2 * _END:
+            ends = [text[:_END], _FENCE * (text.count(_FENCE, 0, -_END) % 2) + text[-_END:]]
+        self.text = "\n".join(_NOT_THEIR_WORDS.sub("\n", end) for end in ends)
+        self.folded = self.text.translate(_folding())
+        self.languages = [i for i, script in enumerate(_patterns("mood", "script")) if script.search(self.folded)]
+
+    def matches(self, section: str, name: str) -> Iterator[re.Match[str]]:
+        for language in self.languages:
+            yield from _patterns(section, name)[language].finditer(self.folded)
+
+    def affirmed(self, section: str, name: str) -> Iterator[re.Match[str]]:
+        for match in self.matches(section, name):
+            start, end = max(0, match.start() - _LOOK_BACK), match.start()
+            if not any(negation.search(self.folded, start, end) for negation in _patterns("mood", "negation")):
+                yield match
+
+    def quote(self, position: int) -> str:
+        """The sentence at this position or, if that is too long, as much of the clause as fits."""
+        piece = self.text
+        for split in (sentences, clauses):
+            for part in split(piece):
+                piece = part
+                if position < len(part):
+                    break
+                position -= len(part)
+            if len(piece) <= _LONGEST_QUOTE:
+                return piece.strip()
+        start = max(0, position - _LONGEST_QUOTE // 2)
+        return piece[start : start + _LONGEST_QUOTE].strip()
+
+
+@cache
+def _patterns(section: str, name: str) -> list[re.Pattern[str]]:
+    """One pattern a language, for folded text: several times faster than one that ignores case in all languages."""
+    return [
+        re.compile(f"{mood['start']}(?:{'|'.join(table[name])})", re.ASCII)
+        for mood, table in zip(cues("mood"), cues(section), strict=True)
+    ]
+
+
+@cache
+def _folding() -> dict[int, int]:
+    pairs = [pair for table in cues("mood") for pair in table["fold"].split()]
+    return str.maketrans(ascii_uppercase, ascii_lowercase) | {ord(written): ord(plain) for written, plain in pairs}

@@ -1,0 +1,110 @@
+"""Numbers and dates, so that one spelling can be compared with another: 120, 120.00 and 一百二十 are equal."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import cache
+from typing import NamedTuple
+
+from recapper.text.language import cues, fill
+
+_DIGITS = r"\d{1,3}(?:,\d{3}){1,8}(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?"
+_LONGEST_AMOUNT = 24
+
+
+class Number(NamedTuple):
+    """`value` is plain digits. It keeps the leading zeros of a code such as 0123."""
+
+    value: str
+    start: int
+    end: int
+
+
+class Date(NamedTuple):
+    month: int
+    day: int
+    start: int
+    end: int
+
+
+def numbers(text: str) -> Iterator[Number]:
+    """Everything that can be read as a number. Ordinary words (一起, "no one") are too: the caller must judge."""
+    for match in _patterns()[0].finditer(text):
+        yield Number(_value(match[0]), *match.span())
+
+
+def dates(text: str) -> Iterator[Date]:
+    """Days of a month, without the year. 5/6 is given both ways round."""
+    months = _words("months")
+    for pattern in _date_patterns():
+        for match in pattern.finditer(text):
+            month, day = str(months.get(match["month"].lower()) or _value(match["month"])), _value(match["day"])
+            if month.isdecimal() and day.isdecimal() and 1 <= int(month) <= 12 and 1 <= int(day) <= 31:
+                yield Date(int(month), int(day), *match.span())
+
+
+def _value(written: str) -> str:
+    if written.isdecimal() and len(written) > 2:
+        return written
+    if len(written) > _LONGEST_AMOUNT and written[-1].isdecimal():
+        return written
+    words, tokens = _words("values"), _patterns()[1].findall(written.lower())
+    parts = [Decimal(words[token] if token in words else token.replace(",", "")) for token in tokens]
+    if len(parts) > 1 and max(parts) < 10:  # Read out digit by digit: 二〇二四, "four one five".
+        return "".join(map(str, parts))
+    if len(parts) > 2 and len(parts) == len(written) and parts[-2] >= 100 and parts[-1] < 10:
+        parts[-1] *= parts[-2] / 10  # 一百二 leaves out its last unit.
+    return f"{_total(parts).normalize():f}"
+
+
+def _total(parts: list[Decimal]) -> Decimal:
+    """A power of ten multiplies the smaller terms before it; anything else is a term of its own."""
+    terms: list[Decimal] = []
+    for part in parts:
+        factor = Decimal(0)
+        if part >= 10 and part == 10 ** part.adjusted():
+            while terms and terms[-1] < part:
+                factor += terms.pop()
+        terms.append(part * (factor or 1))
+    return sum(terms, Decimal(0))
+
+
+@cache
+def _words(name: str) -> dict[str, int]:
+    tables = (table[name] for table in cues("numbers"))
+    return {word: int(value) for table in tables for value, words in table.items() for word in words.split()}
+
+
+def _either(words: Iterator[str]) -> str:
+    return "|".join(sorted(words, key=len, reverse=True))
+
+
+@cache
+def _spelt() -> str:
+    values = _words("values")
+    word = rf"(?:{_either(w for w in values if w.isascii() and len(w) > 1)})\b"
+    chars = "".join(w for w in values if not w.isascii())
+    return rf"\b{word}(?:(?:[ -]|(?<=hundred) and |(?<=thousand) and ){word}){{0,11}}|[{chars}]{{1,20}}"
+
+
+@cache
+def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """A whole number, and one part of it."""
+    values = _words("values")
+    scale = _either(w + r"\b" * w.isascii() for w in values if values[w] >= 100)
+    whole = f"(?:{_DIGITS})(?: ?(?:{scale})){{0,2}}|{_spelt()}"
+    return re.compile(whole, re.IGNORECASE | re.ASCII), re.compile(f"{_DIGITS}|{_either(iter(values))}", re.ASCII)
+
+
+@cache
+def _date_patterns() -> list[re.Pattern[str]]:
+    number = rf"(?<!\d)\d{{1,2}}(?!\d)|{_spelt()}"
+    fields = {
+        "name": rf"\b(?P<month>{_either(iter(_words('months')))})\b",
+        "month": f"(?P<month>{number})",
+        "day": f"(?P<day>{number})",
+        "mm": r"(?P<month>\d\d?)",
+        "dd": r"(?P<day>\d\d?)",
+    }
+    forms = (form for table in cues("numbers") for form in table["dates"])
+    return [re.compile(fill(form, **fields), re.IGNORECASE | re.ASCII) for form in forms]
