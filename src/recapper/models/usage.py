@@ -1,0 +1,61 @@
+"""What calls used, and what went wrong in them."""
+
+import logging
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from recapper.errors import ModelSetupError
+
+logger = logging.getLogger("recapper")
+_LOCK = threading.Lock()  # shared, so that a meter stays plain data that can be copied and serialised
+
+
+@dataclass(slots=True)
+class Meter:
+    calls: int = 0  # requests made, failed ones included
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None  # US dollars, for the calls whose price is known
+    errors: list[str] = field(default_factory=list)
+
+    def add(self, *, calls: int = 0, input_tokens: int = 0, output_tokens: int = 0, cost: float | None = None) -> None:
+        with _LOCK:
+            self.calls += calls
+            self.input_tokens += input_tokens
+            self.output_tokens += output_tokens
+            if cost is not None:
+                self.cost = (self.cost or 0.0) + cost
+
+    def fail(self, error: Exception) -> None:
+        """Record and log a failure that was survived, once for each distinct text."""
+        with _LOCK:
+            if str(error) in self.errors:
+                return
+            self.errors.append(str(error))
+        logger.log(logging.ERROR if isinstance(error, ModelSetupError) else logging.WARNING, "%s", error)
+
+
+def prompt_tokens(usage: object) -> int | None:
+    """The size of the whole prompt, from a count or any provider's or framework's usage. Zero means not reported."""
+    if isinstance(usage, int):
+        return _count(usage) or None
+    # Only Anthropic leaves cached tokens out of `input_tokens`, and only Anthropic has these two fields.
+    parts = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+    return _count(read(usage, "prompt_tokens")) or sum(_count(read(usage, part)) for part in parts) or None
+
+
+def output_tokens(usage: object) -> int | None:
+    return _count(read(usage, "completion_tokens")) or _count(read(usage, "output_tokens")) or None
+
+
+def read(value: object, *path: str) -> Any:
+    """A nested key or attribute, or None. Servers leave out fields that their SDK's types promise."""
+    for name in path:
+        value = value.get(name) if isinstance(value, Mapping) else getattr(value, name, None)
+    return value
+
+
+def _count(value: object) -> int:
+    return value if type(value) is int and value > 0 else 0
