@@ -1,5 +1,6 @@
 """One way to ask any chat model for text."""
 
+import math
 import re
 from dataclasses import replace
 from functools import cached_property
@@ -117,10 +118,12 @@ class Model:
 
 
 def _was_truncated(prompt: str, reported: int | None) -> bool:
+    """The count stops at a window's usual size, a power of two, or is lower than any tokenizer would give."""
     if reported is None:
         return False
     expected = estimate(_REPEATS.sub(r"\1", prompt))  # tokenizers make little of padding and rules
-    return expected > SMALLEST_SERVER_WINDOW and reported < expected / 2
+    at_a_window = reported > SMALLEST_SERVER_WINDOW / 2 and abs(reported - 2 ** round(math.log2(reported))) <= 4
+    return (at_a_window and reported < expected) or (expected > SMALLEST_SERVER_WINDOW and reported < 0.4 * expected)
 
 
 def _backend(source: Any, client: Any, base_url: str | None, api_key: str | None, temperature: float | None) -> Backend:

@@ -1,12 +1,13 @@
 """From a model's reply to typed data."""
 
 import functools
+import json
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from recapper.errors import BadReplyError
-from recapper.models.reply import strip_reasoning
+from recapper.models.reply import encodable, strip_reasoning
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -30,7 +31,7 @@ def parse_json(reply: str, schema: type[T]) -> T:
     if text is None:
         raise BadReplyError("The reply holds no JSON.")
     try:
-        data = json_repair.loads(text)
+        data = json.loads(encodable(json.dumps(json_repair.loads(text), ensure_ascii=False)))
     except (ValueError, RecursionError):
         raise BadReplyError("The reply's JSON cannot be repaired.") from None
     try:

@@ -1,5 +1,6 @@
 """A model's answer, and whether it can be used."""
 
+import json
 import re
 from dataclasses import dataclass
 
@@ -30,8 +31,8 @@ _REFUSED = {
     "language",
     "sensitive",
 }
-# A tag in quotes or backticks is being talked about.
-_TAG = re.compile(r"""(?<![`"'“])<(/?)think(?:ing)?>|<(/?)think(?:ing)?>(?![`"'”])""", re.IGNORECASE)
+# A tag between backticks is being talked about.
+_TAG = re.compile(r"(?<!`)</?think(?:ing)?>|</?think(?:ing)?>(?!`)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,21 +62,32 @@ class Reply:
 
 def strip_reasoning(text: str) -> str:
     """A block may lack its opening tag, which some chat templates put in the prompt, or its closing one."""
+    if not _TAG.search(text) or _is_json(text):
+        return text.strip()
     kept: list[str] = []
-    start, depth = 0, 0
+    start, opening = 0, None
     for tag in _TAG.finditer(text):
         if not tag[0].startswith("</"):
-            if depth == 0:
-                kept.append(text[start : tag.start()])
-            depth = 1
-        elif depth:
-            depth = 0
+            opening = opening or tag
+            continue
+        if opening:
+            kept.append(text[start : opening.start()])
         else:
             kept.clear()
-        start = tag.end()
-    return "".join(kept if depth else [*kept, text[start:]]).strip()
+        start, opening = tag.end(), None
+    # Inside a line, a tag that never closes is a word of the answer.
+    unfinished = opening and not text[start : opening.start()].rpartition("\n")[2].strip()
+    return "".join([*kept, text[start : opening.start() if opening and unfinished else None]]).strip()
 
 
 def encodable(text: str) -> str:
     """JSON can carry half a surrogate pair, which UTF-8 cannot."""
-    return text.encode(errors="replace").decode()
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
