@@ -34,7 +34,7 @@ _PIECES = [
         r"[a-z]{9}": 0.62,
         r"[a-z]{14}": 2.5,
         r"[A-Z]{2}": 0.22,
-        r"[aiou](?![a-z])(?<=[a-z]{3})(?<!you)": 0.68,  # an ending that is rare in English and common elsewhere
+        r"[aiou](?![a-z])(?<=[a-z]{3})(?<!you)": 0.62,  # an ending that is rare in English and common elsewhere
         r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f]": 1.0,
     }.items()
 ]
@@ -67,7 +67,7 @@ _FREQUENT_HAN = (
     "证近失转准始存未单具请技际需价示专费号您谢吗呢吧"
 )
 _SCRIPTS = [
-    (0x00C0, 0x00FF, 0.95),  # accented Latin, whose larger cost is that it cuts its word in two
+    (0x00C0, 0x00FF, 0.9),  # accented Latin, whose larger cost is that it cuts its word in two
     (0x0100, 0x017F, 0.8),
     (0x0370, 0x03FF, 0.52),  # Greek
     (0x0410, 0x044F, 0.44),  # Cyrillic
