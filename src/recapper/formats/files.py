@@ -14,8 +14,11 @@ __all__ = ["NotAConversationError", "Request", "read_records", "read_request", "
 
 _DEEPEST = 100
 _TOO_DEEP = f"The JSON is nested more than {_DEEPEST} levels deep. Flatten it, or store the deep part as a string."
+_WRAPPING = re.compile(r"```|//|/\*|#")
 # A transcript may open with a bracket too, around a time or a title.
-_OPENS_AS_JSON = re.compile(r"""\s*+(?:\{|\[\s*+(?:[\[\]{"',]|//|/\*|\d+\s*,|\Z))""")
+_OPENS_AS_JSON = re.compile(
+    rf"""\s*+(?:(?:{_WRAPPING.pattern}).*+\s*+)*+(?:\{{|\[\s*+(?:[\[\]{{"',]|//|/\*|\d+\s*,|\Z))"""
+)
 _GAP = re.compile(r"\s*")
 
 
@@ -87,14 +90,21 @@ def _items(text: str) -> list[Any]:
             value, position = decoder.raw_decode(text, gap.end())
             values.append(value)
     except json.JSONDecodeError as error:
-        cause = "the text ends too soon" if error.pos >= len(text) else error.msg.removesuffix(" at")
-        raise InputError(f"Line {error.lineno}, column {error.colno} is not valid JSON: {cause}.") from error
+        raise InputError(f"Line {error.lineno}, column {error.colno} is not valid JSON: {_cause(error)}.") from error
     except RecursionError:
         raise InputError(_TOO_DEEP) from None
     except ValueError as error:
         raise InputError("The JSON holds a number with too many digits. Put it in quotes.") from error
     _check_depth(values)
     return values[0] if len(values) == 1 and isinstance(values[0], list) else values
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    if error.pos >= len(error.doc):
+        return "the text ends too soon"
+    if _WRAPPING.match(error.doc, error.pos):
+        return "remove the comment or code fence"
+    return error.msg.removesuffix(" at")
 
 
 def _check_depth(level: list[Any]) -> None:

@@ -32,7 +32,7 @@ _LABELLED = re.compile(
     re.VERBOSE,
 )
 _LINE_END = re.compile(r"\r\n?|\n")
-_FENCE = re.compile(r"```[\w+-]*\s*$")
+_FENCE = re.compile(r"```[\w+-]*$")
 _YEAR = re.compile(r"\d{4}")
 _TITLE = re.compile(r"#.{0,120}|.{0,100}[^.?!。？！]")
 _MOST_TITLES = 2
@@ -57,7 +57,7 @@ class _Label:
 
 
 def read_transcript(text: str) -> list[Message]:
-    lines = _LINE_END.split(text)
+    lines = [line.rstrip() for line in _LINE_END.split(text)]
     labels = list(_labels(lines))
     roles = _cast(labels)
     openers = _openers(labels, roles)
