@@ -1,7 +1,7 @@
 """Reading one customer message for mood and urgency, by cue words alone."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from math import prod
@@ -28,11 +28,11 @@ _URGENT = {
     "escalation": 0.7,
     "deadline": 0.5,
 }
-# Feelings name a mood on their own. Troubles only add up, and negation is part of their wording.
+# A feeling names a mood on its own, unless negated. Troubles only add up, and courtesy weighs against them.
 _FEELINGS = {"abuse": 0.8, "despair": 0.7, "anger": 0.65, "irritation": 0.42}
-_TROUBLES = {"grievance": 0.2, "problem": 0.09, "friction": 0.025}
-_MOST_OF_A_KIND = 3
-_COURTESY_DISCOUNT = 0.6
+_TROUBLES = {"grievance": 0.17, "problem": 0.07, "friction": 0.02}
+_MOST_OF_A_KIND = 4
+_COURTESY_DISCOUNT = 0.7
 _UPSET = 0.4
 
 _END = 600
@@ -51,14 +51,14 @@ def read_mood(text: str) -> Cue:
     weights = _FEELINGS | _TROUBLES
     found = {name: list(prose.affirmed("mood", name)) for name in _FEELINGS}
     found |= {name: list(prose.matches("mood", name)) for name in _TROUBLES}
-    counts = {name: min(len({match[0] for match in found[name]}), _MOST_OF_A_KIND) for name in found if found[name]}
+    counts = {name: _count(matches) for name, matches in found.items() if matches}
     if not counts:
         return Cue("calm", 0.0, prose.quote(0))
 
     strongest = max(counts, key=weights.__getitem__)
     severity = 1 - prod((1 - weights[name]) ** count for name, count in counts.items())
-    if strongest in _TROUBLES and any(prose.matches("mood", "courtesy")):
-        severity *= _COURTESY_DISCOUNT
+    if strongest in _TROUBLES and (courtesies := _count(prose.matches("mood", "courtesy"))):
+        severity *= 0 if strongest == "friction" else _COURTESY_DISCOUNT**courtesies
     if severity < _UPSET:
         kind = "calm"
     else:
@@ -85,6 +85,10 @@ def is_settled(text: str) -> bool:
         and not urgent_cues(text)
         and read_mood(text).kind == "calm"
     )
+
+
+def _count(matches: Iterable[re.Match[str]]) -> int:
+    return min(len({match[0] for match in matches}), _MOST_OF_A_KIND)
 
 
 class _Prose:

@@ -1,7 +1,7 @@
 """Numbers and dates, so that one spelling can be compared with another: 120, 120.00 and 一百二十 are equal."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import cache
 from typing import NamedTuple
@@ -35,12 +35,15 @@ def numbers(text: str) -> Iterator[Number]:
 
 def dates(text: str) -> Iterator[Date]:
     """Days of a month, without the year. 5/6 is given both ways round."""
-    months = _words("months")
     for pattern in _date_patterns():
         for match in pattern.finditer(text):
-            month, day = str(months.get(match["month"].lower()) or _value(match["month"])), _value(match["day"])
+            month, day = str(month_named(match["month"]) or _value(match["month"])), _value(match["day"])
             if month.isdecimal() and day.isdecimal() and 1 <= int(month) <= 12 and 1 <= int(day) <= 31:
                 yield Date(int(month), int(day), *match.span())
+
+
+def month_named(word: str) -> int | None:
+    return _words("months").get(word.lower())
 
 
 def _value(written: str) -> str:
@@ -48,6 +51,9 @@ def _value(written: str) -> str:
         return written
     if len(written) > _LONGEST_AMOUNT and written[-1].isdecimal():
         return written
+    whole, *fraction = re.split(_point(), written.lower())
+    if fraction:
+        return _value(f"{_value(whole)}.{_value(fraction[0])}")
     words, tokens = _words("values"), _patterns()[1].findall(written.lower())
     parts = [Decimal(words[token] if token in words else token.replace(",", "")) for token in tokens]
     if len(parts) > 1 and max(parts) < 10:  # Read out digit by digit: 二〇二四, "four one five".
@@ -75,8 +81,13 @@ def _words(name: str) -> dict[str, int]:
     return {word: int(value) for table in tables for value, words in table.items() for word in words.split()}
 
 
-def _either(words: Iterator[str]) -> str:
+def _either(words: Iterable[str]) -> str:
     return "|".join(sorted(words, key=len, reverse=True))
+
+
+@cache
+def _point() -> str:
+    return "|".join(table["point"] for table in cues("numbers"))
 
 
 @cache
@@ -92,15 +103,19 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
     """A whole number, and one part of it."""
     values = _words("values")
     scale = _either(w + r"\b" * w.isascii() for w in values if values[w] >= 100)
-    whole = f"(?:{_DIGITS})(?: ?(?:{scale})){{0,2}}|{_spelt()}"
-    return re.compile(whole, re.IGNORECASE | re.ASCII), re.compile(f"{_DIGITS}|{_either(iter(values))}", re.ASCII)
+    digit = _either(w + r"\b" * w.isascii() for w in values if values[w] < 10)
+    whole = (
+        rf"(?:{_DIGITS})(?:(?: ?(?:{scale})){{1,2}}(?:\d(?:{scale})){{0,3}})?"
+        rf"|(?:{_spelt()})(?:(?:{_point()})(?:{digit}){{1,4}}(?!{_spelt()}))?"
+    )
+    return re.compile(whole, re.IGNORECASE | re.ASCII), re.compile(f"{_DIGITS}|{_either(values)}", re.ASCII)
 
 
 @cache
 def _date_patterns() -> list[re.Pattern[str]]:
     number = rf"(?<!\d)\d{{1,2}}(?!\d)|{_spelt()}"
     fields = {
-        "name": rf"\b(?P<month>{_either(iter(_words('months')))})\b",
+        "name": rf"\b(?P<month>{_either(_words('months'))})\b",
         "month": f"(?P<month>{number})",
         "day": f"(?P<day>{number})",
         "mm": r"(?P<month>\d\d?)",
