@@ -24,6 +24,10 @@ def test_a_passing_failure_is_retried(step, server, served, ask, meter):
     assert (meter.calls, meter.errors) == (2, [])
 
 
+def test_a_connection_left_by_another_event_loop_is_retried(ask):
+    assert ask(Model(ScriptedModel(RuntimeError("Event loop is closed"), "Done."))) == "Done."
+
+
 def test_retries_are_bounded(server, served, ask):
     server.script(error(529, "Overloaded"))
     with pytest.raises(ModelError, match="HTTP 529"):

@@ -70,6 +70,8 @@ def is_transient(error: Exception) -> bool:
     classes = _classes(error)
     if classes & {"DeadlineError", "APITimeoutError"}:
         return False
+    if "event loop is closed" in wording(error):  # a pooled connection outlived its loop, and has now been dropped
+        return True
     if code := status(error):
         return code in (408, 409, 429) or code >= 500
     return bool(classes & {*_CONNECTION_CLASSES, "TimeoutError"}) or getattr(error, "is_retryable", None) is True

@@ -19,6 +19,7 @@ class Meter:
     output_tokens: int = 0
     cost: float | None = None  # US dollars, for the calls whose price is known
     errors: list[str] = field(default_factory=list)
+    misconfigured: str | None = None  # the error, if one was a wrong key, name or address
 
     def add(self, *, calls: int = 0, input_tokens: int = 0, output_tokens: int = 0, cost: float | None = None) -> None:
         with _LOCK:
@@ -34,7 +35,14 @@ class Meter:
             if str(error) in self.errors:
                 return
             self.errors.append(str(error))
+            if isinstance(error, ModelSetupError):
+                self.misconfigured = self.misconfigured or str(error)
         logger.log(logging.ERROR if isinstance(error, ModelSetupError) else logging.WARNING, "%s", error)
+
+    def raise_if_misconfigured(self) -> None:
+        """For callers that would sooner fail than go on without the model that they named."""
+        if self.misconfigured:
+            raise ModelSetupError(self.misconfigured)
 
 
 def prompt_tokens(usage: object) -> int | None:
