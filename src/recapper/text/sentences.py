@@ -1,6 +1,7 @@
 """Sentence and clause boundaries in Chinese, English and mixed text."""
 
 import re
+from itertools import pairwise
 
 _SENTENCE_END = re.compile(
     r"""
@@ -31,4 +32,4 @@ def squeeze(text: str) -> str:
 
 def _split(text: str, ends: re.Pattern[str]) -> list[str]:
     cuts = [0, *(match.end() for match in ends.finditer(text)), len(text)]
-    return [text[start:end] for start, end in zip(cuts, cuts[1:], strict=False) if start < end]
+    return [text[start:end] for start, end in pairwise(cuts) if start < end]

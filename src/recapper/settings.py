@@ -1,0 +1,149 @@
+"""Every setting, checked when it is given. docs/reference.md explains each."""
+
+import difflib
+import tomllib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from datetime import timedelta
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, Self, TypeAlias, get_args
+
+from recapper.errors import SettingsError
+from recapper.measures import Measure, Trigger, parse_keep, parse_trigger
+from recapper.text.tokens import Counter
+
+Strategy: TypeAlias = Literal["tiered", "window", "summary", "by-length"]
+Preset: TypeAlias = Literal["general", "chat", "support", "agent"]
+
+DEFAULT_SHARE = 0.7  # of the window, when no budget is given
+SMALLEST_CHUNK = 50
+_AT_LEAST = {"window": 1, "reply_tokens": 0, "chunk_overlap": 0, "episode_events": 1, "episode_tokens": 1}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    # What is sent
+    budget: int | float | None = None
+    window: int | None = None
+    reply_tokens: int = 0
+    token_counter: Counter | str | None = None
+    strategy: Strategy = "tiered"
+    trigger: Any = None
+    keep: Any = None
+    preset: Preset | None = None
+    join_memory: bool = True
+    # Who writes the notes, and how
+    model: Any = None
+    base_url: str | None = None
+    temperature: float | None = None
+    background: bool | Callable[[Any], object] = False
+    chunk_size: int | Sequence[Any] | None = None
+    chunk_overlap: int = 0
+    summary_prompt: str | None = None
+    reduce_prompt: str | None = None
+    one_pass: bool = False
+    # Facts, signals and recall
+    facts_every_turn: bool = False
+    facts_in_system: bool = False
+    fact_schema: Any = None
+    on_signal: Callable[[Any], object] | None = None
+    recall: bool = True
+    embedder: Any = None
+    # When an episode ends
+    episode_events: int | None = 20
+    episode_tokens: int | None = None
+    episode_on_finish: bool = True
+    episode_boundary: Literal["daily"] | timedelta | float | None = None
+
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        known = [field.name for field in fields(cls)]
+        for name in given.keys() - known:
+            close = difflib.get_close_matches(name, known, n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"The settings are: {', '.join(known)}."
+            raise SettingsError(f"There is no setting {name!r}. {hint}")
+        return cls(**given)
+
+    def __post_init__(self) -> None:
+        _one_of("strategy", self.strategy, get_args(Strategy))
+        _one_of("preset", self.preset, (None, *get_args(Preset)))
+        for field in fields(self):
+            value, least = getattr(self, field.name), _AT_LEAST.get(field.name)
+            if field.type is bool:
+                _one_of(field.name, value, (True, False))
+            elif least is not None and value is not None and (type(value) is not int or value < least):
+                raise SettingsError(f"{field.name} must be a whole number from {least} up, not {value!r}.")
+        for name in ("summary_prompt", "reduce_prompt"):
+            if (template := getattr(self, name)) is not None and "{messages}" not in str(template):
+                raise SettingsError(f"{name} needs a {{messages}} placeholder, where the conversation goes.")
+        if self.model is None and (self.base_url, self.temperature) != (None, None):
+            raise SettingsError("base_url and temperature belong to a summariser: give model= too.")
+        if not (self.on_signal is None or callable(self.on_signal)):
+            raise SettingsError("on_signal must be a function that takes a signal.")
+        _ = self.ceiling, self.triggers, self.kept, self.chunk, self.idle_gap
+
+    @cached_property
+    def ceiling(self) -> int:
+        """The budget in tokens."""
+        budget = DEFAULT_SHARE if self.budget is None else self.budget
+        if type(budget) is int and budget > 0:
+            if self.window and budget > self.window - self.reply_tokens:
+                raise SettingsError(f"A budget of {budget} and the reply do not fit a window of {self.window}.")
+            return budget
+        if not (isinstance(budget, float) and 0 < budget <= 1):
+            raise SettingsError(f"budget must be a number of tokens, or a fraction of the window, not {budget!r}.")
+        if not self.window:
+            raise SettingsError("Give budget= in tokens, or the model's window=, as in window=128_000.")
+        if self.reply_tokens >= self.window:
+            raise SettingsError(f"A reply of {self.reply_tokens} tokens leaves nothing of a window of {self.window}.")
+        return min(round(budget * self.window), self.window - self.reply_tokens)
+
+    @cached_property
+    def triggers(self) -> Trigger:
+        return parse_trigger(self.trigger, self.window)
+
+    @cached_property
+    def kept(self) -> Measure | None:
+        return None if self.keep is None else parse_keep(self.keep, self.window)
+
+    @cached_property
+    def chunk(self) -> tuple[str, int] | None:
+        """The unit and size of a chunk. The overlap is in the same unit."""
+        match ("characters", self.chunk_size) if isinstance(self.chunk_size, int) else self.chunk_size:
+            case None:
+                return None
+            case ["characters" | "tokens" as unit, int(size)] if size >= max(SMALLEST_CHUNK, 2 * self.chunk_overlap):
+                return unit, size
+        raise SettingsError(
+            f'chunk_size must be a number of characters or ("tokens", N), at least {SMALLEST_CHUNK} '
+            f"and at least twice chunk_overlap, not {self.chunk_size!r}."
+        )
+
+    @cached_property
+    def idle_gap(self) -> timedelta | None:
+        match self.episode_boundary:
+            case None | "daily":
+                return None
+            case timedelta() as gap if gap > timedelta(0):
+                return gap
+            case int() | float() as seconds if seconds > 0:
+                return timedelta(seconds=seconds)
+        raise SettingsError('episode_boundary must be "daily", or an idle gap as a timedelta or in seconds.')
+
+    def given(self) -> Mapping[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+def load_settings(path: str | PathLike[str]) -> dict[str, Any]:
+    """The keywords in a TOML file, for `Memory(store, **load_settings(path))`."""
+    try:
+        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise SettingsError(f"{path} cannot be read as a UTF-8 TOML file: {error}") from error
+
+
+def _one_of(name: str, value: object, allowed: Sequence[object]) -> None:
+    if value not in allowed:
+        raise SettingsError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}.")

@@ -1,0 +1,36 @@
+"""Finding passwords and keys, which stay in the log but are kept out of notes and excerpts."""
+
+import re
+from functools import cache
+
+from recapper.text.language import cue
+
+_KEY_SHAPES = r"""
+      \b(?:sk|pk|rk)[-_][\w-]{16,} | \b(?:gh[pousr]|github_pat|hf|glpat|xox[abp])[-_][\w-]{16,}
+    | \b(?:AKIA|ASIA)[A-Z0-9]{16}\b | \bAIza[\w-]{30,} | \beyJ[\w-]{10,}+\.[\w-]{10,}+\.[\w-]+
+    | (?<=Bearer\ )[\w.~+/=-]{12,} | (?<=://)[^\s/:@]{1,100}:[^\s/@]{1,200}(?=@)
+    | -----BEGIN[A-Z ]{0,20}PRIVATE\ KEY-----[^-]*
+"""
+_SHAPES = re.compile(_KEY_SHAPES, re.VERBOSE | re.ASCII)
+
+
+def redact(text: str) -> str:
+    return _named().sub(r"\g<name>***", _SHAPES.sub("***", text))
+
+
+def has_credential(text: str) -> bool:
+    return bool(_SHAPES.search(text) or _named().search(text))
+
+
+def names_credential(key: str) -> bool:
+    return bool(cue("facts", "secret").search(re.sub(r"[._-]", " ", key) + ":"))
+
+
+@cache
+def _named() -> re.Pattern[str]:
+    """A word such as "password" with a value after it: said to be so, or holding a digit."""
+    name, link = cue("facts", "secret").pattern, cue("facts", "secret_link").pattern
+    said = rf"""(?:(?: for [\w ]{{1,30}}?)?["'\s]{{0,3}}(?:[:=：]|{link})){{1,2}}["'\s“]{{0,3}}"""
+    return re.compile(
+        rf"(?P<name>(?:{name})(?:{said}|\s{{0,3}}(?=[!-~]{{0,40}}\d)))[!#-&(-~]{{3,}}(?: \d{{3,}})*", re.I | re.ASCII
+    )
