@@ -1,0 +1,67 @@
+"""When a message that is sent again is the same message."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from recapper.formats.anthropic import thinks, without_thinking
+from recapper.formats.content import is_text
+from recapper.messages import Message
+from recapper.text.markup import detach
+
+_INCIDENTAL = ("timestamp", "cache_control")
+
+
+def same(logged: Message, sent: Message) -> bool:
+    """Programs move cache markers and respell content, and a context attaches notes and strips thinking."""
+    if logged == sent:
+        return True
+    return _essence(logged if thinks(sent) else without_thinking(logged)) == _essence(sent)
+
+
+def fingerprint(message: Message) -> str:
+    return json.dumps(_essence(without_thinking(message)), sort_keys=True)
+
+
+def prefix_digests(messages: Iterable[Message]) -> Iterator[str]:
+    """A digest of each prefix of the list, shortest first."""
+    state = hashlib.blake2b(digest_size=16)
+    for message in messages:
+        state.update(fingerprint(message).encode())
+        yield state.hexdigest()
+
+
+def without_notes(message: Message) -> Message:
+    """The message without the notes that a context attached to it."""
+    return {key: _detached(value) if key in ("content", "output") else value for key, value in message.items()}
+
+
+def _detached(content: Any) -> Any:
+    if isinstance(content, str):
+        return detach(content)
+    if not isinstance(content, list):
+        return content
+    parts = [{**p, "text": detach(p["text"])} if _has_notes(p) else _detached_result(p) for p in content]
+    return [new for old, new in zip(content, parts, strict=True) if not _has_notes(old) or new["text"]]
+
+
+def _detached_result(part: Any) -> Any:
+    return without_notes(part) if isinstance(part, dict) and part.get("type") == "tool_result" else part
+
+
+def _has_notes(part: Any) -> bool:
+    return isinstance(part, dict) and isinstance(text := part.get("text"), str) and detach(text) != text
+
+
+def _essence(message: Message) -> Message:
+    essence = {key: value for key, value in _bare(without_notes(message)).items() if value not in ("", [])}
+    if isinstance(content := essence.get("content"), list):
+        essence["content"] = parts = [_bare(part) if isinstance(part, dict) else part for part in content]
+        if len(parts) == 1 and isinstance(parts[0], dict) and is_text(parts[0]) and len(parts[0]) == 2:
+            essence["content"] = parts[0].get("text")
+    return essence
+
+
+def _bare(holder: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in holder.items() if value is not None and key not in _INCIDENTAL}

@@ -1,0 +1,67 @@
+"""The door for messages and events: each is checked against the limits, and copied, before anything is stored."""
+
+import json
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from recapper.errors import InputError
+from recapper.formats import read
+from recapper.formats.times import parse_time
+from recapper.messages import Message, Reading, is_event
+
+MAX_CHARACTERS = 32 * 2**20  # of one message
+MAX_NESTING = 100
+
+
+class Admitted(NamedTuple):
+    body: Message
+    reading: Reading
+    time: datetime | None
+
+
+def admit(given: Iterable[Any], *, events: bool = False, first: int = 1) -> list[Admitted]:
+    admitted = []
+    for number, item in enumerate(given, first):
+        try:
+            body = plain(item)
+            if not isinstance(body, dict):
+                raise TypeError(f"it must be an object, not {type(item).__name__}")
+            if is_event(body) != events:
+                raise TypeError("it needs an 'action_type', and no 'role'" if events else "it has no 'role'")
+            stamp = body.get("timestamp")
+            admitted.append(Admitted(body, read(body), None if stamp in (None, "") else parse_time(stamp)))
+        except (TypeError, InputError) as error:
+            place = f"{'Event' if events else 'Message'} {number}"
+            raise InputError(f"{place}: {str(error).rstrip('.')}.") from error
+    return admitted
+
+
+def plain(value: Any) -> Any:
+    """A deep copy made of JSON's types alone. An SDK's object becomes the dict that it would be sent as."""
+    left = MAX_CHARACTERS
+
+    def copy(value: Any, depth: int) -> Any:
+        nonlocal left
+        left -= len(value) if isinstance(value, str) else 1
+        if left < 0:
+            raise InputError(f"it is larger than the limit of {MAX_CHARACTERS:,} characters")
+        if depth > MAX_NESTING:
+            raise InputError(f"it is nested deeper than the limit of {MAX_NESTING} levels")
+        if value is None or isinstance(value, str | int | float):
+            return value
+        if isinstance(value, dict):
+            return {copy(str(key), depth): copy(item, depth + 1) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [copy(item, depth + 1) for item in value]
+        if isinstance(value, datetime):
+            return value.isoformat()
+        if hasattr(value, "model_dump"):
+            return copy(value.model_dump(mode="json", exclude_none=True), depth + 1)
+        raise InputError(f"it holds a {type(value).__name__}, which JSON cannot carry")
+
+    return copy(value, 0)
+
+
+def dumps(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
