@@ -1,0 +1,1 @@
+"""The log, the notes and the search index, in SQLite or PostgreSQL."""

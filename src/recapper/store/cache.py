@@ -1,0 +1,44 @@
+"""The parsed end of recently used branches, so that a turn reads only what is new.
+
+A run is trusted only while the store has its last hash on the current branch, so nothing has to invalidate it.
+"""
+
+import threading
+from typing import NamedTuple
+
+from cachetools import LRUCache
+
+from recapper.messages import Entry
+
+CACHE_BYTES = 64 * 2**20
+_ENTRY_BYTES = 700
+
+
+class Run(NamedTuple):
+    entries: list[Entry]  # consecutive, and never changed once cached
+    size: int
+
+
+def weigh(entries: list[Entry]) -> int:
+    """Roughly the memory that they take. Inline media runs to hundreds of bytes a token."""
+    return sum(_ENTRY_BYTES + 2 * len(e.reading.full_text) + 200 * e.reading.media for e in entries)
+
+
+class EntryCache:
+    def __init__(self) -> None:
+        self._runs: LRUCache[int, Run] = LRUCache(CACHE_BYTES, getsizeof=lambda run: run.size)
+        self._lock = threading.Lock()
+
+    def get(self, conversation: int) -> Run:
+        with self._lock:
+            return self._runs.get(conversation, Run([], 0))
+
+    def put(self, conversation: int, run: Run) -> None:
+        with self._lock:
+            self._runs.pop(conversation, None)
+            if run.entries and run.size <= CACHE_BYTES:
+                self._runs[conversation] = run
+
+    def clear(self) -> None:
+        with self._lock:
+            self._runs.clear()

@@ -1,0 +1,70 @@
+"""A conversation's own row."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from sqlalchemy import Connection, bindparam, select
+
+from recapper.errors import AccessError, InputError
+from recapper.store.backend import Backend
+from recapper.store.schema import conversations, pack, unpack
+
+Slot: TypeAlias = Literal["system", "gauge", "attachment"]
+MAX_NAME = 500
+ABSENT = -1  # the id of a conversation that was never written, or was erased: no record has it
+
+_LOCK = select(conversations).where(conversations.c.name == bindparam("name")).with_for_update()
+_SAVE = conversations.update().where(conversations.c.id == bindparam("conversation"))
+
+
+@dataclass
+class Header:
+    id: int
+    name: str
+    owner: str | None
+    length: int = 0
+    head: bytes = b""
+    slots: dict[str, bytes | None] = field(default_factory=dict)
+    changes: dict[str, Any] = field(default_factory=dict)
+
+    def get(self, slot: Slot) -> Any:
+        return unpack(self.slots.get(slot))
+
+    def put(self, slot: Slot, value: Any) -> None:
+        if value != self.get(slot):
+            self.slots[slot] = self.changes[slot] = pack(value)
+
+    def move(self, length: int, head: bytes) -> None:
+        self.length, self.head = length, head
+        self.changes |= {"length": length, "head": head}
+        self.touch()
+
+    def touch(self) -> None:
+        self.changes["updated"] = time.time()
+
+    def save(self, connection: Connection) -> None:
+        if self.changes:
+            connection.execute(_SAVE, {"conversation": self.id, **self.changes})
+
+
+def lock(connection: Connection, backend: Backend, name: str, user: str | None, *, create: bool) -> Header:
+    """Writers to one conversation take turns from here to the end of their transactions."""
+    while not (row := connection.execute(_LOCK, {"name": name}).first()):
+        if not create:
+            return Header(ABSENT, name, user)
+        fresh = {"name": name, "owner": user, "updated": time.time(), "length": 0, "head": b""}
+        connection.execute(backend.insert_new(conversations), fresh)
+    if user is not None and row.owner != user:
+        raise AccessError(f"The conversation {name!r} does not belong to the user {user!r}.")
+    slots = {"system": row.system, "gauge": row.gauge, "attachment": row.attachment}
+    return Header(row.id, name, row.owner, row.length, row.head, slots)
+
+
+def check_name(what: str, name: object) -> None:
+    if not (isinstance(name, str) and 0 < len(name) <= MAX_NAME and not any(map(_unstorable, name))):
+        raise InputError(f"A {what} is named by a string of 1 to {MAX_NAME} characters, not {name!r:.60}.")
+
+
+def _unstorable(char: str) -> bool:
+    return char == "\0" or "\ud800" <= char <= "\udfff"

@@ -1,0 +1,127 @@
+"""The append-only log of one conversation. Rewinding moves the head, and deletes nothing."""
+
+import hashlib
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, select
+
+from recapper.formats import read
+from recapper.formats.intake import Admitted, dumps
+from recapper.formats.times import parse_time
+from recapper.messages import Entry, Message, is_event
+from recapper.store.cache import EntryCache, Run, weigh
+from recapper.store.header import Header
+from recapper.store.index import Index
+from recapper.store.schema import LOG, pack, records, unpack
+from recapper.store.shelves import SHELVES
+
+_r = records.c
+_OURS = _r.conversation == bindparam("ours")
+_ENTRIES = select(records).where(_OURS, _r.shelf == LOG, _r.live == bindparam("is_live"))
+_BETWEEN = _ENTRIES.where(_r.position.between(bindparam("first"), bindparam("last"))).order_by(_r.position)
+_AT = _ENTRIES.where(_r.position.in_(bindparam("positions"))).order_by(_r.position)
+_FLIP = records.update().where(_OURS, _r.shelf.in_(SHELVES))  # naming the shelves lets it use the index
+_ABANDON = _FLIP.where(_r.live == True, _r.position > bindparam("after")).values(live=False)  # noqa: E712
+_REVIVE = _FLIP.where(_r.live == False, _r.position == bindparam("at"), _r.hash == bindparam("digest"))  # noqa: E712
+
+
+class Log:
+    def __init__(self, connection: Connection, header: Header, index: Index, cache: EntryCache) -> None:
+        self._connection, self._header, self._index, self._cache = connection, header, index, cache
+
+    def after(self, position: int) -> list[Entry]:
+        """The current branch, from the entry after this position to the head."""
+        length = self._header.length
+        if position >= length:
+            return []
+        entries, size = self._cached()
+        first, last = (entries[0].position, entries[-1].position) if entries else (length + 1, length)
+        older, newer = self.between(position + 1, first - 1), self.between(last + 1, length)
+        if older or newer:
+            entries = [*older, *entries, *newer]
+            self._cache.put(self._header.id, Run(entries, size + weigh(older) + weigh(newer)))
+        return entries[max(position, 0) - length :]
+
+    def between(self, first: int, last: int) -> list[Entry]:
+        return self._select(_BETWEEN, first=first, last=last) if max(first, 1) <= last else []
+
+    def at(self, positions: Sequence[int], *, live: bool = True) -> list[Entry]:
+        return self._select(_AT, positions=positions, is_live=live) if positions else []
+
+    def has(self, position: int, digest: bytes) -> bool:
+        if position >= self._header.length or not position:
+            return not position or (position, digest) == (self._header.length, self._header.head)
+        return [entry.hash for entry in self.at([position])] == [digest]
+
+    def append(self, items: Sequence[Admitted]) -> list[Entry]:
+        """Returns those that are new. The rest were on an abandoned branch, and come back with their notes."""
+        if not items:
+            return []
+        turn = next((entry.turn for entry in self.after(self._header.length - 1)), 0)
+        cached, size = self._cached()
+        entries, digest = [], self._header.head
+        for position, (body, reading, time) in enumerate(items, self._header.length + 1):
+            turn += reading.opens_turn and not is_event(body)
+            digest = _chain(digest, body)
+            entries.append(Entry(position, turn, digest, time, body, reading))
+        known = next((i for i, entry in enumerate(entries) if not self._revive(entry)), len(entries))
+        new = entries[known:]
+        self._index.insert([_row(entry) for entry in new], [entry.reading.full_text for entry in new])
+        self._header.move(entries[-1].position, digest)
+        if not known:
+            self._cache.put(self._header.id, Run([*cached, *entries], size + weigh(entries)))
+        return new
+
+    def rewind(self, position: int) -> None:
+        if position < self._header.length:
+            cached, size = self._cached()
+            kept = cached[: max(position - cached[0].position + 1, 0)] if cached else []
+            self._cache.put(self._header.id, Run(kept, size - weigh(cached[len(kept) :])))
+            self._connection.execute(_ABANDON, {"ours": self._header.id, "after": position})
+            self._header.move(position, next((entry.hash for entry in self.at([position])), b""))
+
+    def return_to(self, position: int, digest: bytes) -> None:
+        """Make an abandoned branch current again, as far as this entry."""
+        path: list[Entry] = []
+        while not self.has(position, digest):
+            path += [next(entry for entry in self.at([position], live=False) if entry.hash == digest)]
+            position -= 1
+            parents = [b"", *(entry.hash for live in (True, False) for entry in self.at([position], live=live))]
+            digest = next(parent for parent in parents if _chain(parent, path[-1].body) == path[-1].hash)
+        if path:
+            self.rewind(position)
+            self.append([Admitted(entry.body, entry.reading, entry.time) for entry in reversed(path)])
+
+    def _cached(self) -> Run:
+        run = self._cache.get(self._header.id)
+        return run if run.entries and self.has(run.entries[-1].position, run.entries[-1].hash) else Run([], 0)
+
+    def _revive(self, entry: Entry) -> bool:
+        place = {"ours": self._header.id, "at": entry.position, "digest": entry.hash, "live": True}
+        return bool(self._connection.execute(_REVIVE, place).rowcount)
+
+    def _select(self, statement: Any, **values: object) -> list[Entry]:
+        rows = self._connection.execute(statement, {"ours": self._header.id, "is_live": True, **values})
+        return list(map(entry_of, rows))
+
+
+def entry_of(row: Row[Any]) -> Entry:
+    body = unpack(row.body)
+    if row.time is None:
+        time = None
+    elif body.get("timestamp"):
+        time = parse_time(body["timestamp"])  # in the offset that it was given in
+    else:
+        time = datetime.fromtimestamp(row.time, UTC).astimezone()
+    return Entry(row.position, row.turn, row.hash, time, body, read(body))
+
+
+def _chain(parent: bytes, body: Message) -> bytes:
+    return hashlib.blake2b(parent + dumps(body).encode(errors="surrogatepass"), digest_size=16).digest()
+
+
+def _row(entry: Entry) -> dict[str, Any]:
+    place = {"live": True, "shelf": LOG, "position": entry.position, "hash": entry.hash, "turn": entry.turn}
+    return place | {"time": entry.time and entry.time.timestamp(), "body": pack(entry.body)}

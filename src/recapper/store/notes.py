@@ -1,0 +1,169 @@
+"""Reading and writing the notes of one conversation, or of all its user's."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from typing import Any, ClassVar, TypeVar
+
+from sqlalchemy import ColumnElement, Connection, Integer, Row, Select, bindparam, select
+
+from recapper.store.header import ABSENT
+from recapper.store.index import Index
+from recapper.store.schema import LOG, pack, records, unpack
+from recapper.store.scope import NAMED, OWN, SHARED, Scope
+from recapper.store.shelves import SEARCHED, Shelf
+
+_r = records.c
+_IN_COLUMNS = ("position", "conversation", "id")
+_ANCHORS = select(_r.position, _r.hash).where(
+    OWN, _r.shelf == LOG, _r.position.between(bindparam("first"), bindparam("last"))
+)
+_ALL = 2**31 - 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Note:
+    """Derived from the entries from `start` to `position`, and valid on the branches that contain them."""
+
+    SHELF: ClassVar[Shelf]
+
+    position: int
+    start: int = 0  # the same as `position`, unless given
+    time: datetime | None = None
+    conversation: str = field(default="", compare=False)
+    id: int = field(default=0, compare=False, repr=False)  # rises in the order of writing
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "start", self.start or self.position)
+
+    @property
+    def source(self) -> str:
+        """The handle of the first original that it came from."""
+        return f"{self.conversation}#{self.start}"
+
+    @property
+    def shelf(self) -> Shelf:
+        return self.SHELF
+
+    @property
+    def lookup(self) -> str | None:
+        """What `Notes.find` knows it by."""
+        return None
+
+    @property
+    def rank(self) -> int | None:
+        """What `Notes.best` sorts it by."""
+        return None
+
+    @property
+    def searchable(self) -> str:
+        return ""
+
+
+N = TypeVar("N", bound=Note)
+
+
+class Notes:
+    def __init__(self, connection: Connection, scope: Scope, index: Index) -> None:
+        self._connection, self._scope, self._index = connection, scope, index
+
+    def write(self, notes: Iterable[Note]) -> None:
+        """Notes on entries that have since been abandoned or erased are dropped."""
+        valid = [note for note in notes if note.position <= self._scope.horizon]
+        if valid and self._scope.header.id != ABSENT:
+            span = {"first": min(note.position for note in valid), "last": max(note.position for note in valid)}
+            anchors = {0: b"", **dict(self._execute(_ANCHORS, **span).all())}
+            texts = [note.searchable if note.shelf in SEARCHED else "" for note in valid]
+            self._index.insert([_row(note, anchors[note.position]) for note in valid], texts)
+
+    def read(
+        self,
+        kind: type[N],
+        shelf: Shelf | None = None,
+        *,
+        after: int = -1,
+        through: int = _ALL,
+        newest: int | None = None,
+    ) -> list[N]:
+        """This conversation's, in the order of the log."""
+        rows = self._execute(_NEWEST, shelf=shelf or kind.SHELF, after=after, through=through, limit=newest or _ALL)
+        return [note_of(kind, row) for row in rows][::-1]
+
+    def best(self, kind: type[N], shelf: Shelf, *, through: int, limit: int) -> list[N]:
+        return [note_of(kind, row) for row in self._execute(_BEST, shelf=shelf, through=through, limit=limit)]
+
+    def elsewhere(self, kind: type[N], shelf: Shelf | None = None, *, newest: int | None = None) -> list[N]:
+        """Those of the user's other conversations, in the order of writing."""
+        if self._scope.user is None:
+            return []
+        rows = self._execute(_ELSEWHERE, shelf=shelf or kind.SHELF, limit=newest or _ALL)
+        return [note_of(kind, row) for row in rows][::-1]
+
+    def last(self, kind: type[N], shelf: Shelf | None = None) -> N | None:
+        return next(iter(self.read(kind, shelf, newest=1)), None)
+
+    def find(self, kind: type[N], lookup: str) -> N | None:
+        row = self._execute(_FIND, shelf=kind.SHELF, key=digest(lookup)).first()
+        return note_of(kind, row) if row else None
+
+    def find_on_any_branch(self, kind: type[N], lookup: str, newest: int) -> list[tuple[N, bytes]]:
+        """Newest first, each with the hash of the entry that it is anchored to."""
+        rows = self._execute(_ANY_BRANCH, shelf=kind.SHELF, key=digest(lookup), limit=newest)
+        return [(note_of(kind, row), row.hash) for row in rows]
+
+    def discard(self, notes: Sequence[Note]) -> None:
+        if notes:
+            self._connection.execute(_DISCARD, [{"record": note.id} for note in notes])
+
+    def clear(self, shelves: Sequence[Shelf]) -> None:
+        self._execute(records.delete().where(OWN, _r.shelf.in_(shelves)))
+
+    def _execute(self, statement: Any, **values: object) -> Any:
+        return self._connection.execute(statement, self._scope.values | values)
+
+
+def _on_shelf(*conditions: ColumnElement[bool]) -> Select[Any]:
+    return NAMED.where(_r.shelf == bindparam("shelf"), *conditions)
+
+
+_THROUGH, _LIMIT = _r.position <= bindparam("through"), bindparam("limit", type_=Integer)
+_NEWEST = _on_shelf(OWN, _THROUGH, _r.position > bindparam("after"))
+_NEWEST = _NEWEST.order_by(_r.position.desc(), _r.id.desc()).limit(_LIMIT)
+# Adding zero keeps the planner on the index by weight, which it can stop reading at the limit.
+_ON_BRANCH = (_r.conversation == bindparam("ours"), _r.live, _r.position + 0 <= bindparam("horizon"))
+_BEST = _on_shelf(*_ON_BRANCH, _r.position + 0 <= bindparam("through"), _r.weight.is_not(None))
+_BEST = _BEST.order_by(_r.weight).limit(_LIMIT)
+_FIND = _on_shelf(*_ON_BRANCH, _r.key == bindparam("key")).order_by(_r.id.desc()).limit(1)
+_ELSEWHERE = _on_shelf(SHARED, _r.conversation != bindparam("ours")).order_by(_r.id.desc()).limit(_LIMIT)
+_ANY_BRANCH = _on_shelf(_r.conversation == bindparam("ours"), _r.key == bindparam("key"))
+_ANY_BRANCH = _ANY_BRANCH.order_by(_r.id.desc()).limit(_LIMIT)
+_DISCARD = records.delete().where(_r.id == bindparam("record"))
+
+
+def digest(text: str, size: int = 12) -> str:
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=size).hexdigest()
+
+
+def note_of(kind: type[N], row: Row[Any]) -> N:
+    body = unpack(row.body)
+    times = {name: datetime.fromisoformat(body[name]) for name in body if name.endswith("time")}
+    lists = {name: tuple(value) for name, value in body.items() if isinstance(value, list)}
+    return kind(**body | times | lists, position=row.position, conversation=row.name, id=row.id)
+
+
+def _row(note: Note, anchor: bytes) -> dict[str, Any]:
+    unsaid = {f.name: f.default for f in fields(note) if f.name not in _IN_COLUMNS} | {"start": note.position}
+    body = {name: value for name, default in unsaid.items() if (value := getattr(note, name)) != default}
+    return {
+        "live": True,
+        "shelf": note.shelf,
+        "position": note.position,
+        "hash": anchor,
+        "time": note.time and note.time.timestamp(),
+        "key": None if note.lookup is None else digest(note.lookup),
+        "weight": None if note.rank is None else -note.rank,  # so that the index has the best, then the oldest, first
+        "body": pack(
+            {name: value.isoformat() if isinstance(value, datetime) else value for name, value in body.items()}
+        ),
+    }

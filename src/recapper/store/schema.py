@@ -1,0 +1,86 @@
+"""The tables. Changing them, or the JSON in them, takes a step in `versions.UPGRADES`."""
+
+import json
+import zlib
+from typing import Any, Final
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+from recapper.formats.intake import dumps
+
+LOG: Final = "log"  # the shelf of messages and raw events; every other shelf holds one kind of note
+_COMPRESS_FROM = 200
+_Id = BigInteger().with_variant(Integer, "sqlite")
+
+metadata = MetaData()
+
+version = Table("recapper_version", metadata, Column("version", Integer, nullable=False))
+
+conversations = Table(
+    "recapper_conversations",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("owner", Text, index=True),
+    Column("updated", Float, nullable=False),
+    # The last entry of the current branch.
+    Column("length", Integer, nullable=False),
+    Column("head", LargeBinary, nullable=False),
+    # What is replaced rather than appended to.
+    Column("system", LargeBinary),
+    Column("gauge", LargeBinary),
+    Column("attachment", LargeBinary),
+    sqlite_autoincrement=True,  # an id is never used again, so nothing can be mistaken for what was erased
+)
+
+# Entries and notes share a table because they share a rule: a record holds on exactly those branches that have the
+# entry with its `hash` at its `position`. `live` says whether the current branch does. Position 0 is on every branch.
+records = Table(
+    "recapper_records",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    Column("conversation", ForeignKey(conversations.c.id, ondelete="CASCADE"), nullable=False),
+    Column("live", Boolean, nullable=False),
+    Column("shelf", Text, nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("hash", LargeBinary, nullable=False),
+    Column("turn", Integer),
+    Column("time", Float),
+    Column("key", Text),
+    Column("weight", Integer),
+    Column("body", LargeBinary, nullable=False),
+    Index("recapper_records_by_place", "conversation", "live", "shelf", "position"),
+    sqlite_autoincrement=True,
+)
+for _column in (records.c.key, records.c.weight):
+    _given = _column.is_not(None)
+    Index(
+        f"recapper_records_by_{_column.name}",
+        *(records.c.conversation, records.c.shelf, _column),
+        sqlite_where=_given,
+        postgresql_where=_given,
+    )
+
+
+def pack(value: Any) -> bytes:
+    """JSON as bytes, so that NUL and lone surrogates survive; compressed when that pays."""
+    data = dumps(value).encode(errors="surrogatepass")
+    return zlib.compress(data) if len(data) >= _COMPRESS_FROM else data
+
+
+def unpack(data: bytes | None) -> Any:
+    if data is None:
+        return None
+    return json.loads(zlib.decompress(data) if data.startswith(b"x") else data)  # no JSON starts as zlib does

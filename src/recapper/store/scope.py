@@ -1,0 +1,34 @@
+"""Which records a transaction may see. Every read of notes and every search goes through these conditions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import bindparam, select
+
+from recapper.store.header import Header
+from recapper.store.schema import conversations, records
+
+_r = records.c
+_LIVE = _r.live == True  # noqa: E712 - the index needs the comparison
+_OURS, _IN_SIGHT = _r.conversation == bindparam("ours"), _r.position <= bindparam("horizon")
+_theirs = conversations.alias("theirs")
+
+OWN = _OURS & _LIVE & _IN_SIGHT
+SHARED = _r.conversation.in_(select(_theirs.c.id).where(_theirs.c.owner == bindparam("user"))) & _LIVE
+SHARED &= ~_OURS | _IN_SIGHT
+NAMED = select(records, conversations.c.name).join(conversations)
+
+
+@dataclass
+class Scope:
+    header: Header
+    user: str | None  # reaches across this user's conversations
+    seen: int | None = None  # the position that the work in hand was computed from; -1 if that has been abandoned
+
+    @property
+    def horizon(self) -> int:
+        return self.header.length if self.seen is None else self.seen
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return {"ours": self.header.id, "horizon": self.horizon, "user": self.user}

@@ -1,0 +1,27 @@
+"""The names under which records are stored. A new kind of note adds its name here."""
+
+from typing import Literal, TypeAlias, get_args
+
+Shelf: TypeAlias = Literal[
+    # What happened, and what the program ordered: nothing can rebuild these.
+    "log",
+    "order",
+    # Notes.
+    "summary",
+    "fact",
+    "statement",
+    "identifier",
+    "instruction",
+    "mood",
+    "urgent",
+    "attempt",
+    "file",
+    "episode",
+    # Bookkeeping.
+    "pass",
+    "draft",
+    "layout",
+    "echo",
+]
+SHELVES: tuple[Shelf, ...] = get_args(Shelf)
+SEARCHED: tuple[Shelf, ...] = ("log", "summary", "fact", "order", "episode")

@@ -1,0 +1,159 @@
+"""SQLite, with FTS5 for terms and numpy for vectors."""
+
+import json
+import sqlite3
+import threading
+import time
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    ForeignKey,
+    Insert,
+    LargeBinary,
+    MetaData,
+    StaticPool,
+    Table,
+    Text,
+    column,
+    create_engine,
+    exists,
+    func,
+    literal,
+    select,
+    table,
+)
+from sqlalchemy.dialects.sqlite import insert
+
+from recapper.errors import StoreError
+from recapper.store.schema import records
+
+_BUSY_SECONDS = 60
+_terms = table("recapper_terms", column("rowid"), column("terms"), column("recapper_terms"))
+_vectors = Table(
+    "recapper_vectors",
+    MetaData(),
+    Column("record", ForeignKey(records.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("model", Text, nullable=False),
+    Column("vector", LargeBinary, nullable=False),
+)
+
+
+class SQLite:
+    """One connection, used in turn: SQLite has one writer at a time, and nearly every transaction writes."""
+
+    shares_database = False
+
+    def __init__(self, path: str) -> None:
+        if path != ":memory:" and not (file := Path(path := str(Path(path).expanduser().absolute()))).exists():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.touch(mode=0o600)  # SQLite gives its journal files the same mode
+        self._lock = threading.Lock()
+        self.engine = create_engine(
+            "sqlite://", creator=lambda: _connect(path), poolclass=StaticPool, hide_parameters=True
+        )
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        with self._lock, self.engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def lock_schema(self, connection: Connection) -> None:
+        """Every transaction already holds the write lock."""
+
+    def create_index(self, connection: Connection) -> None:
+        connection.exec_driver_sql(
+            "CREATE VIRTUAL TABLE recapper_terms"
+            " USING fts5(terms, content='', detail=none, columnsize=0, tokenize=ascii)"
+        )
+        connection.exec_driver_sql("CREATE VIRTUAL TABLE recapper_postings USING fts5vocab(recapper_terms, instance)")
+        _vectors.create(connection)
+
+    def opened(self) -> None:
+        self._outside_transaction("PRAGMA journal_mode=WAL", wanted=("wal", "memory"))
+
+    def insert_new(self, table: Table) -> Insert:
+        return insert(table).on_conflict_do_nothing()
+
+    def add_terms(self, connection: Connection, terms: Mapping[int, Sequence[str]]) -> None:
+        rows = [(record, " ".join(words)) for record, words in terms.items()]
+        connection.exec_driver_sql("INSERT INTO recapper_terms(rowid, terms) VALUES (?, ?)", rows)
+
+    def postings(
+        self, connection: Connection, owner: str, terms: Sequence[str], among: ColumnElement[bool], limit: int | None
+    ) -> list[list[int]]:
+        # A term is letters and digits alone, so quoting it is all the escaping there is.
+        queries = func.json_each(json.dumps([f'"{term}" AND "{owner}"' for term in terms])).table_valued("value")
+        found = select(_terms.c.rowid).where(
+            _terms.c.recapper_terms.match(queries.c.value),
+            exists().where(records.c.id == _terms.c.rowid, among).correlate(_terms),
+        )
+        newest = found.correlate(queries).order_by(_terms.c.rowid.desc()).limit(limit).subquery()
+        lists = select(select(func.json_group_array(newest.c.rowid)).scalar_subquery()).select_from(queries)
+        return [json.loads(ids) for ids in connection.scalars(lists)]
+
+    def unembedded(self, model: str) -> ColumnElement[bool]:
+        return ~exists().where(_vectors.c.record == records.c.id, _vectors.c.model == model)
+
+    def add_vectors(self, connection: Connection, model: str, vectors: Mapping[int, Sequence[float]]) -> None:
+        for record, vector in vectors.items():
+            row = select(records.c.id, literal(model), literal(array("f", vector).tobytes()))
+            replace = _vectors.insert().prefix_with("OR REPLACE")
+            connection.execute(replace.from_select(_vectors.c.keys(), row.where(records.c.id == record)))
+
+    def nearest(
+        self, connection: Connection, model: str, vector: Sequence[float], among: ColumnElement[bool], limit: int
+    ) -> dict[int, float]:
+        import numpy as np
+
+        comparable = (_vectors.c.model == model) & (func.length(_vectors.c.vector) == 4 * len(vector))
+        rows = connection.execute(select(_vectors.c.record, _vectors.c.vector).join(records).where(among, comparable))
+        stored = dict(rows.tuples().all())
+        scores = np.frombuffer(b"".join(stored.values()), np.float32).reshape(-1, len(vector)) @ np.asarray(vector)
+        ids = list(stored)
+        return {ids[i]: float(scores[i]) for i in np.argsort(-scores)[:limit]}
+
+    def scrub(self) -> None:
+        """The index keeps no text, so it is told which terms to forget from its own postings, and then rewritten."""
+        with self.transaction() as connection:
+            gone = connection.exec_driver_sql(
+                "SELECT doc, group_concat(term, ' ') FROM recapper_postings"
+                " WHERE doc NOT IN (SELECT id FROM recapper_records) GROUP BY doc"
+            ).all()
+            if gone:
+                forget = "INSERT INTO recapper_terms(recapper_terms, rowid, terms) VALUES ('delete', ?, ?)"
+                connection.exec_driver_sql(forget, list(map(tuple, gone)))
+                connection.exec_driver_sql("INSERT INTO recapper_terms(recapper_terms) VALUES ('optimize')")
+        with self._lock, self.engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM")  # pages that were rebalanced keep stale copies of rows
+        self._outside_transaction("PRAGMA wal_checkpoint(TRUNCATE)", wanted=(0,))
+
+    def _outside_transaction(self, pragma: str, wanted: tuple[object, ...]) -> None:
+        """These pragmas give up at once when another process is busy, instead of waiting as statements do."""
+        deadline = time.monotonic() + _BUSY_SECONDS
+        with self._lock, closing(self.engine.raw_connection()) as connection:
+            while time.monotonic() < deadline:
+                try:
+                    if connection.cursor().execute(pragma).fetchone()[0] in wanted:
+                        return
+                except sqlite3.OperationalError as error:
+                    if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                        raise StoreError(f"The store failed: {error}") from error
+                time.sleep(0.01)
+        raise StoreError("Another process is holding the store. Try again when it has finished.")
+
+
+def _connect(path: str) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    try:
+        connection.executescript("PRAGMA foreign_keys=ON; PRAGMA synchronous=FULL")
+    except sqlite3.Error:
+        connection.close()
+        raise
+    return connection
