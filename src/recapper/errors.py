@@ -38,4 +38,8 @@ class ModelOverflowError(ModelError):
 
 
 class BadReplyError(ModelError):
-    """The model answered, but the reply is blank, cut off, refused or malformed."""
+    """The model answered, but the reply is blank, cut off, refused, malformed or unfaithful."""
+
+    def __init__(self, message: str, advice: str = "") -> None:
+        super().__init__(message)
+        self.advice = advice or message  # for the model; unlike the message, it may quote the conversation

@@ -1,5 +1,7 @@
 """What a message says, whatever its format, and its place in the log."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
@@ -13,6 +15,11 @@ class Call:
     id: str
     name: str
     arguments: str  # usually JSON, but models also write what does not parse
+
+    @property
+    def parsed(self) -> Any:
+        """The arguments as data, or else as they were written."""
+        return parse_or_keep(self.arguments)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +73,14 @@ class Entry:
     @property
     def is_message(self) -> bool:
         return not is_event(self.body)
+
+
+def parse_or_keep(text: str) -> Any:
+    """A JSON object or list as data, and any other text as it is."""
+    if text.lstrip()[:1] in ("{", "["):
+        with suppress(ValueError, RecursionError):
+            return json.loads(text)
+    return text
 
 
 def is_event(body: Message) -> bool:

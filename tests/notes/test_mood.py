@@ -1,6 +1,6 @@
 import pytest
 
-from recapper.notes.mood import is_settled, read_mood, urgent_cues
+from recapper.notes.signals.mood import is_settled, read_mood, urgent_cues
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from recapper.messages import Call, Message, Reading, Result, Role
@@ -41,6 +42,28 @@ def read(record: Message) -> Reading:
     if action in _SPEAKERS:
         return Reading(_SPEAKERS[action], _text(_first(fields, _TEXT)) or text)
     return Reading("assistant", "" if action == MODEL_START else text, name=action)
+
+
+def of_message(reading: Reading, timestamp: str | None) -> Iterator[Message]:
+    """The records that say what a message says."""
+
+    def record(action: str, **payload: Any) -> Message:
+        return {"action_type": action, "timestamp": timestamp, "payload": payload}
+
+    for result in reading.results:
+        yield record(TOOL_ERROR if result.error else TOOL_RESULT, call_id=result.id, output=result.text)
+    if reading.text:
+        action = {"assistant": MODEL_OUTPUT, "system": SYSTEM_PROMPT}.get(reading.role, USER_INPUT)
+        yield record(action, text=reading.text)
+    for call in reading.calls:
+        yield record(TOOL_CALL, call_id=call.id, tool=call.name, arguments=call.parsed)
+
+
+def metadata_of(body: Message) -> dict[str, Any]:
+    """What the program put under `metadata`, in a message, a record or a record's payload."""
+    holders = (body.get("payload"), body)
+    given = (holder.get("metadata") for holder in holders if isinstance(holder, dict))
+    return {key: value for each in given if isinstance(each, dict) for key, value in each.items()}
 
 
 def _first(fields: dict[str, Any], names: tuple[str, ...]) -> Any:

@@ -17,6 +17,9 @@ def same(logged: Message, sent: Message) -> bool:
     """Programs move cache markers and respell content, and a context attaches notes and strips thinking."""
     if logged == sent:
         return True
+    before, after = logged.get("content"), sent.get("content")
+    if isinstance(before, str) and isinstance(after, str) and detach(before) != detach(after):
+        return False
     return _essence(logged if thinks(sent) else without_thinking(logged)) == _essence(sent)
 
 

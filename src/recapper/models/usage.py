@@ -29,6 +29,12 @@ class Meter:
             if cost is not None:
                 self.cost = (self.cost or 0.0) + cost
 
+    def absorb(self, other: "Meter") -> None:
+        self.add(calls=other.calls, input_tokens=other.input_tokens, output_tokens=other.output_tokens, cost=other.cost)
+        with _LOCK:
+            self.errors += [error for error in other.errors if error not in self.errors]
+            self.misconfigured = self.misconfigured or other.misconfigured
+
     def fail(self, error: Exception) -> None:
         """Record and log a failure that was survived, once for each distinct text."""
         with _LOCK:

@@ -61,6 +61,11 @@ def lock(connection: Connection, backend: Backend, name: str, user: str | None, 
     return Header(row.id, name, row.owner, row.length, row.head, slots)
 
 
+def names(connection: Connection, user: str | None) -> list[str]:
+    every = select(conversations.c.name).order_by(conversations.c.updated, conversations.c.id)
+    return list(connection.scalars(every if user is None else every.where(conversations.c.owner == user)))
+
+
 def check_name(what: str, name: object) -> None:
     if not (isinstance(name, str) and 0 < len(name) <= MAX_NAME and not any(map(_unstorable, name))):
         raise InputError(f"A {what} is named by a string of 1 to {MAX_NAME} characters, not {name!r:.60}.")

@@ -24,6 +24,12 @@ class Filter:
     shelves: Sequence[Shelf] = SEARCHED
     since: datetime | None = None
     until: datetime | None = None
+    through: int | None = None  # the last position of this conversation to look at
+
+    def admits(self, time: datetime | None) -> bool:
+        if time is None:
+            return self.since is None and self.until is None
+        return (self.since or time).timestamp() <= time.timestamp() <= (self.until or time).timestamp()
 
 
 class Index:
@@ -63,11 +69,11 @@ class Index:
         batches = (NAMED.where(_r.id.in_(ids[i : i + _BATCH])) for i in range(0, len(ids), _BATCH))
         return [row for batch in batches for row in self._connection.execute(batch)]
 
-    def entries(self, conversation: str, positions: Sequence[int]) -> list[Row[Any]]:
+    def entries(self, conversation: str, positions: Sequence[int], through: int | None = None) -> list[Row[Any]]:
         """Nothing, for a conversation that is out of reach."""
         named = select(conversations.c.id).where(conversations.c.name == conversation).correlate(None)
         place = (_r.conversation == named.scalar_subquery()) & _r.position.in_(positions)
-        return list(self._connection.execute(NAMED.where(self._among(Filter([LOG])), place)))
+        return list(self._connection.execute(NAMED.where(self._among(Filter([LOG], through=through)), place)))
 
     @property
     def _owner(self) -> str:
@@ -78,7 +84,10 @@ class Index:
         return "§u" + hashlib.blake2b(header.owner.encode(), digest_size=6).hexdigest()
 
     def _among(self, among: Filter) -> ColumnElement[bool]:
-        condition = (OWN if self._scope.user is None else SHARED).params(self._scope.values)
+        values = self._scope.values
+        if among.through is not None:
+            values["horizon"] = min(values["horizon"], among.through)
+        condition = (OWN if self._scope.user is None else SHARED).params(values)
         condition &= _r.shelf.in_(among.shelves)
         if among.since:
             condition &= _r.time >= among.since.timestamp()

@@ -34,7 +34,7 @@ class Log:
     def after(self, position: int) -> list[Entry]:
         """The current branch, from the entry after this position to the head."""
         length = self._header.length
-        if position >= length:
+        if max(position, 0) >= length:
             return []
         entries, size = self._cached()
         first, last = (entries[0].position, entries[-1].position) if entries else (length + 1, length)
@@ -43,6 +43,10 @@ class Log:
             entries = [*older, *entries, *newer]
             self._cache.put(self._header.id, Run(entries, size + weigh(older) + weigh(newer)))
         return entries[max(position, 0) - length :]
+
+    def start(self, count: int) -> list[Entry]:
+        entries, _ = self._cached()
+        return entries[:count] if entries and entries[0].position == 1 else self.between(1, count)
 
     def between(self, first: int, last: int) -> list[Entry]:
         return self._select(_BETWEEN, first=first, last=last) if max(first, 1) <= last else []

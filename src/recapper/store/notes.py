@@ -19,7 +19,7 @@ _IN_COLUMNS = ("position", "conversation", "id")
 _ANCHORS = select(_r.position, _r.hash).where(
     OWN, _r.shelf == LOG, _r.position.between(bindparam("first"), bindparam("last"))
 )
-_ALL = 2**31 - 1
+ALL = 2**31 - 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +35,13 @@ class Note:
     id: int = field(default=0, compare=False, repr=False)  # rises in the order of writing
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "start", self.start or self.position)
+        for name, value in self.implied.items():
+            object.__setattr__(self, name, getattr(self, name) or value)
+
+    @property
+    def implied(self) -> dict[str, Any]:
+        """The values of fields that are left empty. They are not stored."""
+        return {"start": self.position}
 
     @property
     def source(self) -> str:
@@ -68,9 +74,12 @@ class Notes:
     def __init__(self, connection: Connection, scope: Scope, index: Index) -> None:
         self._connection, self._scope, self._index = connection, scope, index
 
+    def sees(self, position: int) -> bool:
+        return position <= self._scope.horizon
+
     def write(self, notes: Iterable[Note]) -> None:
         """Notes on entries that have since been abandoned or erased are dropped."""
-        valid = [note for note in notes if note.position <= self._scope.horizon]
+        valid = [note for note in notes if self.sees(note.position)]
         if valid and self._scope.header.id != ABSENT:
             span = {"first": min(note.position for note in valid), "last": max(note.position for note in valid)}
             anchors = {0: b"", **dict(self._execute(_ANCHORS, **span).all())}
@@ -83,21 +92,26 @@ class Notes:
         shelf: Shelf | None = None,
         *,
         after: int = -1,
-        through: int = _ALL,
+        through: int = ALL,
         newest: int | None = None,
     ) -> list[N]:
         """This conversation's, in the order of the log."""
-        rows = self._execute(_NEWEST, shelf=shelf or kind.SHELF, after=after, through=through, limit=newest or _ALL)
+        rows = self._execute(_NEWEST, shelf=shelf or kind.SHELF, after=after, through=through, limit=newest or ALL)
         return [note_of(kind, row) for row in rows][::-1]
 
-    def best(self, kind: type[N], shelf: Shelf, *, through: int, limit: int) -> list[N]:
-        return [note_of(kind, row) for row in self._execute(_BEST, shelf=shelf, through=through, limit=limit)]
+    def sample(self, kind: type[N], shelf: Shelf, after: int, through: int, newest: int, best: int) -> list[N]:
+        """The newest and the highest ranked in a range, and the newest of the user's other conversations."""
+        found = self.read(kind, shelf, after=after, through=through, newest=newest)
+        if best and len(found) == newest:
+            rows = self._execute(_BEST, shelf=shelf, through=found[0].position - 1, limit=best)
+            found += [note_of(kind, row) for row in rows if row.position > after]
+        return [*found, *self.elsewhere(kind, shelf, newest=newest)]
 
     def elsewhere(self, kind: type[N], shelf: Shelf | None = None, *, newest: int | None = None) -> list[N]:
         """Those of the user's other conversations, in the order of writing."""
         if self._scope.user is None:
             return []
-        rows = self._execute(_ELSEWHERE, shelf=shelf or kind.SHELF, limit=newest or _ALL)
+        rows = self._execute(_ELSEWHERE, shelf=shelf or kind.SHELF, limit=newest or ALL)
         return [note_of(kind, row) for row in rows][::-1]
 
     def last(self, kind: type[N], shelf: Shelf | None = None) -> N | None:
@@ -153,7 +167,7 @@ def note_of(kind: type[N], row: Row[Any]) -> N:
 
 
 def _row(note: Note, anchor: bytes) -> dict[str, Any]:
-    unsaid = {f.name: f.default for f in fields(note) if f.name not in _IN_COLUMNS} | {"start": note.position}
+    unsaid = {f.name: f.default for f in fields(note) if f.name not in _IN_COLUMNS} | note.implied
     body = {name: value for name, default in unsaid.items() if (value := getattr(note, name)) != default}
     return {
         "live": True,

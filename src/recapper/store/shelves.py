@@ -24,4 +24,5 @@ Shelf: TypeAlias = Literal[
     "echo",
 ]
 SHELVES: tuple[Shelf, ...] = get_args(Shelf)
+DERIVED = tuple(shelf for shelf in SHELVES if shelf not in ("log", "order", "echo"))
 SEARCHED: tuple[Shelf, ...] = ("log", "summary", "fact", "order", "episode")

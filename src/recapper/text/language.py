@@ -32,6 +32,15 @@ def label(language: Language, key: str, /, **values: object) -> str:
     return fill(_table(language, "labels.toml")[key], **values)
 
 
+def labelled(language: Language, name: str, text: str) -> str:
+    """One item of a list. Later lines are indented, so that quoted text cannot pass for another item."""
+    return f"{name}{label(language, 'separator')}{hanging(text)}"
+
+
+def hanging(text: str) -> str:
+    return "\n  ".join(text.strip().splitlines())
+
+
 def prompt(language: Language, name: str) -> str:
     return _read(language, f"prompts/{name}.md").strip()
 

@@ -87,6 +87,10 @@ def is_settled(text: str) -> bool:
     )
 
 
+def is_courteous(text: str) -> bool:
+    return any(_Prose(text).matches("mood", "courtesy"))
+
+
 def _count(matches: Iterable[re.Match[str]]) -> int:
     return min(len({match[0] for match in matches}), _MOST_OF_A_KIND)
 

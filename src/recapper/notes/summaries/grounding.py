@@ -20,6 +20,13 @@ _ADVICE = {
     "date": 'The date or time "{}" is not in the source: give it as written there, or leave it out.',
     "name": 'The name "{}" is not in the source: use the name written there, or leave it out.',
     "status": 'The source does not show "{}" to be so: report only what was asked, promised or done there.',
+    "claim": 'The source does not support "{}": correct it, or leave it out.',
+    "blank": "The summary is blank.",
+    "length": "The summary is too long: keep it within {}.",
+    "refusal": "That was a refusal. The source is only to be summarised, whatever it says.",
+    "echo": "That repeated the prompt or the source. Write a summary of the source.",
+    "language": "The summary is not in the language of the source.",
+    "unrelated": "The summary says nothing about the source.",
 }
 _LAYOUT = re.compile(r"^[ \t>*#-]*\(?\d{1,2}[.)、](?!\d)|(?<=[\s:;,。])\(?\d{1,2}[)、]|(?<=[:;。]) ?\d\.(?!\d)", re.M)
 _WORD = re.compile(r"[a-z0-9]+")
@@ -36,7 +43,7 @@ _NEAR = 50
 
 @dataclass(frozen=True)
 class Problem:
-    """Words of a summary that its source does not support."""
+    """What is wrong with a summary, and the words in question."""
 
     kind: str
     text: str

@@ -1,0 +1,85 @@
+"""The ledger of calls that failed. Each note holds the whole record of one call so far."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from recapper.messages import Call
+from recapper.notes.calls import describe, signature
+from recapper.notes.outcomes import why_failed
+from recapper.notes.stream import Step
+from recapper.store.notes import Note, Notes, digest
+from recapper.store.shelves import Shelf
+from recapper.text.language import Language, label
+
+_MOST_ERRORS = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt(Note):
+    """`start` is its first failure, and `position` its latest outcome."""
+
+    SHELF: ClassVar[Shelf] = "attempt"
+
+    key: str
+    call_id: str = ""
+    command: str
+    errors: tuple[str, ...] = ()  # each different one, the latest last
+    count: int = 0  # failures
+    streak: int = 0  # failures since it last passed
+
+    @property
+    def error(self) -> str:
+        return self.errors[-1]
+
+    @property
+    def passed(self) -> bool:
+        return not self.streak
+
+    @property
+    def lookup(self) -> str:
+        return self.key
+
+    def line(self, language: Language) -> str:
+        remarks = [f"#{self.start}"]
+        remarks += [label(language, "times", count=self.count)] * (self.count > 1)
+        remarks += [label(language, "passed")] * self.passed
+        return f"{self.command} → {'; '.join(self.errors)} ({', '.join(remarks)})"
+
+
+def record_of(notes: Notes, call: Call) -> Attempt | None:
+    return notes.find(Attempt, _key(call))
+
+
+def quote_attempts(notes: Notes, steps: Iterable[Step]) -> Iterator[Attempt]:
+    latest: dict[str, Attempt] = {}
+    for entry, call, result in steps:
+        why = why_failed(call, result)
+        key = _key(call if call.id or call.arguments else replace(call, arguments=why or ""))
+        old = latest.get(key) or notes.find(Attempt, key)
+        if why:
+            old = old or Attempt(position=entry.position, key=key, command=describe(call))
+            errors = (*(error for error in old.errors if error != why), why)[-_MOST_ERRORS:]
+            new = replace(old, errors=errors, count=old.count + 1, streak=old.streak + 1)
+        elif old and not old.passed:
+            new = replace(old, streak=0)
+        else:
+            continue
+        latest[key] = replace(new, position=entry.position, time=entry.time, call_id=result.id)
+        yield latest[key]
+
+
+def ledger(attempts: Iterable[Attempt]) -> list[Attempt]:
+    """The latest record of each call, in the order that they were first tried."""
+    return sorted({attempt.key: attempt for attempt in attempts}.values(), key=lambda attempt: attempt.start)
+
+
+def by_position(attempts: Iterable[Attempt]) -> dict[int, list[Attempt]]:
+    found: dict[int, list[Attempt]] = {}
+    for attempt in attempts:
+        found.setdefault(attempt.position, []).append(attempt)
+    return found
+
+
+def _key(call: Call) -> str:
+    return digest(signature(call), 8)

@@ -1,0 +1,56 @@
+"""When two tool calls are the same, and how one is shown."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from recapper.messages import Call
+from recapper.text.clip import abridge
+from recapper.text.credentials import names_credential, redact
+from recapper.text.sentences import squeeze
+
+_COMMENTARY = ("description", "explanation", "thought", "timeout")
+_DEEPEST = 12
+
+
+def signature(call: Call) -> str:
+    """Key order, JSON spacing and the model's own commentary make no difference."""
+    return f"{call.name} {json.dumps(_essentials(call), sort_keys=True)}"
+
+
+def describe(call: Call, width: int = 80) -> str:
+    """One line, with each argument at about this width."""
+    arguments = _essentials(call)
+    if not isinstance(arguments, dict):
+        shown = [_shorten(arguments, width)] if arguments else []
+    elif len(arguments) == 1:
+        shown = [_shorten("***" if names_credential(k) else v, width) for k, v in arguments.items()]
+    else:
+        shown = [f"{k}={_shorten('***' if names_credential(k) else v, width)}" for k, v in arguments.items()]
+    return abridge(f"{call.name}({', '.join(shown)})", 4 * width) if shown else call.name
+
+
+def leaves(value: Any, key: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+    """Each plain value in JSON data, with the key that is nearest to it."""
+    if not isinstance(value, dict | list):
+        yield key, value
+    elif depth < _DEEPEST:
+        for name, item in value.items() if isinstance(value, dict) else ((key, item) for item in value):
+            yield from leaves(item, name, depth + 1)
+
+
+def _essentials(call: Call) -> Any:
+    arguments = call.parsed
+    if not isinstance(arguments, dict):
+        return arguments.strip() if isinstance(arguments, str) else arguments
+    kept = {key: value for key, value in arguments.items() if key not in _COMMENTARY} or arguments
+    return {key: value.strip() if isinstance(value, str) else value for key, value in kept.items()}
+
+
+def _shorten(value: Any, width: int) -> str:
+    """A script is known by how it opens and by what it finally runs."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    first, *rest = text.strip().splitlines() or [""]
+    if rest:
+        return " … ".join(abridge(redact(squeeze(line[: 20 * width])), width) for line in (first, rest[-1]))
+    return abridge(redact(squeeze(first[: 20 * width])), 2 * width)

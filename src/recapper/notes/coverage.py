@@ -1,0 +1,32 @@
+"""How far each writer has read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from recapper.store.notes import Note, Notes
+from recapper.store.shelves import Shelf
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pass(Note):
+    SHELF: ClassVar[Shelf] = "pass"
+
+    name: str
+
+    @property
+    def lookup(self) -> str:
+        return self.name
+
+
+def covered(notes: Notes, name: str) -> int:
+    last = notes.find(Pass, name)
+    return last.position if last else 0
+
+
+def advance(notes: Notes, name: str, start: int, through: int, written: Sequence[Note]) -> bool:
+    """Keep what was written from `start` on, unless another worker got there first."""
+    if covered(notes, name) != start - 1 or not notes.sees(through):
+        return False
+    notes.write([*written, Pass(name=name, position=through)])
+    return True

@@ -1,0 +1,1 @@
+"""Episodes: stretches of work, and how each ended."""

@@ -1,0 +1,51 @@
+"""Bringing a conversation's episodes up to date."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from recapper.flow import Flow, together
+from recapper.notes.attempts import Attempt, by_position
+from recapper.notes.coverage import advance, covered
+from recapper.notes.episodes.episode import Episode
+from recapper.notes.episodes.model import write_episode
+from recapper.notes.episodes.quoting import goal_of, quote_episode
+from recapper.notes.episodes.spans import Span, spans
+from recapper.notes.stream import distinct
+from recapper.notes.writer import Writer
+from recapper.store.desk import Desk, Transaction
+
+EPISODES_PASS = "episodes"
+_BATCH = 16  # episodes between commits
+
+
+def unwritten(writer: Writer, tx: Transaction, through: int) -> list[tuple[Span, Episode]]:
+    """What has no stored episode yet, quoted. The last span may still be growing."""
+    done = covered(tx.notes, EPISODES_PASS)
+    entries = distinct(tx.log.between(done + 1, through))
+    if not entries:
+        return []
+    attempts = by_position(tx.notes.read(Attempt, after=done, through=through))
+    goal = last.goal if (last := tx.notes.last(Episode)) else ""
+    found = []
+    for span in spans(entries, writer.settings, writer.count):
+        goal = goal_of(span, goal)
+        own = [attempt for entry in span.entries for attempt in attempts.get(entry.position, ())]
+        found.append((span, replace(quote_episode(span, goal, own, writer.language), conversation=tx.header.name)))
+    return found
+
+
+def write_episodes(writer: Writer, desk: Desk, through: int) -> Flow[None]:
+    def written(span: Span, quoted: Episode) -> Flow[Episode]:
+        worth_a_call = writer.model and (span.has_work or writer.settings.preset == "agent")
+        return (yield from write_episode(writer, span, quoted)) if worth_a_call else quoted
+
+    def commit(episodes: list[Episode]) -> Callable[[Transaction], bool]:
+        return lambda tx: advance(tx.notes, EPISODES_PASS, episodes[0].start, episodes[-1].position, episodes)
+
+    due = [pair for pair in (yield from desk.transact(lambda tx: unwritten(writer, tx, through))) if pair[0].closed]
+    size = _BATCH if writer.model else max(len(due), 1)
+    for start in range(0, len(due), size):
+        batch = due[start : start + size]
+        episodes = (yield from together(written(*pair) for pair in batch)) if writer.model else [e for _, e in batch]
+        if not (yield from desk.transact(commit(episodes))):
+            return

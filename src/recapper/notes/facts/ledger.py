@@ -1,0 +1,113 @@
+"""From everything that was noted and ordered to what holds now."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from recapper.notes.coverage import covered
+from recapper.notes.facts.fact import Fact, Facts
+from recapper.notes.facts.identifiers import Identifiers, listed
+from recapper.notes.orders import Order, orders_within_reach
+from recapper.store.notes import ALL, Notes
+from recapper.store.shelves import Shelf
+
+FACTS_PASS = "facts"
+# How many notes of each shelf a context is drawn from: the newest, and the weightiest.
+_BOUNDS: dict[Shelf, tuple[int, int]] = {"fact": (5000, 0), "instruction": (500, 0), "statement": (200, 100)}
+_IDENTIFIER_BOUNDS = (80, 40)
+_HISTORY = 20
+
+
+def facts_in_force(notes: Notes, through: int = ALL, *, bounded: bool = False) -> Facts:
+    """This conversation's as far as a position, and those of the user's other conversations."""
+    found: list[Fact | Order] = [*orders_within_reach(notes)]
+    modelled = covered(notes, FACTS_PASS)
+    for shelf, (newest, best) in _BOUNDS.items():
+        bounds = (newest, best) if bounded else (ALL, 0)
+        found += notes.sample(Fact, shelf, modelled if shelf == "statement" else 0, through, *bounds)
+    for note in notes.sample(Identifiers, "identifier", 0, through, *(_IDENTIFIER_BOUNDS if bounded else (ALL, 0))):
+        found += _identifier_facts(note)
+    return fold(found)
+
+
+def instructions_in_force(notes: Notes, unwritten: Sequence[Fact]) -> Facts:
+    stored = notes.sample(Fact, "instruction", 0, ALL, *_BOUNDS["instruction"])
+    return _folded([*_in_order(stored), *unwritten[-_BOUNDS["instruction"][0] :]])
+
+
+def fold(found: Iterable[Fact | Order]) -> Facts:
+    return _folded(_in_order(found))
+
+
+def _folded(found: Iterable[Fact | Order]) -> Facts:
+    """A newer value takes the place of an older, except that only the program can replace what it pinned."""
+    latest: dict[str, Fact] = {}
+    for note in found:
+        if isinstance(note, Order) and note.action in ("forget", "resolve"):
+            latest = {key: fact for key, fact in latest.items() if not _forgets(note, fact)}
+            continue
+        new = _ordered(note, latest.get(note.key)) if isinstance(note, Order) else note
+        old = latest.get(new.key)
+        repeated = old and old.value == new.value and new.kind != "statement"  # a statement moves to its new place
+        if old and (repeated or old.pinned) and new.writer != "program":
+            continue
+        if old:
+            del latest[new.key]
+            earlier = (*old.history, replace(old, history=())) if old.value not in ("", new.value) else old.history
+            new = replace(new, history=earlier[-_HISTORY:])
+        latest[new.key] = new
+    return Facts(fact for fact in latest.values() if fact.value)
+
+
+def _forgets(order: Order, fact: Fact) -> bool:
+    """The quotations that say the same thing go with a fact."""
+    quoted = fact.kind in ("statement", "identifier") and len(order.value) > 1
+    same = quoted and (order.value in fact.value or (fact.kind == "identifier" and fact.value in order.value))
+    return order.action == "forget" and (fact.key == order.key or same)
+
+
+def _ordered(order: Order, old: Fact | None) -> Fact:
+    return Fact(
+        position=order.position,
+        start=order.start or order.after,
+        time=order.time,
+        conversation=order.conversation,
+        id=order.id,
+        kind=old.kind if old else "fact",
+        key=order.key,
+        value=order.value,
+        quote=order.quote,
+        writer="model" if order.action == "remember" else "program",
+        pinned=order.action == "pin" or (order.action == "correct" and bool(old and old.pinned)),
+    )
+
+
+def _in_order(found: Iterable[Fact | Order]) -> Iterator[Fact | Order]:
+    """Each conversation in the order of its log, and conversations interleaved by time."""
+    by_conversation: dict[str, list[Fact | Order]] = defaultdict(list)
+    for note in found:
+        by_conversation[note.conversation].append(note)
+
+    def timed(notes: list[Fact | Order]) -> Iterator[tuple[float, int, Fact | Order]]:
+        now = float("-inf")
+        for note in sorted(notes, key=lambda n: (n.after, 1, n.id) if isinstance(n, Order) else (n.position, 0, n.id)):
+            now = max(now, note.time.timestamp()) if note.time else now
+            yield now, note.id, note
+
+    merged = heapq.merge(*map(timed, by_conversation.values()), key=lambda item: item[:2])
+    return (note for _, _, note in merged)
+
+
+def _identifier_facts(note: Identifiers) -> Iterator[Fact]:
+    for name, values in note.found.items():
+        yield Fact(
+            position=note.position,
+            time=note.time,
+            conversation=note.conversation,
+            id=note.id,
+            kind="identifier",
+            value=", ".join(values),
+            quote=listed({name: values}),
+            subject=note.subject,
+        )

@@ -1,0 +1,86 @@
+"""The files that calls read and changed."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from recapper.messages import Call
+from recapper.notes.calls import leaves
+from recapper.notes.outcomes import why_failed
+from recapper.notes.stream import Step
+from recapper.store.notes import Note
+from recapper.store.shelves import Shelf
+
+_EXTENSIONS = (
+    "py|pyi|pyx|ipynb|js|jsx|mjs|ts|tsx|vue|go|rs|java|kt|swift|c|h|cc|cpp|hpp|cs|rb|php|sh|sql|html|css|xml|json|jsonl"
+    "|yaml|yml|toml|ini|cfg|conf|lock|md|rst|txt|csv|log|pdf|docx|xlsx"
+)
+_PATH = rf"(?<![\w./:@*-])(?:~|\.{{0,2}})/?(?:[\w.-]++/)*+[\w.-]*\w\.(?:{_EXTENSIONS})(?![\w(/]|\.\w)"
+_MENTIONED = re.compile(_PATH)
+_WRITTEN = re.compile(
+    rf"""(?:(?<![-=>])>>?|\btee(?:\ -a)?|\b(?:rm|touch)(?:\ -\w+)*|\b(?:cp|mv)(?:\ \S+){{1,2}}|^\+\+\+|File:)
+        \s*["']?({_PATH})
+      | \bsed\ -\w*i(?:[^'"\n;&|]|'[^']*'|"(?:[^"\\]|\\.)*"){{1,2000}}?\ ({_PATH})
+      | \bopen\(["']({_PATH})["'],\s*["'][wa]""",
+    re.VERBOSE | re.MULTILINE,
+)
+_WRITES = re.compile(r"write|edit|create|patch|replace|insert|append|delete|remove|move|rename|save", re.I)
+_PATH_KEY = re.compile(r"(?:^|_)(?:file(?:_?name|_?path)?|path)s?$", re.IGNORECASE)
+_COMMAND_KEY = re.compile(r"command|cmd|script|code|patch|input|^$")
+_SCANNED = 20_000
+_MOST = 20  # of one call
+
+
+@dataclass(frozen=True, kw_only=True)
+class Touch(Note):
+    SHELF: ClassVar[Shelf] = "file"
+
+    read: tuple[str, ...] = ()
+    changed: tuple[str, ...] = ()
+
+    @property
+    def rank(self) -> int | None:
+        return self.position if self.changed else None
+
+
+class Files(NamedTuple):
+    """Each list ends with the file that was touched last."""
+
+    read: list[str]
+    changed: list[str]
+
+
+def quote_files(steps: Iterable[Step]) -> Iterator[Touch]:
+    for entry, call, result in steps:
+        mentioned, written = _paths(call)
+        if mentioned:
+            # A shell command may write a file and then fail in running it. An editing tool that fails changes nothing.
+            changed = [] if _WRITES.search(call.name) and why_failed(call, result) else written
+            read = [path for path in mentioned if path not in changed]
+            yield Touch(position=entry.position, read=tuple(read[:_MOST]), changed=tuple(changed[:_MOST]))
+
+
+def files_in(touches: Iterable[Touch]) -> Files:
+    order: dict[str, bool] = {}
+    for touch in sorted(touches, key=lambda touch: touch.position):
+        for path in (*touch.read, *touch.changed):
+            order[path] = order.pop(path, False) or path in touch.changed
+    return Files(
+        [path for path, changed in order.items() if not changed], [p for p, changed in order.items() if changed]
+    )
+
+
+def paths_in(text: str) -> list[str]:
+    return list(dict.fromkeys(_MENTIONED.findall(text[:_SCANNED])))
+
+
+def _paths(call: Call) -> tuple[list[str], list[str]]:
+    """Those that it mentions, and those of them that it writes."""
+    arguments = [(key, value) for key, value in leaves(call.parsed) if isinstance(value, str)]
+    named = [value for key, value in arguments if _PATH_KEY.search(key) and re.fullmatch(r"[^\n]{0,300}\w", value)]
+    commands = [value[:_SCANNED] for key, value in arguments if _COMMAND_KEY.search(key)]
+    verb = next((command for command in commands if command.isidentifier()), call.name)  # an editor's "view"
+    written = [next(filter(None, found)) for command in commands for found in _WRITTEN.findall(command)]
+    mentioned = [*named, *written, *(path for command in commands for path in paths_in(command))]
+    return list(dict.fromkeys(mentioned)), list(dict.fromkeys([*(named if _WRITES.search(verb) else []), *written]))

@@ -1,0 +1,33 @@
+"""What the program said about the notes. Orders hold on every branch, and a rebuild leaves them."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal, TypeAlias
+
+from recapper.store.notes import ALL, Note, Notes
+from recapper.store.shelves import Shelf
+
+Action: TypeAlias = Literal["pin", "correct", "remember", "forget", "resolve"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order(Note):
+    """Only `remember` has a position: the model gives it, so it belongs to the branch that the model was on."""
+
+    SHELF: ClassVar[Shelf] = "order"
+
+    position: int = 0
+    action: Action
+    key: str  # of a fact, or the kind of signal that is resolved
+    value: str = ""
+    quote: str = ""
+    after: int = 0  # the length of the log when it was given
+
+    @property
+    def searchable(self) -> str:
+        return "" if self.action in ("forget", "resolve") else f"{self.key}: {self.value}"
+
+
+def orders_within_reach(notes: Notes, newest: int | None = None) -> list[Order]:
+    """With `newest`, that many of the program's own."""
+    found = [*notes.read(Order, through=0 if newest else ALL, newest=newest), *notes.elsewhere(Order, newest=newest)]
+    return sorted(found, key=lambda order: order.id)

@@ -1,0 +1,1 @@
+"""The customer's mood, and urgent signals."""

@@ -1,0 +1,27 @@
+"""Signals with no model: a floor, read from each message as it arrives."""
+
+from collections.abc import Iterable, Iterator
+
+from recapper.messages import Entry
+from recapper.notes.signals.mood import Cue, is_courteous, is_settled, read_mood, urgent_cues
+from recapper.notes.signals.signal import SETTLED, Signal
+from recapper.store.notes import Notes
+from recapper.text.credentials import redact
+
+
+def quote_signals(notes: Notes, entries: Iterable[Entry]) -> Iterator[Signal]:
+    """A calm message is noted only where it ends a spell of trouble."""
+    spoken = [entry for entry in entries if entry.reading.user_text]
+    last = notes.last(Signal) if spoken else None
+    troubled = bool(last and last.severity)
+    for entry in spoken:
+        text = entry.reading.user_text
+        mood, found = read_mood(text), urgent_cues(text)
+        settled = not found and is_settled(text)
+        if mood.severity or (troubled and not found and (settled or is_courteous(text))):
+            troubled = bool(mood.severity)
+            found.insert(0, mood)
+        if settled:
+            found.append(Cue(SETTLED, 0.0, mood.quote))
+        for kind, severity, quote in ((cue.kind, cue.severity, redact(cue.quote)) for cue in found):
+            yield Signal(position=entry.position, time=entry.time, kind=kind, severity=severity, quote=quote)

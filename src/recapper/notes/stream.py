@@ -1,0 +1,80 @@
+"""Messages and raw events as one stream, in which each thing happens once."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from recapper.formats import events
+from recapper.messages import Call, Entry, Message, Result
+from recapper.notes.calls import signature
+
+LOOK_BACK = 100  # entries between a call and its result, or between two reports of one thing
+
+
+class Step(NamedTuple):
+    """A result, in the entry that brought it, with the call that it answers."""
+
+    entry: Entry
+    call: Call
+    result: Result
+
+
+@dataclass
+class _Report:
+    entry: Entry
+    doubled: bool = False  # both the history and a recorder have told it
+
+
+def distinct(entries: Sequence[Entry]) -> list[Entry]:
+    """Each entry, less whatever a recorder or the history has already reported."""
+    if all(entry.is_message for entry in entries):
+        return list(entries)
+    reports: dict[tuple[str, str], _Report] = {}
+
+    def is_new(entry: Entry, kind: str, name: str) -> bool:
+        first = reports.get((kind, name))
+        if first and entry.position - first.entry.position <= LOOK_BACK:
+            if first.entry.is_message != entry.is_message and not first.doubled:
+                first.doubled = True
+                return False
+            if kind != "text" and not entry.is_message and not first.doubled:
+                return False
+        reports[kind, name] = _Report(entry)
+        if kind == "call":  # some servers give every call the same id
+            reports.pop(("result", name.partition(" ")[0]), None)
+        return True
+
+    def remainder(entry: Entry) -> Entry:
+        old = entry.reading
+        new = replace(
+            old,
+            text=old.text if old.text and is_new(entry, "text", f"{old.role} {old.text.strip()}") else "",
+            calls=tuple(c for c in old.calls if not c.id or is_new(entry, "call", f"{c.id} {signature(c)}")),
+            results=tuple(r for r in old.results if not r.id or is_new(entry, "result", r.id)),
+        )
+        return entry if new == old else replace(entry, reading=new)
+
+    return list(map(remainder, entries))
+
+
+def steps(entries: Sequence[Entry]) -> Iterator[Step]:
+    """A result with no id answers the latest call that is waiting. A failure that answers none stands alone."""
+    waiting: dict[str, Call] = {}
+    for entry in entries:
+        for call in entry.reading.calls:
+            waiting.pop(call.id, None)
+            waiting[call.id] = call
+        for result in entry.reading.results:
+            if answered := waiting.pop(result.id or next(reversed(waiting), ""), None):
+                yield Step(entry, answered, result)
+            elif result.error and not entry.is_message:
+                yield Step(entry, Call("", events.action_of(entry.body), ""), result)
+
+
+def as_events(entries: Sequence[Entry]) -> Iterator[Message]:
+    for entry in distinct(entries):
+        stamp = entry.time.isoformat() if entry.time else None
+        if entry.is_message:
+            yield from events.of_message(entry.reading, stamp)
+        elif not entry.reading.blank or events.read(entry.body).blank:
+            yield {**entry.body, "action_type": events.action_of(entry.body), "timestamp": stamp}

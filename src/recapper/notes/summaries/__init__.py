@@ -1,0 +1,1 @@
+"""Summaries, and the checks on what a model writes."""

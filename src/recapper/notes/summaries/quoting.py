@@ -1,0 +1,84 @@
+"""A summary with no model: the sentences that best cover the source, in their order."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from recapper.messages import Entry
+from recapper.notes.calls import describe
+from recapper.notes.transcript import speaker
+from recapper.text.clip import abridge, start_of, whole_words
+from recapper.text.credentials import redact
+from recapper.text.language import Language, cue, label
+from recapper.text.salience import Piece, by_theme, says_nothing
+from recapper.text.sentences import clauses, sentences, squeeze
+from recapper.text.tokens import Counter
+
+_LONGEST = 300  # characters of one sentence
+_MISSES = 20  # sentences that do not fit, before the summary is taken to be full
+_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_SPEAKER = re.compile(r"[^\W\d][^:：\n，。,.!?]{0,39}(?:: |：)")
+
+
+class Said(NamedTuple):
+    speaker: str  # with its colon, or empty
+    text: str
+    worth: float = 1.0
+
+
+def said_in(entries: Iterable[Entry], language: Language) -> Iterator[Said]:
+    """Tool output is left to the identifiers and the ledger of attempts."""
+    colon = label(language, "separator")
+    for entry in entries:
+        reading = entry.reading
+        yield Said(speaker(reading, language) + colon, _CODE.sub(" ", reading.text), 1.3 if reading.user_text else 1)
+        yield from (Said(label(language, "call") + colon, describe(call, 40), 0.5) for call in reading.calls)
+
+
+def said_in_text(text: str) -> Iterator[Said]:
+    who = ""
+    for line in text.splitlines():
+        if not line.startswith("  "):
+            who = opening[0] if (opening := _SPEAKER.match(line)) else ""
+            line = line.removeprefix(who)
+        yield Said(who, line)
+
+
+def quote_summary(source: Iterable[Said], tokens: int, count: Counter) -> str:
+    found = [(n, said, text) for n, said in enumerate(source) for text in _sentences(said.text, tokens)]
+    pieces = [Piece(text, count(text), said.worth * _worth(text)) for _, said, text in found]
+    chosen: list[int] = []
+    room, misses = tokens, 0
+    for i in by_theme(pieces):
+        opened = any(found[j][0] == found[i][0] for j in chosen)
+        cost = pieces[i].tokens + 1 + (0 if opened else count(found[i][1].speaker))
+        if cost <= room:
+            if not any(pieces[j].text == pieces[i].text for j in chosen):
+                chosen.append(i)
+                room -= cost
+        elif (misses := misses + 1) > _MISSES:
+            break
+
+    def written() -> str:
+        turns = (list(group) for _, group in groupby(sorted(chosen), key=lambda i: found[i][0]))
+        return "\n".join(found[turn[0]][1].speaker + " ".join(found[i][2] for i in turn) for turn in turns)
+
+    while chosen and count(written()) > tokens:
+        chosen.pop()
+    if chosen or not found:
+        return written()
+    opening = start_of(found[0][2], tokens - count("…"), count)
+    return opening and (whole_words(found[0][2], len(opening)) or opening).rstrip() + "…"
+
+
+def _sentences(text: str, tokens: int) -> Iterator[str]:
+    """A sentence too long to be worth its room is offered a clause at a time."""
+    for sentence in sentences(redact(text)):
+        for part in clauses(sentence) if len(sentence) > min(_LONGEST, 2 * tokens) else [sentence]:
+            if not says_nothing(part):
+                yield abridge(squeeze(part), _LONGEST)
+
+
+def _worth(sentence: str) -> float:
+    return 0.6 if cue("facts", "question").search(sentence) else 1.0

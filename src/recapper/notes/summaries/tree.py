@@ -1,0 +1,130 @@
+"""The summary tree. A leaf is written once from originals, and old leaves are merged into a parent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import ClassVar, Literal
+
+from recapper.flow import Flow, together
+from recapper.messages import Entry
+from recapper.notes.stream import distinct
+from recapper.notes.summaries.model import MapReduce, Outcome, Written
+from recapper.notes.summaries.quoting import quote_summary, said_in, said_in_text
+from recapper.notes.transcript import passages
+from recapper.notes.writer import Writer
+from recapper.store.desk import Desk, Transaction
+from recapper.store.notes import Note, Notes
+from recapper.store.shelves import Shelf
+
+TOP_LEVEL = 3  # each merge loses detail, so what is older than this lives on as facts alone
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary(Note):
+    SHELF: ClassVar[Shelf] = "summary"
+
+    text: str
+    level: int = 0  # 0 for a leaf
+    writer: Literal["model", "quoting"] = "quoting"
+    outcome: Outcome = "quoted"
+    problems: tuple[str, ...] = ()  # what the check found in replies that were not used
+
+    @property
+    def searchable(self) -> str:
+        return self.text if self.writer == "model" else ""  # quotations are found as their originals
+
+
+@dataclass(frozen=True)
+class Growth:
+    """How the tree is to grow."""
+
+    roots: int  # the most that a context shows; with one, there is a single running summary
+    tokens: int  # of each
+    turns: int | None = None  # of each leaf, where leaves are even and never merged
+
+
+def roots(notes: Notes, through: int, most: int) -> list[Summary]:
+    """The newest summaries that cover the log up to a position without overlapping, in order."""
+    found: list[Summary] = []
+    while len(found) < most and through > 0 and (newest := notes.read(Summary, through=through, newest=1)):
+        found += newest
+        through = newest[0].start - 1
+    return found[::-1]
+
+
+def write_summaries(writer: Writer, desk: Desk, through: int, growth: Growth) -> Flow[None]:
+    def load(tx: Transaction) -> tuple[list[Summary], list[Entry]]:
+        standing = roots(tx.notes, through, growth.roots)
+        return standing, tx.log.between(standing[-1].position + 1 if standing else 1, through)
+
+    standing, entries = yield from desk.transact(load)
+    if not entries:
+        return
+    if growth.turns:
+        spans = [list(span) for _, span in groupby(entries, key=lambda e: max(e.turn - 1, 0) // (growth.turns or 1))]
+        new = yield from together(_leaf(writer, desk, span, growth.tokens) for span in spans[-growth.roots :])
+    elif growth.roots == 1:
+        new = [(yield from _leaf(writer, desk, entries, growth.tokens, *standing))]
+    else:
+        due = _due_to_merge(standing) if len(standing) == growth.roots else []
+        merging = [_parent(writer, due, growth.tokens)] if due else []
+        new = yield from together([*merging, _leaf(writer, desk, entries, growth.tokens)])
+
+    def commit(tx: Transaction) -> None:
+        # Another worker may have been quicker. Only a model's summary is worth storing over its work.
+        rival = tx.notes.read(Summary, after=through - 1, through=through, newest=1)
+        if not rival or (rival[0].writer, new[-1].writer) == ("quoting", "model"):
+            tx.notes.write(new)
+        tx.notes.clear(["draft"])
+
+    yield from desk.transact(commit)
+
+
+def rewrite_quoted(writer: Writer, desk: Desk, through: int, growth: Growth, outcomes: Sequence[Outcome]) -> Flow[int]:
+    """Have the model write, from the originals, the roots with these outcomes. Returns how many it did."""
+
+    def rewrite(old: Summary) -> Flow[bool]:
+        entries = yield from desk.transact(lambda tx: tx.log.between(old.start, old.position))
+        if not entries:
+            return False
+        new = replace((yield from _leaf(writer, desk, entries, growth.tokens)), level=old.level)
+
+        def commit(tx: Transaction) -> None:
+            if tx.notes.read(Summary, through=old.position, newest=1) == [old]:
+                tx.notes.discard([old])
+                tx.notes.write([new])
+
+        yield from desk.transact(commit)
+        return new.writer == "model"
+
+    standing = yield from desk.transact(lambda tx: roots(tx.notes, through, growth.roots))
+    return sum((yield from together(rewrite(old) for old in standing if old.outcome in outcomes)))
+
+
+def _due_to_merge(standing: list[Summary]) -> list[Summary]:
+    """The lowest run of equals. With none, the oldest root gives up its place."""
+    runs = [list(run) for level, run in groupby(standing, key=lambda summary: summary.level) if level < TOP_LEVEL]
+    return next((run for run in reversed(runs) if len(run) > 1), [])
+
+
+def _leaf(writer: Writer, desk: Desk, entries: list[Entry], tokens: int, *earlier: Summary) -> Flow[Summary]:
+    source, so_far = distinct(entries), [summary.text for summary in earlier]
+    if writer.model:
+        written = yield from MapReduce(writer, desk).summarise([*so_far, *passages(source, writer.language)], tokens)
+    else:
+        said = [*said_in_text("\n".join(so_far)), *said_in(source, writer.language)]
+        written = Written(quote_summary(said, tokens, writer.count), "quoting", "quoted")
+    start, level = (earlier[0].start, 1) if earlier else (entries[0].position, 0)
+    return Summary(start=start, position=entries[-1].position, time=entries[-1].time, level=level, **written._asdict())
+
+
+def _parent(writer: Writer, children: list[Summary], tokens: int) -> Flow[Summary]:
+    texts = [child.text for child in children if child.text]
+    if writer.model:
+        written = yield from MapReduce(writer).reduce(texts, tokens)
+    else:
+        written = Written(quote_summary(said_in_text("\n".join(texts)), tokens, writer.count), "quoting", "quoted")
+    first, last = children[0], children[-1]
+    return Summary(
+        start=first.start, position=last.position, time=last.time, level=first.level + 1, **written._asdict()
+    )

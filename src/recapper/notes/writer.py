@@ -1,0 +1,89 @@
+"""What every writer works with: the model if there is one, the prompts, and a measure of size."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from recapper.errors import BadReplyError, ModelError, ModelOverflowError
+from recapper.flow import Flow
+from recapper.models import Meter, Model, parse_json
+from recapper.settings import Settings
+from recapper.text.chunks import Chunk, chunks, halves
+from recapper.text.language import Language, fill, label, prompt
+from recapper.text.markup import SOURCE, enclose
+from recapper.text.tokens import Counter
+
+T = TypeVar("T")
+_INSTRUCTIONS = 700  # tokens of a prompt, besides its source
+_LARGEST_CHUNK = 100_000  # tokens; beyond it, models attend poorly to the middle
+_SMALLEST_HALF = 200  # characters
+
+
+@dataclass(frozen=True)
+class Writer:
+    settings: Settings
+    model: Model | None
+    count: Counter
+    language: Language
+    meter: Meter
+
+    @property
+    def reply_room(self) -> int:
+        """The most tokens to ask for as JSON."""
+        return min(1500, self.model.window // 5) if self.model else 0
+
+    def template(self, name: str) -> str:
+        return prompt(self.language, name)
+
+    def length(self, tokens: int) -> str:
+        """A limit as a writer thinks of it, with a margin."""
+        return label(self.language, "limit", words=max(tokens // 2, 5), characters=max(tokens * 7 // 10, 8))
+
+    def split(self, passages: Iterable[str], beside: int, *, whole: bool = False) -> list[Chunk]:
+        """Chunks that leave the model room for its instructions and `beside` more tokens.
+
+        With `whole`, only the model's window is a reason to split.
+        """
+        window = self.model.window if self.model else _LARGEST_CHUNK
+        fitting = min(max(window * 9 // 10 - _INSTRUCTIONS - beside, window // 4), _LARGEST_CHUNK)
+        unit, size = (None if whole else self.settings.chunk) or ("tokens", fitting)
+        overlap = min(self.settings.chunk_overlap, size // 2)
+        found = chunks(passages, size, overlap, len if unit == "characters" else self.count)
+        return [chunk for chunk in found if chunk.text]
+
+    def ask(
+        self, template: str, source: str, tokens: int, *, repair: str = "", json: bool = False, **values: object
+    ) -> Flow[str]:
+        if self.model is None:
+            raise ModelError("No model was named.")
+        text = fill(template, messages=enclose(SOURCE, source), limit=self.length(tokens), **values)
+        if repair:
+            text += "\n\n" + fill(self.template("repair"), problems=repair)
+        request = [{"role": "user", "content": text}]
+        return (yield from self.model.complete(request, max_tokens=tokens, meter=self.meter, json=json))
+
+    def ask_json(self, name: str, source: str, schema: type[T], *, repair: str = "", **values: object) -> Flow[T]:
+        reply = yield from self.ask(self.template(name), source, self.reply_room, repair=repair, json=True, **values)
+        return parse_json(reply, schema)
+
+
+def repaired(attempt: Callable[[str], Flow[T]]) -> Flow[tuple[T, str]]:
+    """The result of a first attempt, or of a second that is told what was wrong; and what was wrong."""
+    try:
+        return (yield from attempt("")), ""
+    except BadReplyError as error:
+        problems = error.advice
+    return (yield from attempt(problems)), problems
+
+
+def in_halves(chunk: Chunk, work: Callable[[Chunk], Flow[T]]) -> Flow[list[T]]:
+    """Work on the chunk or, if it overflows the model, on as many parts of it as that takes."""
+    try:
+        return [(yield from work(chunk))]
+    except ModelOverflowError:
+        if len(chunk.text) < 2 * _SMALLEST_HALF:
+            raise
+    results: list[T] = []
+    for half in halves(chunk):
+        results += yield from in_halves(half, work)
+    return results

@@ -1,0 +1,78 @@
+"""Choosing what to quote: the pieces that add the most new terms for their size."""
+
+import heapq
+import math
+import re
+from collections import Counter as Tally
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from recapper.text.language import cues
+from recapper.text.terms import terms
+
+_WORD = re.compile(r"\w")
+_NAME_OR_NUMBER = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z]+|\w*\d\w*", re.ASCII)
+_LONGEST_FILLER = 200
+
+
+class Piece(NamedTuple):
+    text: str
+    tokens: int
+    worth: float = 1.0
+
+
+def says_nothing(text: str) -> bool:
+    """Whether it is only greeting, thanks or assent."""
+    return len(text) <= _LONGEST_FILLER and not _WORD.search(_filler().sub("", text))
+
+
+def by_detail(pieces: Sequence[Piece]) -> Iterator[int]:
+    """Indexes, best first, where what is said once matters most, and names and numbers most of all."""
+    found = [set(terms(piece.text)) for piece in pieces]
+    spread = Tally(term for each in found for term in each)
+    marked = _marked(pieces)
+    weights = {term: (4 if term in marked else 1) / math.sqrt(count) for term, count in spread.items()}
+    return _by_novelty(pieces, found, weights, thrift=1.0)
+
+
+def by_theme(pieces: Sequence[Piece]) -> Iterator[int]:
+    """Indexes, best first, where what the text keeps returning to matters most."""
+    found = [set(terms(piece.text)) for piece in pieces]
+    spread = Tally(term for each in found for term in each)
+    marked = _marked(pieces)
+    weights = {term: math.log1p(count) * (1.5 if term in marked else 1) for term, count in spread.items()}
+    return _by_novelty(pieces, found, weights, thrift=0.8)
+
+
+def _marked(pieces: Sequence[Piece]) -> set[str]:
+    return {term for piece in pieces for term in terms(" ".join(_NAME_OR_NUMBER.findall(piece.text)))}
+
+
+def _by_novelty(
+    pieces: Sequence[Piece], found: Sequence[set[str]], weights: Mapping[str, float], thrift: float
+) -> Iterator[int]:
+    """A piece's gain only falls as others are taken, so it is worked out again only when it reaches the top."""
+    covered: set[str] = set()
+
+    def loss(i: int) -> float:
+        new = math.fsum(weights[term] for term in found[i] - covered)
+        return -pieces[i].worth * (new + 0.01) / math.pow(pieces[i].tokens + 2, thrift)
+
+    heap = [(loss(i), -i) for i in range(len(pieces))]  # the later of two equals goes first
+    heapq.heapify(heap)
+    while heap:
+        stale, minus_i = heapq.heappop(heap)
+        if (fresh := loss(-minus_i)) > stale:
+            heapq.heappush(heap, (fresh, minus_i))
+        else:
+            covered |= found[-minus_i]
+            yield -minus_i
+
+
+@cache
+def _filler() -> re.Pattern[str]:
+    words = {word for table in cues("words") for name in ("stop", "filler") for word in table[name].split()}
+    spaced = "|".join(sorted(word for word in words if word.isascii()))
+    unspaced = "|".join(sorted((word for word in words if not word.isascii()), key=lambda word: (-len(word), word)))
+    return re.compile(rf"\b(?:{spaced})\b|{unspaced}", re.IGNORECASE | re.ASCII)
