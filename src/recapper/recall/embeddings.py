@@ -1,0 +1,35 @@
+"""Keeping vectors up to date. If the embedder fails, search goes on by words."""
+
+from functools import partial
+
+from recapper.errors import ModelError
+from recapper.flow import Flow
+from recapper.models import Embedder, Meter
+from recapper.recall.hits import hit_of
+from recapper.recall.ranking import Query
+from recapper.store.desk import Desk, Transaction
+from recapper.text.credentials import redact
+
+_BATCH = 256
+_READ = 500  # characters of a record; small embedders take no more than this much Chinese
+
+
+def embed_missing(embedder: Embedder, desk: Desk, meter: Meter) -> Flow[None]:
+    def store(vectors: dict[int, list[float]], tx: Transaction) -> None:
+        tx.index.add_vectors(embedder.name, vectors)
+
+    try:
+        while rows := (yield from desk.transact(lambda tx: tx.index.unembedded(embedder.name, _BATCH))):
+            vectors = yield from embedder.embed([redact(hit_of(row).text[: 2 * _READ])[:_READ] for row in rows])
+            yield from desk.transact(partial(store, {row.id: v for row, v in zip(rows, vectors, strict=True)}))
+    except ModelError as error:
+        meter.fail(error)
+
+
+def query_for(text: str, embedder: Embedder | None, meter: Meter) -> Flow[Query]:
+    try:
+        if embedder and text.strip():
+            return Query(text, embedder.name, (yield from embedder.embed([redact(text[: 2 * _READ])[:_READ]]))[0])
+    except ModelError as error:
+        meter.fail(error)
+    return Query(text)

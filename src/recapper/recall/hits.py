@@ -1,0 +1,65 @@
+"""A record that a search found."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, TypeAlias
+
+from sqlalchemy import Row
+
+from recapper.formats.events import metadata_of
+from recapper.messages import Entry
+from recapper.notes.episodes.episode import Episode
+from recapper.notes.facts.fact import Fact
+from recapper.notes.orders import Order
+from recapper.notes.summaries.tree import Summary
+from recapper.store.log import entry_of
+from recapper.store.notes import Note, note_of
+from recapper.store.schema import LOG
+from recapper.store.shelves import Shelf
+
+Kind: TypeAlias = Literal["message", "event", "summary", "fact", "episode"]
+SHELVES: dict[Kind, tuple[Shelf, ...]] = {
+    "message": (LOG,),
+    "event": (LOG,),
+    "summary": ("summary",),
+    "fact": ("fact", "order"),
+    "episode": ("episode",),
+}
+_NOTES: dict[str, tuple[Kind, type[Note]]] = {
+    "summary": ("summary", Summary),
+    "fact": ("fact", Fact),
+    "order": ("fact", Order),
+    "episode": ("episode", Episode),
+}
+
+
+@dataclass
+class Hit:
+    text: str
+    kind: Kind
+    conversation: str
+    position: int
+    time: datetime | None
+    metadata: dict[str, Any]
+    record: Entry | Note = field(repr=False)
+    score: float = 0.0
+
+    @property
+    def source(self) -> str:
+        """The handle of the original, or of a note's first."""
+        return f"{self.conversation}#{self.position}"
+
+    @property
+    def speaker(self) -> str | None:
+        return (self.record.reading.name or self.record.reading.role) if isinstance(self.record, Entry) else None
+
+
+def hit_of(row: Row[Any]) -> Hit:
+    if row.shelf == LOG:
+        entry = entry_of(row)
+        kind: Kind = "message" if entry.is_message else "event"
+        return Hit(entry.reading.full_text, kind, row.name, entry.position, entry.time, metadata_of(entry.body), entry)
+    kind, note_type = _NOTES[row.shelf]
+    note = note_of(note_type, row)
+    metadata = note.metadata if isinstance(note, Episode) else {}
+    return Hit(note.searchable, kind, row.name, note.start, note.time, metadata, note)

@@ -1,0 +1,65 @@
+"""Scoring records against a query, by words and by meaning."""
+
+import heapq
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from recapper.recall.hits import Hit, hit_of
+from recapper.store.index import Filter, Index
+from recapper.text.terms import terms
+
+_MOST_TERMS = 48
+_ENDS = 2000  # characters read at each end of a long query
+_TYPICAL_LENGTH = 150  # characters
+_LENGTH_EFFECT = 0.15
+_MEANING = 0.5  # of the best score by words
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    embedder: str = ""
+    vector: list[float] | None = None
+
+    @cached_property
+    def words(self) -> list[str]:
+        text = self.text if len(self.text) <= 2 * _ENDS else f"{self.text[:_ENDS]} {self.text[-_ENDS:]}"
+        found = list(dict.fromkeys(terms(text)))
+        if len(found) > _MOST_TERMS:
+            found = [word for word in found if len(word) > 1]
+        return found if len(found) <= _MOST_TERMS else found[: _MOST_TERMS // 2] + found[-_MOST_TERMS // 2 :]
+
+
+def scores(index: Index, query: Query, among: Filter, depth: int | None, width: int) -> dict[int, float]:
+    """By record. Each word is followed back through `depth` records, which keeps the cost flat as the log grows."""
+    total = index.size()
+    found: dict[int, float] = defaultdict(float)
+    for word, records in zip(query.words, index.postings(query.words, among, depth), strict=True):
+        spread = len(records) if len(records) != depth else max(len(records), total // 20)
+        weight = math.log(1 + (max(total - spread, 0) + 0.5) / (spread + 0.5))
+        for record in records:
+            found[record] += weight * (0.4 if len(word) == 1 else 1)  # a lone Chinese character says little
+    if query.vector:
+        near = index.nearest(query.embedder, query.vector, among, width)
+        scale, floor = _MEANING * max(found.values(), default=1), max(min(near.values(), default=0), 0)
+        floor, top = floor if len(near) == width else 0, max(near.values(), default=0)
+        for record, similarity in near.items():
+            if similarity > floor:
+                found[record] += scale * (similarity - floor) / (top - floor)
+    return found
+
+
+def batches(index: Index, scored: dict[int, float], size: int) -> Iterator[list[Hit]]:
+    """The records, the most promising first. A long one matches more by chance, so it scores less."""
+    waiting = [(-score, -record) for record, score in scored.items()]
+    heapq.heapify(waiting)
+    while waiting:
+        hits = []
+        for row in index.rows([-heapq.heappop(waiting)[1] for _ in range(min(size, len(waiting)))]):
+            hit = hit_of(row)
+            hit.score = scored[row.id] / math.pow(max(len(hit.text) / _TYPICAL_LENGTH, 0.5), _LENGTH_EFFECT)
+            hits.append(hit)
+        yield hits

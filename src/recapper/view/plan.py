@@ -1,0 +1,142 @@
+"""Whether to compact, and how. The cheapest remedy is spent first, and a cut is deep so that it is rare."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from recapper.errors import BudgetError
+from recapper.measures import Measure
+from recapper.view.arrangement import Arrangement
+from recapper.view.cuts import choose_cut
+from recapper.view.layout import Layout
+from recapper.view.remedies import Remedies
+from recapper.view.rules import Rules
+
+KEPT = 0.3  # of the room for recent messages, after a cut
+BLANKED = 0.5  # of the room; blanking that leaves more would only put the cut off by a few turns
+RESERVED = 0.6  # of recall's share is kept free; it has the rest while the window does not need it
+AHEAD = 0.7  # of the way to a compaction, when background work begins
+_LEAST_AIM = 600  # tokens; a lower trigger does not make the notes smaller still
+
+
+@dataclass(frozen=True)
+class Plan:
+    layout: Layout
+    why: str | None  # None where nothing is compacted
+    block_room: int | None = None  # given where the block is to be written afresh
+
+
+@dataclass(frozen=True)
+class Planner:
+    remedies: Remedies
+    rules: Rules
+    room: int  # for all but the system prompt and the tools
+    overhead: int  # their size
+    attached: int | None  # the size of the excerpts on the newest user message; None if they are yet to be found
+    scale: float = 1.0  # true tokens for each that is counted
+
+    @cached_property
+    def aim(self) -> int:
+        """The room that shares are taken of. A trigger in tokens is a lower, softer ceiling."""
+        if (tokens := self.rules.trigger.tokens) is None or self.rules.exact:
+            return self.room
+        return min(self.room, max(int(tokens / self.scale) - self.overhead, _LEAST_AIM))
+
+    @property
+    def recall_room(self) -> int:
+        return self.rules.recall_room(self.aim)
+
+    @property
+    def reserve(self) -> int:
+        return int(RESERVED * self.recall_room) if self.attached is None else self.attached
+
+    def plan(self, layout: Layout, *, force: bool = False, prepared: int = 0) -> Plan | None:
+        """None where the layout still serves. `prepared` is a cut that has its summary ready."""
+        now = self.remedies.arrange(layout)
+        if self.remedies.lacks_request(layout):
+            return self._cut(layout, layout.cut, "the request had left the window")
+        used, fired = self.used(layout), self._fired(layout, 1)
+        over = used > self.room
+        crowded = layout.cut > 0 and used + self.reserve > self.room and layout.made != self.remedies.scene.length
+        if not (over or crowded or fired or force):
+            return None
+        why = "the trigger " + " and ".join(f"{m.amount} {m.unit}" for m in fired) if fired else "the budget"
+        if over:
+            layout = self.remedies.preview_oversized(layout, self.room, self.block_room)
+        if not (fired or force) and (cheap := self._without_cutting(layout, over)):
+            return Plan(cheap, why)
+        cut = self._cut_point(layout, fired, force, prepared)
+        freed = sum(tokens for unit, tokens in zip(now.window, now.sizes, strict=True) if unit[0].position <= cut)
+        by_size = not self.rules.exact and all(measure.unit == "tokens" for measure in fired)
+        if not over and (cut <= layout.cut or (by_size and not force and 5 * freed < sum(now.sizes))):
+            return None  # too little would be gained to be worth a summary and a cold cache
+        return self._cut(replace(layout, forced=force or layout.forced), cut, "a call to compact" if force else why)
+
+    def ahead(self, layout: Layout) -> int | None:
+        """The cut to prepare in the background, once a compaction is near."""
+        fired = self._fired(layout, 1 / AHEAD)
+        if self.rules.exact or not (fired or self.used(layout) >= AHEAD * (self.room - self.reserve)):
+            return None
+        cut = self._cut_point(layout, fired, force=False, prepared=0, share=KEPT / 3)
+        return cut if cut > layout.cut else None
+
+    def refresh(self, layout: Layout) -> Plan:
+        """The same window under a new block."""
+        spare = self.room - self.remedies.arrange(layout).tokens
+        return Plan(layout, None, min(self.block_room, spare))
+
+    def _without_cutting(self, layout: Layout, over: bool) -> Layout | None:
+        reserve = self.reserve if layout.reach else 0
+        if over and self.used(layout) + reserve <= self.room:
+            return layout
+        settled = self.used(layout) - self.remedies.arrange(layout).tokens + self._request + reserve
+        target = self._request + int(BLANKED * (self.room - settled))
+        blanked = self.remedies.blank_results(layout, int(KEPT * self._free / 2), target)
+        return blanked if blanked and self.used(blanked) + reserve <= self.room else None
+
+    def _cut_point(
+        self, layout: Layout, fired: tuple[Measure, ...], force: bool, prepared: int, share: float = KEPT
+    ) -> int:
+        counted = next((m for m in fired if m.unit != "tokens"), None)
+        default = Measure("turns", 1) if force else counted and Measure(counted.unit, max(counted.amount // 3, 1))
+        most = int(0.75 * (self.room - self._request - self.block_room - self.reserve))
+        tokens = most if self.rules.keep else int(share * self._free)
+        arranged = self.remedies.arrange(layout)
+        return choose_cut(
+            arranged, self.remedies.request, self.rules.keep or default, tokens, most, prepared, layout.cut
+        )
+
+    def _cut(self, layout: Layout, cut: int, why: str) -> Plan:
+        layout = self.remedies.fit(self.remedies.cut(layout, cut), self.room, self.block_room)
+        spare = self.room - self.remedies.arrange(layout).tokens
+        if spare < 0:
+            raise BudgetError(
+                f"The system prompt and the tools take {self.overhead} tokens of {self.overhead + self.room}, "
+                "which leaves no room for the conversation. Raise the budget, or shorten them."
+            )
+        return Plan(layout, why, min(self.block_room, spare))
+
+    def used(self, layout: Layout) -> int:
+        ruler = self.remedies.ruler
+        return self.remedies.arrange(layout).tokens + ruler.note(layout.block) + ruler.note(layout.system_notes)
+
+    def _fired(self, layout: Layout, margin: float) -> tuple[Measure, ...]:
+        if not self.rules.trigger.clauses:
+            return ()
+        arranged: Arrangement = self.remedies.arrange(layout)
+        tokens = sum(arranged.sizes) if self.rules.exact else round((self.overhead + self.used(layout)) * self.scale)
+        sent = arranged.sent(tokens, bool(layout.block))
+        return self.rules.trigger.fired({unit: int(amount * margin) for unit, amount in sent.items()})
+
+    @cached_property
+    def _request(self) -> int:
+        ruler, scene = self.remedies.ruler, self.remedies.scene
+        whole = sum(ruler.message(scene.at[position].reading) for position in self.remedies.request)
+        return whole if whole <= self.room else self.room // 2
+
+    @cached_property
+    def block_room(self) -> int:
+        return self.rules.block_room(max(min(self.aim, self.room - self._request), 0))
+
+    @property
+    def _free(self) -> int:
+        return max(self.aim - self._request - self.block_room - self.reserve, 0)

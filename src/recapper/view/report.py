@@ -1,0 +1,96 @@
+"""A context, and the account of how it was made."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from recapper.messages import Message
+from recapper.models import Meter
+from recapper.notes.attempts import Attempt
+from recapper.view.arrangement import Arrangement, size
+from recapper.view.layout import Layout
+from recapper.view.ruler import Ruler
+from recapper.view.units import Fate, positions
+
+Kind: TypeAlias = Fate | Literal["system", "tools", "summarised", "dropped", "recalled"]
+_WHY: dict[Kind, str] = {
+    "system": "always sent",
+    "tools": "always sent",
+    "request": "the request being worked on, word for word",
+    "summarised": "left the window for the memory block; the originals are stored",
+    "dropped": "left the window; the originals are stored",
+    "memory": "notes on what is outside the window",
+    "kept": "recent, word for word",
+    "previewed": "too large to send whole",
+    "blanked": "old tool results, removed to save room",
+    "repaired": "changed so that a provider accepts it, or marked as a repeated failure",
+    "recalled": "attached to the newest user message",
+}
+
+
+class Part(NamedTuple):
+    kind: Kind
+    tokens: int  # as sent, by the counter
+    positions: range | tuple[int, ...] = ()  # of the originals in the log: 12 has the handle #12
+
+    @property
+    def why(self) -> str:
+        return _WHY[self.kind]
+
+
+@dataclass(frozen=True)
+class Report:
+    budget: int
+    counted: int  # the request's size by the counter, before any correction from reported usage
+    history_tokens: int  # what it would have been with the whole history
+    parts: tuple[Part, ...]
+    compacted: str | None = None  # why, if this call compacted
+    memory: str = ""  # the block
+    recalled: tuple[str, ...] = ()  # handles
+    repeats: tuple[Attempt, ...] = ()  # calls of the latest step that had failed before
+    usage: Meter = field(default_factory=Meter)  # of the summariser
+
+    @property
+    def errors(self) -> list[str]:
+        return self.usage.errors
+
+    def __str__(self) -> str:
+        lines = [f"{self.history_tokens:,} tokens became {self.counted:,}, within a budget of {self.budget:,}."]
+        lines += [f"{part.kind:<11}{part.tokens:>7,}  {_ranges(part)}{part.why}" for part in self.parts]
+        if self.usage.calls:
+            cost = "" if self.usage.cost is None else f", ${self.usage.cost:.4f}"
+            used = f"{self.usage.input_tokens:,} tokens in, {self.usage.output_tokens:,} out{cost}"
+            lines.append(f"Model calls: {self.usage.calls} ({used})")
+        return "\n".join([*lines, *(f"Error: {error}" for error in self.errors)])
+
+
+@dataclass(frozen=True)
+class Context:
+    messages: list[Message]
+    tokens: int
+    report: Report
+    system: Any = None  # what was given as `system=`, with the facts if they go there
+
+
+def parts_of(arranged: Arrangement, layout: Layout, ruler: Ruler, summarised: bool) -> Iterator[Part]:
+    if arranged.pinned:
+        pinned = [item for unit in arranged.pinned for item in unit]
+        yield Part("request", size(pinned, ruler), tuple(positions(pinned)))
+    if layout.cut:
+        yield Part("summarised" if summarised else "dropped", 0, range(1, layout.cut + 1))
+    if layout.block or layout.system_notes:
+        yield Part("memory", ruler.note(layout.block) + ruler.note(layout.system_notes))
+    if arranged.opening and not layout.block:
+        yield Part("repaired", size([arranged.opening], ruler))
+    window = sorted((item for unit in arranged.window for item in unit), key=lambda item: item.fate)
+    for fate, group in groupby(window, key=lambda item: item.fate):
+        items = list(group)
+        yield Part(fate, size(items, ruler), tuple(positions(items)))
+
+
+def _ranges(part: Part, most: int = 4) -> str:
+    runs = [[p for _, p in run] for _, run in groupby(enumerate(part.positions), key=lambda pair: pair[1] - pair[0])]
+    shown = [f"#{run[0]}" + (f"-{run[-1]}" if len(run) > 1 else "") for run in runs[:most]]
+    more = f" and {sum(map(len, runs[most:]))} more" if runs[most:] else ""
+    return f"{', '.join(shown)}{more}: " if runs else ""

@@ -1,0 +1,63 @@
+"""Shorter stand-ins for one message. Each names its original, and keeps why it failed and what it identified."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from recapper.formats import format_of
+from recapper.formats.base import Edit
+from recapper.formats.tidy import unmarked
+from recapper.messages import Call, Entry, Message, Result
+from recapper.notes.facts.identifiers import listed, returned_by
+from recapper.notes.outcomes import why_failed
+from recapper.text.clip import start_of, whole_words
+from recapper.text.language import Language, label
+from recapper.text.preview import preview
+from recapper.text.tokens import Counter
+
+
+@dataclass(frozen=True)
+class Shortener:
+    language: Language
+    count: Counter
+    calls: Mapping[tuple[int, str], Call]  # by the position and the id of the result that answers each
+
+    def previewed(self, entry: Entry, cap: int, digests: Mapping[str, str] | None = None) -> Message:
+        """With each of its pieces at most `cap` tokens, as far as that can be done."""
+        notice, drop_media = self._notice("previewed", entry), entry.reading.media > cap
+
+        def cut(text: str, notice: str = notice) -> str:
+            return min(text, preview(text, cap, notice, self.count), key=self.count) if self.count(text) > cap else text
+
+        def marked(text: str) -> str:
+            return f"{text}\n[{notice}]".lstrip() if drop_media and notice not in text else text
+
+        def result(old: Result) -> str:
+            if digests and old.id in digests:
+                return f"[{self._notice('digested', entry)}]\n{digests[old.id]}"
+            oversized = self.count(old.text) > cap
+            return marked(cut(old.text, self._gist(notice, entry, old, cap * 2 // 3)) if oversized else old.text)
+
+        text = cut if entry.reading.results else lambda text: marked(cut(text))
+        edit = Edit(text, lambda call: cut(call.arguments), result, media=not drop_media)
+        return _edited(entry, edit)
+
+    def blanked(self, entry: Entry) -> Message:
+        def result(old: Result) -> str:
+            stub = f"[{self._gist(self._notice('blanked', entry), entry, old, self.count(old.text))}]"
+            return stub if entry.reading.media else min(old.text, stub, key=self.count)
+
+        return _edited(entry, Edit(result=result, media=False))
+
+    def _notice(self, name: str, entry: Entry) -> str:
+        return label(self.language, name, handle=f"#{entry.position}")
+
+    def _gist(self, notice: str, entry: Entry, result: Result, tokens: int) -> str:
+        why = why_failed(self.calls.get((entry.position, result.id), Call("", "", "")), result)
+        more = " | ".join(filter(None, [why and label(self.language, "failure", why=why), listed(returned_by(result))]))
+        more = whole_words(more, len(start_of(more, tokens - self.count(notice), self.count))).rstrip(" ,;|")
+        return f"{notice} | {more}" if more else notice
+
+
+def _edited(entry: Entry, edit: Edit) -> Message:
+    message: Message = unmarked(format_of(entry.body).rewrite(entry.body, edit))
+    return message
