@@ -1,0 +1,57 @@
+"""Fits long LLM conversations into a token budget, and keeps every original."""
+
+from recapper.errors import (
+    AccessError,
+    BudgetError,
+    InputError,
+    ModelError,
+    ModelSetupError,
+    RecapperError,
+    SettingsError,
+    StoreError,
+)
+from recapper.memory.conversation import Conversation
+from recapper.memory.jobs import Job
+from recapper.memory.memory import Memory
+from recapper.memory.standalone import asummarize, averify, summarize, verify
+from recapper.models import Embedder, Model, is_overflow
+from recapper.notes.attempts import Attempt
+from recapper.notes.episodes.briefing import Briefing
+from recapper.notes.episodes.episode import Episode
+from recapper.notes.facts.fact import Fact
+from recapper.notes.signals.signal import Signal
+from recapper.notes.summaries.tree import Summary
+from recapper.recall.hits import Hit
+from recapper.settings import load_settings
+from recapper.view.report import Context, Report
+
+__all__ = [
+    "AccessError",
+    "Attempt",
+    "Briefing",
+    "BudgetError",
+    "Context",
+    "Conversation",
+    "Embedder",
+    "Episode",
+    "Fact",
+    "Hit",
+    "InputError",
+    "Job",
+    "Memory",
+    "Model",
+    "ModelError",
+    "ModelSetupError",
+    "RecapperError",
+    "Report",
+    "SettingsError",
+    "Signal",
+    "StoreError",
+    "Summary",
+    "asummarize",
+    "averify",
+    "is_overflow",
+    "load_settings",
+    "summarize",
+    "verify",
+]

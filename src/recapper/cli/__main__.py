@@ -1,0 +1,3 @@
+from recapper.cli import main
+
+main()

@@ -1,0 +1,34 @@
+"""Learning from what the provider said of a context."""
+
+import logging
+from dataclasses import asdict
+
+from recapper.models import prompt_tokens
+from recapper.store.desk import Transaction
+from recapper.view.gauge import Gauge
+from recapper.view.report import Context
+
+logger = logging.getLogger("recapper")
+
+
+def note_usage(tx: Transaction, context: Context, usage: object) -> bool:
+    """Returns False where the server seems to have cut the request short, which is nothing to learn from."""
+    gauge, counted = Gauge(**tx.header.get("gauge") or {}), context.report.counted
+    if not (counted and (reported := prompt_tokens(usage))):
+        return True
+    if gauge.was_truncated(counted, reported):
+        logger.warning(
+            "The server read %d tokens of about %d, so it seems to have dropped the rest. "
+            "Lower the budget, or raise the server's context length.",
+            reported,
+            counted,
+        )
+        return False
+    tx.header.put("gauge", asdict(gauge.measured(counted, reported)))
+    return True
+
+
+def note_overflow(tx: Transaction, context: Context) -> None:
+    gauge, report = Gauge(**tx.header.get("gauge") or {}), context.report
+    fixed = sum(part.tokens for part in report.parts if part.kind in ("system", "tools"))
+    tx.header.put("gauge", asdict(gauge.refused(report.counted, fixed, report.budget)))

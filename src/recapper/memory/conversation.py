@@ -1,0 +1,244 @@
+"""One conversation: everything that a program can do with it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Unpack
+
+from recapper.errors import InputError
+from recapper.flow import Flow, arun, run, wait
+from recapper.formats.intake import admit, dumps, plain
+from recapper.memory import calibration, finding, ordering, rewriting, toolbox
+from recapper.memory.alerts import announce
+from recapper.memory.align import take_history
+from recapper.memory.background import Background, hand_over
+from recapper.memory.finding import EpisodeFilters, SearchFilters
+from recapper.memory.frame import Frame
+from recapper.memory.jobs import Job
+from recapper.memory.kit import Kit
+from recapper.memory.logbook import Logged, add_messages, append
+from recapper.memory.stage import load_stage
+from recapper.memory.turn import Turn
+from recapper.memory.upkeep import do_job
+from recapper.messages import Call, Message
+from recapper.models import Meter
+from recapper.notes.attempts import Attempt, ledger, record_of
+from recapper.notes.episodes.briefing import Briefing
+from recapper.notes.episodes.episode import Episode, consolidate
+from recapper.notes.facts.fact import Facts
+from recapper.notes.facts.ledger import facts_in_force
+from recapper.notes.files import Files, Touch, files_in
+from recapper.notes.signals.signal import Signal, timeline
+from recapper.notes.stream import as_events
+from recapper.notes.summaries.tree import Summary
+from recapper.recall.handles import resolve
+from recapper.recall.hits import Hit
+from recapper.recall.tools import Style, schemas
+from recapper.store.desk import Desk, Transaction
+from recapper.view.render import copied
+from recapper.view.report import Context
+
+Tools = Sequence[Any] | None
+
+
+class Conversation:
+    """Made by `Memory.conversation`. It keeps no state of its own, so threads and processes may share one."""
+
+    def __init__(self, kit: Kit, desk: Desk, background: Background) -> None:
+        self._kit, self._desk, self._background = kit, desk, background
+        self.name, self.user = desk.name, desk.user
+        self.usage = Meter()  # of the summariser, in every call made through this object
+
+    def __repr__(self) -> str:
+        return f"Conversation({self.name!r}, user={self.user!r})"
+
+    # Contexts
+
+    def add(self, messages: Any) -> None:
+        """Log one message or a list. They are durable when it returns."""
+        run(self._log(messages, events=False))
+
+    async def aadd(self, messages: Any) -> None:
+        await arun(self._log(messages, events=False))
+
+    def context(self, *, tools: Tools = None, system: Any = None) -> Context:
+        """What to send, of the history that recapper holds. `system` is a prompt that goes beside the messages."""
+        return run(self._context(None, Frame.of(system, tools)))
+
+    async def acontext(self, *, tools: Tools = None, system: Any = None) -> Context:
+        return await arun(self._context(None, Frame.of(system, tools)))
+
+    def fit(self, messages: Iterable[Any], *, tools: Tools = None, system: Any = None, whole: bool = False) -> Context:
+        """What to send, of the history that the program holds.
+
+        `whole` says that this is all of it, so it is never taken to continue what is stored.
+        """
+        return run(self._context(_taking(messages, whole), Frame.of(system, tools)))
+
+    async def afit(
+        self, messages: Iterable[Any], *, tools: Tools = None, system: Any = None, whole: bool = False
+    ) -> Context:
+        return await arun(self._context(_taking(messages, whole), Frame.of(system, tools)))
+
+    def compact(self, *, tools: Tools = None, system: Any = None) -> Context:
+        """Compact now, down to `keep` or else the last turn, and bring every note up to date."""
+        return run(self._context(None, Frame.of(system, tools), force=True))
+
+    async def acompact(self, *, tools: Tools = None, system: Any = None) -> Context:
+        return await arun(self._context(None, Frame.of(system, tools), force=True))
+
+    def report_usage(self, context: Context, usage: object) -> bool:
+        """Correct later counts by a reply's usage. Returns False if the server seems to have truncated the request."""
+        return self._desk.now(lambda tx: calibration.note_usage(tx, context, usage))
+
+    def report_overflow(self, context: Context) -> None:
+        """The provider refused this context as too long. Later ones are smaller, so build it again and retry."""
+        self._desk.now(lambda tx: calibration.note_overflow(tx, context))
+
+    # Originals
+
+    def history(self) -> list[Message]:
+        """The latest system prompt, and the messages of the current branch as they were handed in."""
+        system, entries = self._desk.now(lambda tx: (tx.header.get("system") or [], tx.log.after(0)))
+        return [*system, *(copied(entry.body) for entry in entries if entry.is_message)]
+
+    def read(self, handle: str | int) -> Message:
+        """The original with a handle such as `#12`."""
+        return copied(self._desk.now(lambda tx: resolve(tx, handle)).body)
+
+    def record(self, events: Any) -> None:
+        """Log one raw event or a list: records of `action_type`, `timestamp` and `payload`. They are never sent."""
+        run(self._log(events, events=True))
+
+    async def arecord(self, events: Any) -> None:
+        await arun(self._log(events, events=True))
+
+    def events(self) -> list[Message]:
+        """Messages and raw events as records. What was reported both ways comes once."""
+        return copied(list(as_events(self._desk.now(lambda tx: tx.log.after(0)))))
+
+    def search(self, query: str, limit: int = 10, **filters: Unpack[SearchFilters]) -> list[Hit]:
+        """Originals and notes, best first."""
+        return run(finding.find_hits(self._kit, self._desk, self.usage, query, limit, **filters))
+
+    async def asearch(self, query: str, limit: int = 10, **filters: Unpack[SearchFilters]) -> list[Hit]:
+        return await arun(finding.find_hits(self._kit, self._desk, self.usage, query, limit, **filters))
+
+    def tools(self, style: Style = "openai") -> list[dict[str, Any]]:
+        """The schemas of the tools that let the model search, read an original, and remember a fact."""
+        return schemas(style)
+
+    def run_tool(self, name: str, arguments: str | Mapping[str, Any]) -> str:
+        """The result of the model's call to one of those tools."""
+        return run(toolbox.run_tool(self._kit, self._desk, self.usage, name, arguments))
+
+    async def arun_tool(self, name: str, arguments: str | Mapping[str, Any]) -> str:
+        return await arun(toolbox.run_tool(self._kit, self._desk, self.usage, name, arguments))
+
+    # Facts and signals
+
+    def facts(self) -> Facts:
+        return self._desk.now(lambda tx: facts_in_force(tx.notes))
+
+    def pin(self, key: str, value: object = None) -> None:
+        """Keep a fact in every context. Nothing that a model notes later replaces it."""
+        self._desk.now(lambda tx: ordering.set_fact(tx, "pin", key, value), create=True)
+
+    def correct(self, key: str, value: object) -> None:
+        """Give a fact a new value. The old one goes to its history."""
+        self._desk.now(lambda tx: ordering.set_fact(tx, "correct", key, value), create=True)
+
+    def forget(self, key: str) -> None:
+        """Drop a fact. The originals stay; `Memory.erase` removes those."""
+        self._desk.now(lambda tx: ordering.forget_fact(tx, key), create=True)
+
+    def signals(self) -> list[Signal]:
+        """Moods and urgent signals, in order."""
+        return self._desk.now(lambda tx: timeline(tx.notes))
+
+    def resolve(self, kind: str | None = None) -> None:
+        """Mark the urgent signals so far as dealt with: those of one kind, or all."""
+        self._desk.now(lambda tx: ordering.resolve_signals(tx, kind))
+
+    # Long tasks
+
+    def attempts(self) -> list[Attempt]:
+        """Each call that has failed, with why, how often, and whether it later passed."""
+        return ledger(self._desk.now(lambda tx: tx.notes.read(Attempt)))
+
+    def failed(self, tool: str, arguments: Any) -> Attempt | None:
+        """The record of this very call, if it failed when it was last made."""
+        call = Call("", tool, arguments if isinstance(arguments, str) else dumps(plain(arguments)))
+        attempt = self._desk.now(lambda tx: record_of(tx.notes, call))
+        return attempt if attempt and not attempt.passed else None
+
+    def files(self) -> Files:
+        return files_in(self._desk.now(lambda tx: tx.notes.read(Touch)))
+
+    def episodes(self, query: str = "", limit: int | None = None, **filters: Unpack[EpisodeFilters]) -> list[Episode]:
+        """In order or, with a query, by relevance, importance and recency. Any that are due are written first."""
+        return run(finding.find_episodes(self._kit, self._desk, self.usage, query, limit, **filters))
+
+    async def aepisodes(
+        self, query: str = "", limit: int | None = None, **filters: Unpack[EpisodeFilters]
+    ) -> list[Episode]:
+        return await arun(finding.find_episodes(self._kit, self._desk, self.usage, query, limit, **filters))
+
+    def consolidate(self, below: float = 0.3) -> int:
+        """Merge or retire finished episodes of less than this importance. Returns how many fewer there are."""
+        return self._desk.now(lambda tx: consolidate(tx.notes, below))
+
+    def resume(self, topic: str = "") -> Briefing | None:
+        """Where the task that best matches the topic was left, here or in another conversation of the user."""
+        return finding.resume(self._kit, self._desk, topic)
+
+    # Summaries
+
+    def summaries(self) -> list[Summary]:
+        """The whole tree. A parent's range, from `start` to `position`, covers its children's."""
+        return self._desk.now(lambda tx: tx.notes.read(Summary))
+
+    def redo(self) -> int:
+        """Have the model write the summaries in use that had to be quoted. Returns how many it did."""
+        return run(rewriting.redo(self._kit, self._desk, self.usage))
+
+    async def aredo(self) -> int:
+        return await arun(rewriting.redo(self._kit, self._desk, self.usage))
+
+    def rebuild(self) -> None:
+        """Discard every note, and derive them again from the log and the program's orders."""
+        self._desk.now(rewriting.rebuild)
+
+    def _log(self, given: Any, *, events: bool) -> Flow[None]:
+        one = isinstance(given, dict | str | bytes) or hasattr(given, "model_dump") or not isinstance(given, Iterable)
+        items = admit([given] if one else given, events=events)
+
+        def write(tx: Transaction) -> Sequence[Signal]:
+            return append(tx, items) if events else add_messages(tx, items).signals
+
+        yield from announce(self._kit.settings, self.name, (yield from self._desk.transact(write, create=True)))
+
+    def _context(
+        self, take: Callable[[Transaction], Logged] | None, frame: Frame, *, force: bool = False
+    ) -> Flow[Context]:
+        kit, desk = self._kit, self._desk
+        stage = yield from desk.transact(
+            lambda tx: load_stage(tx, kit.settings, take(tx) if take else Logged()), create=take is not None
+        )
+        yield from announce(kit.settings, self.name, stage.logged.signals)
+        turn = Turn(kit, desk.at(stage.head), stage, frame, force)
+        self._background.report(self.name, turn.meter)
+        context = yield from turn.run(self._schedule)
+        self.usage.absorb(turn.meter)
+        return context
+
+    def _schedule(self, job: Job) -> Flow[None]:
+        if callable(queue := self._kit.settings.background):
+            yield from wait(lambda: hand_over(queue, job))
+        else:
+            self._background.submit(self.name, lambda meter: run(do_job(self._kit, self._desk, job, meter)))
+
+
+def _taking(messages: Iterable[Any], whole: bool) -> Callable[[Transaction], Logged]:
+    if isinstance(messages, dict | str | bytes) or not isinstance(messages, Iterable):
+        raise InputError(f"fit takes a list of messages, not {type(messages).__name__}. To log one message, use add.")
+    given = list(messages)
+    return lambda tx: take_history(tx, given, whole=whole)

@@ -1,0 +1,145 @@
+"""Search, episodes and briefings: the reads that first bring vectors or episodes up to date."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypedDict
+
+from recapper.errors import InputError
+from recapper.flow import Flow
+from recapper.memory.kit import Kit
+from recapper.messages import Entry
+from recapper.models import Meter
+from recapper.notes.attempts import Attempt
+from recapper.notes.episodes.briefing import Briefing, brief
+from recapper.notes.episodes.episode import Episode, Outcome
+from recapper.notes.episodes.writing import unwritten, write_episodes
+from recapper.notes.transcript import language_in
+from recapper.notes.writer import Writer
+from recapper.recall.embeddings import embed_missing, query_for
+from recapper.recall.hits import Hit, Kind
+from recapper.recall.search import Time, filter_of, has_metadata, search
+from recapper.store.desk import Desk, Transaction
+from recapper.store.header import names
+from recapper.store.index import Filter
+
+_RESUMED = 50  # of the user's latest conversations
+_CANDIDATES = 200
+_IMPORTANCE, _RECENCY = 0.3, 0.2  # of the best relevance
+
+
+class _Filters(TypedDict, total=False):
+    since: Time
+    until: Time
+    metadata: Mapping[str, Any] | None
+
+
+class SearchFilters(_Filters, total=False):
+    kind: Kind | None
+
+
+class EpisodeFilters(_Filters, total=False):
+    category: str | None
+    result: Outcome | None
+    min_importance: float
+
+
+def find_hits(
+    kit: Kit,
+    desk: Desk,
+    meter: Meter,
+    text: str,
+    limit: int,
+    *,
+    kind: Kind | None = None,
+    since: Time = None,
+    until: Time = None,
+    metadata: Mapping[str, Any] | None = None,
+) -> Flow[list[Hit]]:
+    def wanted(hit: Hit) -> bool:
+        return kind in (None, hit.kind) and has_metadata(hit.metadata, metadata)
+
+    return find(kit, desk, meter, text, filter_of(kind, since, until), wanted, limit)
+
+
+def find(
+    kit: Kit, desk: Desk, meter: Meter, text: str, among: Filter, wanted: Callable[[Hit], bool], limit: int
+) -> Flow[list[Hit]]:
+    if not isinstance(text, str) or type(limit) is not int or limit < 0:
+        raise InputError("A search takes a string, and a limit that is a whole number.")
+    if kit.embedder:
+        yield from embed_missing(kit.embedder, desk, meter)
+    query = yield from query_for(text, kit.embedder, meter)
+    return (yield from desk.transact(lambda tx: search(tx, query, among, wanted, limit)))
+
+
+def at_head(kit: Kit, desk: Desk, meter: Meter) -> Flow[tuple[Writer, Desk, int]]:
+    """A writer in the conversation's language, a desk that keeps to the branch as it is now, and its length."""
+    recent: list[Entry] = yield from desk.transact(lambda tx: tx.log.after(tx.header.length - 40))
+    head = recent[-1] if recent else None
+    return kit.writer(language_in(recent), meter), desk.at(head), head.position if head else 0
+
+
+def find_episodes(
+    kit: Kit,
+    desk: Desk,
+    meter: Meter,
+    text: str,
+    limit: int | None,
+    *,
+    category: str | None = None,
+    result: Outcome | None = None,
+    min_importance: float = 0,
+    since: Time = None,
+    until: Time = None,
+    metadata: Mapping[str, Any] | None = None,
+) -> Flow[list[Episode]]:
+    """With no query, this conversation's in order. With one, the best within reach."""
+
+    def wanted(episode: object) -> bool:
+        return (
+            isinstance(episode, Episode)
+            and category in (None, episode.category)
+            and result in (None, episode.result)
+            and episode.importance >= min_importance
+            and has_metadata(episode.metadata, metadata)
+        )
+
+    among = filter_of("episode", since, until)
+    writer, at, length = yield from at_head(kit, desk, meter)
+    yield from write_episodes(writer, at, length)
+    if not text:
+        stored = yield from desk.transact(lambda tx: tx.notes.read(Episode))
+        found = [episode for episode in stored if wanted(episode) and among.admits(episode.time)]
+        return found if limit is None else found[max(len(found) - limit, 0) :]
+    hits = yield from find(kit, desk, meter, text, among, lambda hit: wanted(hit.record), _CANDIDATES)
+    by_age = sorted(
+        ((hit.record, hit.score) for hit in hits if isinstance(hit.record, Episode)), key=lambda p: _age(p[0])
+    )
+    ranked = [
+        (score / hits[0].score + _IMPORTANCE * episode.importance + _RECENCY * n / len(by_age), episode)
+        for n, (episode, score) in enumerate(by_age, 1)
+    ]
+    return [episode for _, episode in sorted(ranked, key=lambda pair: -pair[0])][:limit]
+
+
+def resume(kit: Kit, desk: Desk, topic: str) -> Briefing | None:
+    """It never waits on a model: work that has no episode yet is quoted."""
+
+    def work_in(tx: Transaction) -> tuple[list[Episode], list[Attempt]]:
+        writer = kit.writer(language_in(tx.log.after(tx.header.length - 40)), Meter(), quoting=True)
+        pending = [episode for _, episode in unwritten(writer, tx, tx.header.length)]
+        return [*tx.notes.read(Episode), *pending], tx.notes.read(Attempt)
+
+    episodes: list[tuple[float, Episode]] = []
+    attempts: list[Attempt] = []
+    with desk.database.transaction() as connection:
+        within_reach = [desk.name] if desk.user is None else names(connection, desk.user)[-_RESUMED:]
+    for name in within_reach:
+        found, tried = Desk(desk.database, name, desk.user).now(work_in)
+        attempts += tried
+        clock = 0.0
+        episodes += [(clock := max(clock, _age(episode)[0]), episode) for episode in found]
+    return brief([episode for _, episode in sorted(episodes, key=lambda pair: pair[0])], attempts, topic)
+
+
+def _age(episode: Episode) -> tuple[float, int]:
+    return episode.time.timestamp() if episode.time else 0, episode.id

@@ -1,0 +1,45 @@
+"""What is sent whatever happens: the system prompt and the tools."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from recapper.errors import InputError
+from recapper.formats import read
+from recapper.formats.content import join
+from recapper.formats.identity import without_notes
+from recapper.formats.intake import dumps, plain
+from recapper.messages import Message
+from recapper.view.render import copied, system_message
+from recapper.view.report import Part
+from recapper.view.ruler import Ruler
+
+_TOOL = 8  # tokens that a provider wraps around each schema
+
+
+@dataclass(frozen=True)
+class Frame:
+    system: Any  # a prompt that goes beside the messages, as Anthropic takes it
+    tools: list[Any]
+
+    @classmethod
+    def of(cls, system: Any, tools: Any) -> Self:
+        if not isinstance(tools, list | tuple | None):
+            raise InputError(f"tools must be a list of schemas, not {type(tools).__name__}.")
+        try:
+            read({"role": "system", "content": (system := plain(system))})
+        except TypeError as error:
+            raise InputError(f"system: {error}.") from error
+        return cls(without_notes({"content": system})["content"], plain(tools or []))
+
+    def parts(self, leading: list[Message], ruler: Ruler) -> list[Part]:
+        beside = [{"role": "system", "content": self.system}] if self.system else []
+        prompt = sum(ruler.message(read(message)) for message in (*system_message(leading, ""), *beside))
+        tools = sum(ruler.text(dumps(tool)) + _TOOL for tool in self.tools)
+        return [part for part in (Part("system", prompt), Part("tools", tools)) if part.tokens]
+
+    def prompts(self, leading: list[Message], notes: str) -> tuple[list[Message], Any]:
+        """The system message and the prompt beside it. Notes go to the second, where the program uses it."""
+        if self.system is None or not notes:
+            return copied(system_message(leading, notes)), self.system
+        noted = join({"content": self.system}, {"content": notes})["content"] if self.system else notes
+        return copied(system_message(leading, "")), noted

@@ -1,0 +1,50 @@
+"""The settings, with everything that they name made ready."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from recapper.errors import SettingsError
+from recapper.models import Embedder, Meter, Model
+from recapper.notes.writer import Writer
+from recapper.settings import Settings
+from recapper.text.language import Language
+from recapper.text.tokens import counter
+from recapper.view.ruler import Ruler
+
+
+@dataclass(frozen=True)
+class Kit:
+    settings: Settings
+    ruler: Ruler
+    model: Model | None
+    embedder: Embedder | None
+
+    @classmethod
+    def of(cls, settings: Settings, like: "Kit | None" = None) -> Self:
+        """Whatever is set as it was in `like` is shared with it, along with its counts and its cool-down."""
+
+        def same(*names: str) -> bool:
+            return like is not None and all(getattr(settings, n) is getattr(like.settings, n) for n in names)
+
+        return cls(
+            settings,
+            like.ruler if like and same("token_counter") else Ruler(counter(settings.token_counter)),
+            like.model if like and same("model", "base_url", "temperature") else _model(settings),
+            like.embedder if like and same("embedder") else _embedder(settings),
+        )
+
+    def writer(self, language: Language, meter: Meter, *, quoting: bool = False) -> Writer:
+        return Writer(self.settings, None if quoting else self.model, self.ruler.text, language, meter)
+
+
+def _model(settings: Settings) -> Model | None:
+    if isinstance(settings.model, Model) and (settings.base_url, settings.temperature) != (None, None):
+        raise SettingsError("Give base_url and temperature to the Model itself: Model(name, temperature=...).")
+    if settings.model is None or isinstance(settings.model, Model):
+        return settings.model
+    return Model(settings.model, base_url=settings.base_url, temperature=settings.temperature)
+
+
+def _embedder(settings: Settings) -> Embedder | None:
+    given = settings.embedder
+    return given if given is None or isinstance(given, Embedder) else Embedder(given)

@@ -1,0 +1,42 @@
+"""Putting new messages and events in the log, with the notes that they yield at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import groupby, takewhile
+
+from recapper.formats.intake import Admitted
+from recapper.messages import Message
+from recapper.notes.quoting import quote_notes
+from recapper.notes.signals.signal import Signal
+from recapper.store.desk import Transaction
+
+
+@dataclass(frozen=True)
+class Logged:
+    signals: Sequence[Signal] = ()
+    variants: dict[int, Message] = field(default_factory=dict)  # how the caller now spells messages that were logged
+
+
+def add_messages(tx: Transaction, items: Sequence[Admitted]) -> Logged:
+    """System messages that open a conversation are its system prompt, and adding that again changes nothing."""
+    system: list[Message] = tx.header.get("system") or []
+    leading = list(takewhile(lambda item: item.reading.role == "system", items))
+    if leading and not any(entry.is_message for entry in tx.log.after(tx.header.length - 100)):
+        tx.header.put("system", [*system, *(item.body for item in leading if item.body not in system)])
+        return Logged(append(tx, items[len(leading) :]))
+    known = sum(1 for _ in takewhile(lambda item: item.body in system, leading))
+    return Logged(append(tx, items[known:]))
+
+
+def append(tx: Transaction, items: Sequence[Admitted]) -> list[Signal]:
+    if _is_live(items):
+        now = datetime.now().astimezone()
+        items = [item._replace(time=item.time or now) for item in items]
+    return quote_notes(tx, tx.log.append(items))
+
+
+def _is_live(items: Sequence[Admitted]) -> bool:
+    """More than one exchange at a time is an import, and the time of an import is not when it was said."""
+    replies = sum(role == "assistant" for role, _ in groupby(item.reading.role for item in items))
+    return replies <= 2 and sum(item.reading.opens_turn for item in items) <= 1

@@ -1,0 +1,61 @@
+"""The program's orders on facts and signals, and the facts that the model asks to keep."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from recapper.errors import InputError
+from recapper.notes.evidence import Evidence
+from recapper.notes.facts.fact import clean_key
+from recapper.notes.facts.ledger import facts_in_force
+from recapper.notes.orders import Action, Order
+from recapper.notes.signals.signal import URGENT
+from recapper.store.desk import Transaction
+from recapper.text.credentials import has_credential, names_credential
+
+LONGEST_VALUE = 2000  # characters
+_RECENT = 200  # entries that the model may quote from
+
+
+def set_fact(tx: Transaction, action: Action, key: str, value: object) -> None:
+    key, known = clean_key(key), facts_in_force(tx.notes)
+    old = known.get(key)
+    if value is None and old is None:
+        raise InputError(f"There is no fact {key!r} to {action}. Give its value too.")
+    text = old.value if value is None and old else str(value).strip()
+    if not 0 < len(text) <= LONGEST_VALUE:
+        raise InputError(f"A fact's value must have 1 to {LONGEST_VALUE} characters.")
+    if names_credential(key) or has_credential(text):
+        raise InputError("A credential cannot be kept as a fact, since facts are sent with every context.")
+    if not (old and old.value == text and (old.pinned or action == "correct")):
+        _give(tx, action, key, text)
+
+
+def forget_fact(tx: Transaction, key: str) -> None:
+    if (old := facts_in_force(tx.notes).get(clean_key(key))) is None:
+        raise InputError(f"There is no fact {key!r} to forget. facts() lists the keys.")
+    _give(tx, "forget", old.key, old.value)
+
+
+def resolve_signals(tx: Transaction, kind: str | None) -> None:
+    if kind is not None and kind not in URGENT:
+        raise InputError(f"An urgent signal is one of {', '.join(URGENT)}, not {kind!r:.40}.")
+    _give(tx, "resolve", kind or "")
+
+
+def remember_fact(tx: Transaction, key: str, value: str, quote: str) -> None:
+    """It is checked as any fact by a model is. The call that asks for it is no evidence."""
+    recent = [entry for entry in tx.log.after(tx.header.length - _RECENT) if not entry.reading.calls]
+    source = Evidence(recent).source_of(key := clean_key(key), value, quote) if value.strip() else None
+    if source is None:
+        raise InputError("Not kept: the quote must be copied from a recent message, and hold the value and no secret.")
+    order = _order(tx, "remember", key, value.strip())
+    tx.notes.write([replace(order, start=source.position, position=order.after, quote=quote)])
+
+
+def _give(tx: Transaction, action: Action, key: str, value: str = "") -> None:
+    tx.notes.write([_order(tx, action, key, value)])
+    tx.header.touch()
+
+
+def _order(tx: Transaction, action: Action, key: str, value: str) -> Order:
+    return Order(action=action, key=key, value=value, time=datetime.now().astimezone(), after=tx.header.length)
