@@ -28,6 +28,7 @@ class Memory:
         self._kit = Kit.of(Settings.of(**settings))
         self._database = Database(store)
         self._background = Background()
+        self._expect_vectors()
 
     @property
     def settings(self) -> Settings:
@@ -51,6 +52,8 @@ class Memory:
         """The same store under some other settings."""
         other = copy.copy(self)
         other._kit = Kit.of(Settings.of(**{**self.settings.given(), **settings}), self._kit)
+        if not self._kit.embedder:
+            other._expect_vectors()
         return other
 
     def erase(self, *, user: str | None = None, conversation: str | None = None) -> int:
@@ -86,3 +89,8 @@ class Memory:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _expect_vectors(self) -> None:
+        if self._kit.embedder:
+            with self._database.transaction() as connection:
+                self._database.backend.expect_vectors(connection)

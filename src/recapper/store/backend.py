@@ -6,6 +6,8 @@ from typing import Protocol
 
 from sqlalchemy import ColumnElement, Connection, Engine, Insert, Table
 
+from recapper.store.scope import Among
+
 
 class Backend(Protocol):
     engine: Engine
@@ -14,7 +16,8 @@ class Backend(Protocol):
     def transaction(self) -> AbstractContextManager[Connection]:
         """Durable once it has ended."""
 
-    def lock_schema(self, connection: Connection) -> None: ...
+    def lock_store(self, connection: Connection) -> None:
+        """Work that spans conversations takes turns from here to the end of its transaction."""
 
     def create_index(self, connection: Connection) -> None:
         """Create the tables for terms and vectors."""
@@ -22,15 +25,21 @@ class Backend(Protocol):
     def opened(self) -> None:
         """Called once the database is known to be a store of this version."""
 
+    def forked(self) -> None:
+        """Called in a child process, which must not use its parent's connections."""
+
     def insert_new(self, table: Table) -> Insert:
         """An INSERT that does nothing where the row exists."""
 
-    def add_terms(self, connection: Connection, terms: Mapping[int, Sequence[str]]) -> None: ...
+    def add_terms(self, connection: Connection, owner: str, terms: Mapping[int, set[str]]) -> None: ...
 
     def postings(
-        self, connection: Connection, owner: str, terms: Sequence[str], among: ColumnElement[bool], limit: int | None
+        self, connection: Connection, owner: str, terms: Sequence[str], among: Among, limit: int | None
     ) -> list[list[int]]:
-        """For each term, the newest records that have both it and the `owner` term."""
+        """For each term, the newest of the owner's records that have it."""
+
+    def expect_vectors(self, connection: Connection) -> None:
+        """Fails, naming the fix, where vectors could not be compared."""
 
     def unembedded(self, model: str) -> ColumnElement[bool]: ...
 
@@ -38,9 +47,12 @@ class Backend(Protocol):
         """Skips records that are gone, and replaces another model's vectors."""
 
     def nearest(
-        self, connection: Connection, model: str, vector: Sequence[float], among: ColumnElement[bool], limit: int
+        self, connection: Connection, model: str, vector: Sequence[float], among: Among, limit: int
     ) -> dict[int, float]:
         """Records by cosine similarity."""
 
+    def erased(self, connection: Connection) -> None:
+        """Called in the transaction that deletes conversations."""
+
     def scrub(self) -> None:
-        """Leave no trace of deleted records."""
+        """Leave no trace of what was erased, now or by a process that died before it could do this."""

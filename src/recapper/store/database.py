@@ -7,18 +7,21 @@ from contextlib import contextmanager
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from recapper.errors import SettingsError, StoreError
 from recapper.store.backend import Backend
 from recapper.store.cache import EntryCache
+from recapper.store.urls import is_url, libpq_options
 from recapper.store.versions import bring_up_to_date
 
 
 class Database:
     def __init__(self, store: str | os.PathLike[str]) -> None:
-        self.backend = _backend(os.fspath(store))
+        self.backend = _backend(store)
         self.cache = EntryCache()
-        self.close = weakref.finalize(self, self.backend.engine.dispose)
+        self.close = weakref.finalize(self, _close, self.backend, os.getpid())
+        self._process = os.getpid()
         try:
             with self.transaction() as connection:
                 bring_up_to_date(connection, self.backend)
@@ -36,19 +39,37 @@ class Database:
     def guarded(self) -> Iterator[None]:
         if not self.close.alive:
             raise StoreError("This Memory has been closed.")
+        if self._process != os.getpid():
+            self._process, self.cache = os.getpid(), EntryCache()
+            self.backend.forked()
         try:
             yield
         except DBAPIError as error:
-            raise StoreError(f"The store failed: {str(error.orig).partition(chr(10))[0]}") from error
+            raise failure(error.orig) from None
+        except PoolTimeoutError:
+            raise StoreError("Every connection to the store is busy. Try again.") from None
 
 
-def _backend(store: str) -> Backend:
-    scheme, is_url, _ = store.partition("://")
-    if is_url or not store:
-        raise SettingsError(f'store must be a file path, ":memory:" or a postgresql:// URL, not {scheme + is_url!r}.')
+def failure(error: BaseException | None) -> StoreError:
+    """The lines after the first may quote a row, so they are kept from messages and tracebacks."""
+    return StoreError(f"The store failed: {str(error).partition(chr(10))[0]}")
+
+
+def _backend(store: object) -> Backend:
+    if not (isinstance(store, str | os.PathLike) and (name := os.fspath(store))):
+        raise SettingsError(f'store must be a file path, ":memory:" or a postgresql:// URL, not {store!r:.60}.')
+    if is_url(name):
+        options = libpq_options(name)
+        from recapper.store.postgres import Postgres
+
+        return Postgres(options)
     from recapper.store.sqlite import SQLite
 
     try:
-        return SQLite(store)
+        return SQLite(name)
     except OSError as error:
-        raise StoreError(f"{store} cannot be created: {error.strerror}.") from error
+        raise StoreError(f"{name} cannot be created: {error.strerror}.") from error
+
+
+def _close(backend: Backend, opener: int) -> None:
+    backend.engine.dispose(close=os.getpid() == opener)  # a child must not end its parent's sessions

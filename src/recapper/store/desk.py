@@ -31,10 +31,15 @@ class Desk:
     name: str
     user: str | None
     anchor: Entry | None = None
+    first_seen: list[tuple[int, int]] | None = None  # the conversation's id and erasures, once a task has read them
+
+    def for_task(self) -> Self:
+        """For transactions that build on one another. None stores anything once the user has had something erased."""
+        return replace(self, first_seen=[]) if self.first_seen is None else self
 
     def at(self, anchor: Entry | None) -> Self:
         """For work computed from the branch that ends here. It sees nothing later, and nothing of another branch."""
-        return replace(self, anchor=anchor)
+        return replace(self.for_task(), anchor=anchor)
 
     def transact(self, work: Callable[[Transaction], T], *, create: bool = False) -> Flow[T]:
         return wait(lambda: self.now(work, create=create))
@@ -44,6 +49,9 @@ class Desk:
         with self.database.transaction() as connection:
             header = lock(connection, backend, self.name, self.user, create=create)
             scope = Scope(header, self.user)
+            if self.first_seen is not None:
+                self.first_seen[:] = self.first_seen or [(header.id, header.erasures)]
+                scope.outdated = self.first_seen != [(header.id, header.erasures)]
             index = Index(connection, backend, scope)
             log = Log(connection, header, index, self.database.cache)
             if self.anchor:

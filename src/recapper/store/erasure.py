@@ -1,32 +1,46 @@
 """Removing conversations, so that nothing of them is left in the store."""
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, Connection, and_, select
 
 from recapper.store.database import Database
 from recapper.store.schema import conversations, records
 
 _c = conversations.c
+_BATCH = 5000  # users in one statement
 
 
 def erase(database: Database, *, conversation: str | None = None, user: str | None = None) -> int:
     """Given both, it removes the conversation only if it is that user's."""
     named = [column == name for column, name in ((_c.name, conversation), (_c.owner, user)) if name is not None]
-    return _remove(database, *named) if named else 0
+    return _remove(database, and_(*named)) if named else 0
 
 
 def expire(database: Database, before: float) -> int:
     return _remove(database, _c.updated < before)
 
 
-def _remove(database: Database, *conditions: ColumnElement[bool]) -> int:
+def _remove(database: Database, condition: ColumnElement[bool]) -> int:
     with database.transaction() as connection:
-        owners = connection.scalars(conversations.delete().where(*conditions).returning(_c.owner)).all()
-        # The same user's other conversations may quote these in a memory block, or in excerpts.
-        for owner in {owner for owner in owners if owner is not None}:
-            connection.execute(conversations.update().where(_c.owner == owner).values(attachment=None))
-            theirs = records.c.conversation.in_(select(_c.id).where(_c.owner == owner))
-            connection.execute(records.delete().where(theirs, records.c.shelf == "layout"))
-    database.cache.clear()
+        database.backend.lock_store(connection)
+        owners = list(connection.scalars(select(_c.owner).where(condition, _c.owner.is_not(None)).distinct()))
+        _unquote(connection, owners)
+        if removed := connection.execute(conversations.delete().where(condition)).rowcount:
+            database.backend.erased(connection)
+    if owners:
+        with database.transaction() as connection:  # for a conversation that began before the deletion was committed
+            database.backend.lock_store(connection)
+            _unquote(connection, owners)
+    if removed:
+        database.cache.clear()
     with database.guarded():
         database.backend.scrub()
-    return len(owners)
+    return removed
+
+
+def _unquote(connection: Connection, owners: list[str]) -> None:
+    """A user's other conversations may quote the erased in a memory block, in excerpts, or in work under way."""
+    for start in range(0, len(owners), _BATCH):
+        theirs = _c.owner.in_(owners[start : start + _BATCH])
+        connection.execute(conversations.update().where(theirs).values(attachment=None, erasures=_c.erasures + 1))
+        layouts = records.c.conversation.in_(select(_c.id).where(theirs)), records.c.shelf == "layout"
+        connection.execute(records.delete().where(*layouts, records.c.key.is_not(None)))

@@ -2,13 +2,15 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from sqlalchemy import Connection, bindparam, select
 
 from recapper.errors import AccessError, InputError
-from recapper.store.backend import Backend
 from recapper.store.schema import conversations, pack, unpack
+
+if TYPE_CHECKING:
+    from recapper.store.backend import Backend
 
 Slot: TypeAlias = Literal["system", "gauge", "attachment"]
 MAX_NAME = 500
@@ -25,6 +27,7 @@ class Header:
     owner: str | None
     length: int = 0
     head: bytes = b""
+    erasures: int = 0
     slots: dict[str, bytes | None] = field(default_factory=dict)
     changes: dict[str, Any] = field(default_factory=dict)
 
@@ -48,17 +51,17 @@ class Header:
             connection.execute(_SAVE, {"conversation": self.id, **self.changes})
 
 
-def lock(connection: Connection, backend: Backend, name: str, user: str | None, *, create: bool) -> Header:
+def lock(connection: Connection, backend: "Backend", name: str, user: str | None, *, create: bool) -> Header:
     """Writers to one conversation take turns from here to the end of their transactions."""
     while not (row := connection.execute(_LOCK, {"name": name}).first()):
         if not create:
             return Header(ABSENT, name, user)
-        fresh = {"name": name, "owner": user, "updated": time.time(), "length": 0, "head": b""}
+        fresh = {"name": name, "owner": user, "updated": time.time(), "erasures": 0, "length": 0, "head": b""}
         connection.execute(backend.insert_new(conversations), fresh)
     if user is not None and row.owner != user:
         raise AccessError(f"The conversation {name!r} does not belong to the user {user!r}.")
     slots = {"system": row.system, "gauge": row.gauge, "attachment": row.attachment}
-    return Header(row.id, name, row.owner, row.length, row.head, slots)
+    return Header(row.id, name, row.owner, row.length, row.head, row.erasures, slots)
 
 
 def names(connection: Connection, user: str | None) -> list[str]:

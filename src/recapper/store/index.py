@@ -1,21 +1,25 @@
 """Writing records together with their search terms, and finding them by term or by vector."""
 
 import hashlib
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, func, literal, select
 
 from recapper.store.backend import Backend
 from recapper.store.schema import LOG, conversations, records
-from recapper.store.scope import NAMED, OWN, SHARED, Scope
+from recapper.store.scope import NAMED, OWN, SHARED, Among, Scope
 from recapper.store.shelves import SEARCHED, Shelf
 from recapper.text.terms import terms
 
 _r = records.c
 _INSERT = records.insert().returning(_r.id, sort_by_parameter_order=True)
+_SIZE = select(func.sum(conversations.c.length)).where(conversations.c.owner == bindparam("user"))
+_BY_ID = NAMED.where(_r.id.in_(bindparam("ids"))).order_by(_r.id)
 _BATCH = 5000  # ids in one statement
 
 
@@ -40,16 +44,15 @@ class Index:
         if not rows:
             return
         ids = self._connection.scalars(_INSERT, [{"conversation": self._scope.header.id, **row} for row in rows])
-        found = {id: [self._owner, *set(terms(text))] for id, text in zip(ids.all(), texts, strict=True) if text}
+        found = {id: set(terms(text)) for id, text in zip(ids.all(), texts, strict=True) if text}
         if found:
-            self._backend.add_terms(self._connection, found)
+            self._backend.add_terms(self._connection, self._owner, found)
 
     def size(self) -> int:
         """The number of entries within reach."""
         if self._scope.user is None:
             return self._scope.header.length
-        total = select(func.sum(conversations.c.length)).where(conversations.c.owner == self._scope.user)
-        return int(self._connection.scalar(total) or 0)
+        return int(self._connection.scalar(_SIZE, {"user": self._scope.user}) or 0)
 
     def postings(self, words: Sequence[str], among: Filter, limit: int | None) -> list[list[int]]:
         return self._backend.postings(self._connection, self._owner, words, self._among(among), limit) if words else []
@@ -58,22 +61,22 @@ class Index:
         return self._backend.nearest(self._connection, model, vector, self._among(among), limit)
 
     def unembedded(self, model: str, limit: int) -> list[Row[Any]]:
-        missing = NAMED.where(self._among(Filter()), self._backend.unembedded(model))
-        return list(self._connection.execute(missing.order_by(_r.id).limit(limit)))
+        condition, values = self._among(Filter())
+        missing = NAMED.where(condition, self._backend.unembedded(model)).order_by(_r.id + 0).limit(limit)
+        return list(self._connection.execute(missing, values))
 
     def add_vectors(self, model: str, vectors: Mapping[int, Sequence[float]]) -> None:
         self._backend.add_vectors(self._connection, model, vectors)
 
     def rows(self, ids: Sequence[int]) -> list[Row[Any]]:
         """For ids that a search of this index returned."""
-        batches = (NAMED.where(_r.id.in_(ids[i : i + _BATCH])) for i in range(0, len(ids), _BATCH))
-        return [row for batch in batches for row in self._connection.execute(batch)]
+        batches = ({"ids": ids[i : i + _BATCH]} for i in range(0, len(ids), _BATCH))
+        return [row for batch in batches for row in self._connection.execute(_BY_ID, batch).all()]
 
     def entries(self, conversation: str, positions: Sequence[int], through: int | None = None) -> list[Row[Any]]:
         """Nothing, for a conversation that is out of reach."""
-        named = select(conversations.c.id).where(conversations.c.name == conversation).correlate(None)
-        place = (_r.conversation == named.scalar_subquery()) & _r.position.in_(positions)
-        return list(self._connection.execute(NAMED.where(self._among(Filter([LOG], through=through)), place)))
+        condition, values = self._among(Filter([LOG], through=through))
+        return list(self._connection.execute(_by_place(condition), values | {"name": conversation, "at": positions}))
 
     @property
     def _owner(self) -> str:
@@ -83,14 +86,24 @@ class Index:
             return f"§{header.id}"
         return "§u" + hashlib.blake2b(header.owner.encode(), digest_size=6).hexdigest()
 
-    def _among(self, among: Filter) -> ColumnElement[bool]:
+    def _among(self, among: Filter) -> Among:
         values = self._scope.values
         if among.through is not None:
             values["horizon"] = min(values["horizon"], among.through)
-        condition = (OWN if self._scope.user is None else SHARED).params(values)
-        condition &= _r.shelf.in_(among.shelves)
-        if among.since:
-            condition &= _r.time >= among.since.timestamp()
-        if among.until:
-            condition &= _r.time <= among.until.timestamp()
-        return condition
+        if timed := bool(among.since or among.until):
+            values["since"] = among.since.timestamp() if among.since else -math.inf
+            values["until"] = among.until.timestamp() if among.until else math.inf
+        return Among(_condition(self._scope.user is not None, tuple(among.shelves), timed), values)
+
+
+@cache
+def _condition(shared: bool, shelves: tuple[Shelf, ...], timed: bool) -> ColumnElement[bool]:
+    condition = (SHARED if shared else OWN) & _r.shelf.in_([literal(shelf) for shelf in shelves])
+    return condition & _r.time.between(bindparam("since"), bindparam("until")) if timed else condition
+
+
+@cache
+def _by_place(condition: ColumnElement[bool]) -> Select[Any]:
+    named = select(conversations.c.id).where(conversations.c.name == bindparam("name")).correlate(None)
+    place = (_r.conversation == named.scalar_subquery()) & _r.position.in_(bindparam("at"))
+    return NAMED.where(condition, place).order_by(_r.position)

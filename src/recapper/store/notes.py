@@ -75,7 +75,8 @@ class Notes:
         self._connection, self._scope, self._index = connection, scope, index
 
     def sees(self, position: int) -> bool:
-        return position <= self._scope.horizon
+        """Whether what was computed from the log up to here may still be stored."""
+        return position <= self._scope.horizon and not self._scope.outdated
 
     def write(self, notes: Iterable[Note]) -> None:
         """Notes on entries that have since been abandoned or erased are dropped."""
@@ -147,9 +148,9 @@ _NEWEST = _NEWEST.order_by(_r.position.desc(), _r.id.desc()).limit(_LIMIT)
 # Adding zero keeps the planner on the index by weight, which it can stop reading at the limit.
 _ON_BRANCH = (_r.conversation == bindparam("ours"), _r.live, _r.position + 0 <= bindparam("horizon"))
 _BEST = _on_shelf(*_ON_BRANCH, _r.position + 0 <= bindparam("through"), _r.weight.is_not(None))
-_BEST = _BEST.order_by(_r.weight).limit(_LIMIT)
+_BEST = _BEST.order_by(_r.weight, _r.id).limit(_LIMIT)
 _FIND = _on_shelf(*_ON_BRANCH, _r.key == bindparam("key")).order_by(_r.id.desc()).limit(1)
-_ELSEWHERE = _on_shelf(SHARED, _r.conversation != bindparam("ours")).order_by(_r.id.desc()).limit(_LIMIT)
+_ELSEWHERE = _on_shelf(SHARED, _r.conversation != bindparam("ours")).order_by((_r.id + 0).desc()).limit(_LIMIT)
 _ANY_BRANCH = _on_shelf(_r.conversation == bindparam("ours"), _r.key == bindparam("key"))
 _ANY_BRANCH = _ANY_BRANCH.order_by(_r.id.desc()).limit(_LIMIT)
 _DISCARD = records.delete().where(_r.id == bindparam("record"))

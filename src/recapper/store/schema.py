@@ -35,6 +35,7 @@ conversations = Table(
     Column("name", Text, nullable=False, unique=True),
     Column("owner", Text, index=True),
     Column("updated", Float, nullable=False),
+    Column("erasures", Integer, nullable=False),  # how often another conversation of the owner has been erased
     # The last entry of the current branch.
     Column("length", Integer, nullable=False),
     Column("head", LargeBinary, nullable=False),
@@ -68,7 +69,7 @@ for _column in (records.c.key, records.c.weight):
     _given = _column.is_not(None)
     Index(
         f"recapper_records_by_{_column.name}",
-        *(records.c.conversation, records.c.shelf, _column),
+        *(records.c.conversation, records.c.shelf, _column, records.c.id),
         sqlite_where=_given,
         postgresql_where=_given,
     )

@@ -1,9 +1,9 @@
 """Which records a transaction may see. Every read of notes and every search goes through these conditions."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import ColumnElement, bindparam, select
 
 from recapper.store.header import Header
 from recapper.store.schema import conversations, records
@@ -19,11 +19,19 @@ SHARED &= ~_OURS | _IN_SIGHT
 NAMED = select(records, conversations.c.name).join(conversations)
 
 
+class Among(NamedTuple):
+    """A condition on records, apart from its values so that statements are built once."""
+
+    condition: ColumnElement[bool]
+    values: dict[str, Any]
+
+
 @dataclass
 class Scope:
     header: Header
     user: str | None  # reaches across this user's conversations
     seen: int | None = None  # the position that the work in hand was computed from; -1 if that has been abandoned
+    outdated: bool = False  # the work in hand may have read what has since been erased
 
     @property
     def horizon(self) -> int:

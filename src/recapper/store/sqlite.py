@@ -7,7 +7,10 @@ import time
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import (
     Column,
@@ -17,9 +20,11 @@ from sqlalchemy import (
     Insert,
     LargeBinary,
     MetaData,
+    Select,
     StaticPool,
     Table,
     Text,
+    bindparam,
     column,
     create_engine,
     exists,
@@ -30,8 +35,9 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.sqlite import insert
 
-from recapper.errors import StoreError
+from recapper.errors import SettingsError, StoreError
 from recapper.store.schema import records
+from recapper.store.scope import Among
 
 _BUSY_SECONDS = 60
 _terms = table("recapper_terms", column("rowid"), column("terms"), column("recapper_terms"))
@@ -50,7 +56,8 @@ class SQLite:
     shares_database = False
 
     def __init__(self, path: str) -> None:
-        if path != ":memory:" and not (file := Path(path := str(Path(path).expanduser().absolute()))).exists():
+        self._is_file = path != ":memory:"
+        if self._is_file and not (file := Path(path := str(Path(path).expanduser().absolute()))).exists():
             file.parent.mkdir(parents=True, exist_ok=True)
             file.touch(mode=0o600)  # SQLite gives its journal files the same mode
         self._lock = threading.Lock()
@@ -64,7 +71,7 @@ class SQLite:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
-    def lock_schema(self, connection: Connection) -> None:
+    def lock_store(self, connection: Connection) -> None:
         """Every transaction already holds the write lock."""
 
     def create_index(self, connection: Connection) -> None:
@@ -78,25 +85,29 @@ class SQLite:
     def opened(self) -> None:
         self._outside_transaction("PRAGMA journal_mode=WAL", wanted=("wal", "memory"))
 
+    def forked(self) -> None:
+        self._lock = threading.Lock()
+        if self._is_file:
+            self.engine.dispose()  # locks on the file are not inherited, but the connection believes that they are
+
     def insert_new(self, table: Table) -> Insert:
         return insert(table).on_conflict_do_nothing()
 
-    def add_terms(self, connection: Connection, terms: Mapping[int, Sequence[str]]) -> None:
-        rows = [(record, " ".join(words)) for record, words in terms.items()]
+    def add_terms(self, connection: Connection, owner: str, terms: Mapping[int, set[str]]) -> None:
+        rows = [(record, " ".join([owner, *words])) for record, words in terms.items()]
         connection.exec_driver_sql("INSERT INTO recapper_terms(rowid, terms) VALUES (?, ?)", rows)
 
     def postings(
-        self, connection: Connection, owner: str, terms: Sequence[str], among: ColumnElement[bool], limit: int | None
+        self, connection: Connection, owner: str, terms: Sequence[str], among: Among, limit: int | None
     ) -> list[list[int]]:
         # A term is letters and digits alone, so quoting it is all the escaping there is.
-        queries = func.json_each(json.dumps([f'"{term}" AND "{owner}"' for term in terms])).table_valued("value")
-        found = select(_terms.c.rowid).where(
-            _terms.c.recapper_terms.match(queries.c.value),
-            exists().where(records.c.id == _terms.c.rowid, among).correlate(_terms),
-        )
-        newest = found.correlate(queries).order_by(_terms.c.rowid.desc()).limit(limit).subquery()
-        lists = select(select(func.json_group_array(newest.c.rowid)).scalar_subquery()).select_from(queries)
-        return [json.loads(ids) for ids in connection.scalars(lists)]
+        queries = json.dumps([f'"{term}" AND "{owner}"' for term in terms])
+        values = among.values | {"queries": queries, "limit": -1 if limit is None else limit}
+        return [json.loads(ids) for ids in connection.scalars(_postings(among.condition), values)]
+
+    def expect_vectors(self, connection: Connection) -> None:
+        if not find_spec("numpy"):
+            raise SettingsError("An embedder needs numpy to search a SQLite store: pip install numpy")
 
     def unembedded(self, model: str) -> ColumnElement[bool]:
         return ~exists().where(_vectors.c.record == records.c.id, _vectors.c.model == model)
@@ -108,31 +119,37 @@ class SQLite:
             connection.execute(replace.from_select(_vectors.c.keys(), row.where(records.c.id == record)))
 
     def nearest(
-        self, connection: Connection, model: str, vector: Sequence[float], among: ColumnElement[bool], limit: int
+        self, connection: Connection, model: str, vector: Sequence[float], among: Among, limit: int
     ) -> dict[int, float]:
         import numpy as np
 
         comparable = (_vectors.c.model == model) & (func.length(_vectors.c.vector) == 4 * len(vector))
-        rows = connection.execute(select(_vectors.c.record, _vectors.c.vector).join(records).where(among, comparable))
-        stored = dict(rows.tuples().all())
+        found = select(_vectors.c.record, _vectors.c.vector).join(records).where(among.condition, comparable)
+        stored = {row.record: row.vector for row in connection.execute(found, among.values)}
         scores = np.frombuffer(b"".join(stored.values()), np.float32).reshape(-1, len(vector)) @ np.asarray(vector)
         ids = list(stored)
         return {ids[i]: float(scores[i]) for i in np.argsort(-scores)[:limit]}
 
-    def scrub(self) -> None:
+    def erased(self, connection: Connection) -> None:
         """The index keeps no text, so it is told which terms to forget from its own postings, and then rewritten."""
+        connection.exec_driver_sql(
+            "INSERT INTO recapper_terms(recapper_terms, rowid, terms)"
+            " SELECT 'delete', doc, group_concat(term, ' ') FROM recapper_postings"
+            " WHERE doc NOT IN (SELECT id FROM recapper_records) GROUP BY doc"
+        )
+        connection.exec_driver_sql("INSERT INTO recapper_terms(recapper_terms) VALUES ('optimize')")
+        connection.exec_driver_sql(f"PRAGMA user_version={_unscrubbed(connection) + 1}")
+
+    def scrub(self) -> None:
         with self.transaction() as connection:
-            gone = connection.exec_driver_sql(
-                "SELECT doc, group_concat(term, ' ') FROM recapper_postings"
-                " WHERE doc NOT IN (SELECT id FROM recapper_records) GROUP BY doc"
-            ).all()
-            if gone:
-                forget = "INSERT INTO recapper_terms(recapper_terms, rowid, terms) VALUES ('delete', ?, ?)"
-                connection.exec_driver_sql(forget, list(map(tuple, gone)))
-                connection.exec_driver_sql("INSERT INTO recapper_terms(recapper_terms) VALUES ('optimize')")
+            if not (owed := _unscrubbed(connection)):
+                return
         with self._lock, self.engine.connect() as connection:
             connection.exec_driver_sql("VACUUM")  # pages that were rebalanced keep stale copies of rows
         self._outside_transaction("PRAGMA wal_checkpoint(TRUNCATE)", wanted=(0,))
+        with self.transaction() as connection:
+            if _unscrubbed(connection) == owed:
+                connection.exec_driver_sql("PRAGMA user_version=0")
 
     def _outside_transaction(self, pragma: str, wanted: tuple[object, ...]) -> None:
         """These pragmas give up at once when another process is busy, instead of waiting as statements do."""
@@ -147,6 +164,22 @@ class SQLite:
                         raise StoreError(f"The store failed: {error}") from error
                 time.sleep(0.01)
         raise StoreError("Another process is holding the store. Try again when it has finished.")
+
+
+@cache
+def _postings(among: ColumnElement[bool]) -> Select[Any]:
+    queries = func.json_each(bindparam("queries")).table_valued("value")
+    found = select(_terms.c.rowid).where(
+        _terms.c.recapper_terms.match(queries.c.value),
+        exists().where(records.c.id == _terms.c.rowid, among).correlate(_terms),
+    )
+    newest = found.correlate(queries).order_by(_terms.c.rowid.desc()).limit(bindparam("limit")).subquery()
+    return select(select(func.json_group_array(newest.c.rowid)).scalar_subquery()).select_from(queries)
+
+
+def _unscrubbed(connection: Connection) -> int:
+    """The number of erasures whose text may still lie in free space."""
+    return int(connection.exec_driver_sql("PRAGMA user_version").scalar_one())
 
 
 def _connect(path: str) -> sqlite3.Connection:

@@ -15,7 +15,7 @@ UPGRADES: Sequence[Upgrade] = ()  # the first takes version 1 to version 2
 def bring_up_to_date(connection: Connection, backend: Backend, upgrades: Sequence[Upgrade] = UPGRADES) -> None:
     """Runs in one transaction under the backend's lock, so processes that start together take turns."""
     newest = len(upgrades) + 1
-    backend.lock_schema(connection)
+    backend.lock_store(connection)
     tables = inspect(connection).get_table_names()
     if version.name not in tables:
         if tables and not backend.shares_database:
