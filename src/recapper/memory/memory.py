@@ -2,14 +2,17 @@
 
 import copy
 import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import timedelta
 from os import PathLike
 from typing import Any, Self
 
-from recapper.errors import InputError
+from recapper.errors import AccessError, InputError
 from recapper.flow import run
 from recapper.memory.background import Background
 from recapper.memory.conversation import Conversation
+from recapper.memory.importing import ARCHIVED, admit_log, job_to_the_end, take_log
 from recapper.memory.jobs import Job
 from recapper.memory.kit import Kit
 from recapper.memory.upkeep import do_job
@@ -18,7 +21,9 @@ from recapper.settings import Settings
 from recapper.store.database import Database
 from recapper.store.desk import Desk
 from recapper.store.erasure import erase, expire
-from recapper.store.header import check_name, names
+from recapper.store.export import export
+from recapper.store.header import check_name, names, owner_of
+from recapper.store.restore import restore
 
 
 class Memory:
@@ -45,6 +50,7 @@ class Memory:
 
     def conversations(self, *, user: str | None = None) -> list[str]:
         """The names of all, or of one user's, the most recently used last."""
+        _check_names(None, user)
         with self._database.transaction() as connection:
             return names(connection, user)
 
@@ -60,9 +66,7 @@ class Memory:
         """Remove everything of a user's or of a conversation. Returns how many conversations that was."""
         if user is None and conversation is None:
             raise InputError("Say what to erase: erase(user=...) or erase(conversation=...).")
-        for what, name in (("user", user), ("conversation", conversation)):
-            if name is not None:
-                check_name(what, name)
+        _check_names(conversation, user)
         return erase(self._database, conversation=conversation, user=user)
 
     def expire(self, older_than: timedelta) -> int:
@@ -73,8 +77,35 @@ class Memory:
 
     def work(self, job: Job) -> Meter:
         """Do a job that `background=` handed to a queue."""
-        run(do_job(self._kit, Desk(self._database, job.conversation, None), job, meter := Meter()))
+        meter = Meter()
+        with suppress(AccessError):  # it was erased meanwhile, and the name is now another user's
+            run(do_job(self._kit, self._owners_desk(job.conversation), job, meter))
         return meter
+
+    def prepare(self, name: str) -> Meter:
+        """Write the notes of an imported conversation now, so that no turn has to wait for them."""
+        check_name("conversation", name)
+        desk = self._owners_desk(name)
+        chat = Conversation(self.using(background=False)._kit, desk, self._background)
+        chat.context()
+        chat.usage.absorb(self.work(desk.now(lambda tx: job_to_the_end(tx, self.settings))))
+        return chat.usage
+
+    def load(self, name: str, history: Iterable[Any], *, user: str | None = None) -> int:
+        """Store a past conversation, or the part of it that is not stored yet. Returns how many messages that was."""
+        check_name("conversation", name)
+        _check_names(name, user)
+        items = admit_log(history)
+        return Desk(self._database, name, user).now(lambda tx: take_log(tx, items), create=True)
+
+    def export(self, *, user: str | None = None, conversation: str | None = None) -> Iterator[str]:
+        """The lines of an archive of a conversation, of a user's, or of all."""
+        _check_names(conversation, user)
+        return export(self._database, conversation, user)
+
+    def restore(self, lines: Iterable[str]) -> list[str]:
+        """Store an archive, whole or not at all. Returns the conversations that were not there yet."""
+        return restore(self._database, lines.split("\n") if isinstance(lines, str) else lines, ARCHIVED)
 
     def wait(self) -> None:
         """Until this process has no background job left."""
@@ -90,7 +121,17 @@ class Memory:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _owners_desk(self, name: str) -> Desk:
+        with self._database.transaction() as connection:
+            return Desk(self._database, name, owner_of(connection, name)).for_task()
+
     def _expect_vectors(self) -> None:
         if self._kit.embedder:
             with self._database.transaction() as connection:
                 self._database.backend.expect_vectors(connection)
+
+
+def _check_names(conversation: str | None, user: str | None) -> None:
+    for what, name in (("conversation", conversation), ("user", user)):
+        if name is not None:
+            check_name(what, name)

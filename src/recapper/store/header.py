@@ -43,8 +43,8 @@ class Header:
         self.changes |= {"length": length, "head": head}
         self.touch()
 
-    def touch(self) -> None:
-        self.changes["updated"] = time.time()
+    def touch(self, when: float | None = None) -> None:
+        self.changes["updated"] = time.time() if when is None else when
 
     def save(self, connection: Connection) -> None:
         if self.changes:
@@ -67,6 +67,11 @@ def lock(connection: Connection, backend: "Backend", name: str, user: str | None
 def names(connection: Connection, user: str | None) -> list[str]:
     every = select(conversations.c.name).order_by(conversations.c.updated, conversations.c.id)
     return list(connection.scalars(every if user is None else every.where(conversations.c.owner == user)))
+
+
+def owner_of(connection: Connection, name: str) -> str | None:
+    owner: str | None = connection.scalar(select(conversations.c.owner).where(conversations.c.name == name))
+    return owner
 
 
 def check_name(what: str, name: object) -> None:

@@ -68,11 +68,11 @@ class Log:
         entries, digest = [], self._header.head
         for position, (body, reading, time) in enumerate(items, self._header.length + 1):
             turn += reading.opens_turn and not is_event(body)
-            digest = _chain(digest, body)
+            digest = chain(digest, body)
             entries.append(Entry(position, turn, digest, time, body, reading))
         known = next((i for i, entry in enumerate(entries) if not self._revive(entry)), len(entries))
         new = entries[known:]
-        self._index.insert([_row(entry) for entry in new], [entry.reading.full_text for entry in new])
+        self._index.insert([row_of_entry(entry) for entry in new], [entry.reading.full_text for entry in new])
         self._header.move(entries[-1].position, digest)
         if not known:
             self._cache.put(self._header.id, Run([*cached, *entries], size + weigh(entries)))
@@ -93,7 +93,7 @@ class Log:
             path += [next(entry for entry in self.at([position], live=False) if entry.hash == digest)]
             position -= 1
             parents = [b"", *(entry.hash for live in (True, False) for entry in self.at([position], live=live))]
-            digest = next(parent for parent in parents if _chain(parent, path[-1].body) == path[-1].hash)
+            digest = next(parent for parent in parents if chain(parent, path[-1].body) == path[-1].hash)
         if path:
             self.rewind(position)
             self.append([Admitted(entry.body, entry.reading, entry.time) for entry in reversed(path)])
@@ -122,10 +122,10 @@ def entry_of(row: Row[Any]) -> Entry:
     return Entry(row.position, row.turn, row.hash, time, body, read(body))
 
 
-def _chain(parent: bytes, body: Message) -> bytes:
+def chain(parent: bytes, body: Message) -> bytes:
     return hashlib.blake2b(parent + dumps(body).encode(errors="surrogatepass"), digest_size=16).digest()
 
 
-def _row(entry: Entry) -> dict[str, Any]:
+def row_of_entry(entry: Entry) -> dict[str, Any]:
     place = {"live": True, "shelf": LOG, "position": entry.position, "hash": entry.hash, "turn": entry.turn}
     return place | {"time": entry.time and entry.time.timestamp(), "body": pack(entry.body)}

@@ -84,8 +84,8 @@ class Notes:
         if valid and self._scope.header.id != ABSENT:
             span = {"first": min(note.position for note in valid), "last": max(note.position for note in valid)}
             anchors = {0: b"", **dict(self._execute(_ANCHORS, **span).all())}
-            texts = [note.searchable if note.shelf in SEARCHED else "" for note in valid]
-            self._index.insert([_row(note, anchors[note.position]) for note in valid], texts)
+            texts = list(map(text_of_note, valid))
+            self._index.insert([row_of_note(note, anchors[note.position]) for note in valid], texts)
 
     def read(
         self,
@@ -161,13 +161,21 @@ def digest(text: str, size: int = 12) -> str:
 
 
 def note_of(kind: type[N], row: Row[Any]) -> N:
-    body = unpack(row.body)
+    return note_from(kind, unpack(row.body), position=row.position, conversation=row.name, id=row.id)
+
+
+def note_from(kind: type[N], body: dict[str, Any], **columns: Any) -> N:
     times = {name: datetime.fromisoformat(body[name]) for name in body if name.endswith("time")}
     lists = {name: tuple(value) for name, value in body.items() if isinstance(value, list)}
-    return kind(**body | times | lists, position=row.position, conversation=row.name, id=row.id)
+    values: dict[str, Any] = body | times | lists
+    return kind(**values, **columns)
 
 
-def _row(note: Note, anchor: bytes) -> dict[str, Any]:
+def text_of_note(note: Note) -> str:
+    return note.searchable if note.shelf in SEARCHED else ""
+
+
+def row_of_note(note: Note, anchor: bytes) -> dict[str, Any]:
     unsaid = {f.name: f.default for f in fields(note) if f.name not in _IN_COLUMNS} | note.implied
     body = {name: value for name, default in unsaid.items() if (value := getattr(note, name)) != default}
     return {

@@ -25,4 +25,5 @@ Shelf: TypeAlias = Literal[
 ]
 SHELVES: tuple[Shelf, ...] = get_args(Shelf)
 DERIVED = tuple(shelf for shelf in SHELVES if shelf not in ("log", "order", "echo"))
+CACHES: tuple[Shelf, ...] = ("draft", "layout", "echo")
 SEARCHED: tuple[Shelf, ...] = ("log", "summary", "fact", "order", "episode")

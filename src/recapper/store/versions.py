@@ -10,6 +10,7 @@ from recapper.store.schema import metadata, version
 
 Upgrade = Callable[[Connection], None]
 UPGRADES: Sequence[Upgrade] = ()  # the first takes version 1 to version 2
+FORMAT = len(UPGRADES) + 1  # of stores and of archives
 
 
 def bring_up_to_date(connection: Connection, backend: Backend, upgrades: Sequence[Upgrade] = UPGRADES) -> None:

@@ -1,0 +1,69 @@
+"""Conversations that were held elsewhere: putting them in the log, and writing their notes ahead of any turn."""
+
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from typing import Any
+
+from recapper.errors import InputError
+from recapper.formats.identity import same
+from recapper.formats.intake import Admitted, admit
+from recapper.memory.jobs import Job
+from recapper.messages import is_event
+from recapper.notes.attempts import Attempt
+from recapper.notes.coverage import Pass
+from recapper.notes.episodes.episode import Episode
+from recapper.notes.episodes.spans import is_work
+from recapper.notes.facts.fact import Fact
+from recapper.notes.facts.identifiers import Identifiers
+from recapper.notes.files import Touch
+from recapper.notes.orders import Order
+from recapper.notes.quoting import quote_notes
+from recapper.notes.signals.signal import Signal
+from recapper.notes.summaries.tree import Summary
+from recapper.settings import Settings
+from recapper.store.desk import Transaction
+from recapper.store.restore import Kinds
+
+ARCHIVED: Kinds = {
+    **{kind.SHELF: kind for kind in (Attempt, Episode, Fact, Identifiers, Order, Pass, Signal, Summary, Touch)},
+    "statement": Fact,
+    "instruction": Fact,
+    "urgent": Signal,
+}
+
+
+def admit_log(given: Iterable[Any]) -> list[Admitted]:
+    """Messages and raw events, in any mixture."""
+    if isinstance(given, dict | str | bytes) or not isinstance(given, Iterable):
+        raise InputError(f"A history is a list of messages, not {type(given).__name__}.")
+    return [
+        admit([item], events=isinstance(item, dict) and is_event(item), first=number)[0]
+        for number, item in enumerate(given, 1)
+    ]
+
+
+def take_log(tx: Transaction, items: Sequence[Admitted]) -> int:
+    """Unlike `fit`, it never branches, and gives no message the present time. Returns how many were new."""
+    system = [item.body for item in takewhile(lambda item: item.reading.role == "system", items) if "role" in item.body]
+    items, logged = items[len(system) :], tx.log.after(0)
+    if all("role" in item.body for item in items):
+        logged = [entry for entry in logged if entry.is_message]
+    for number, (entry, item) in enumerate(zip(logged, items, strict=False), len(system) + 1):
+        if not same(entry.body, item.body):
+            raise InputError(
+                f"The conversation {tx.header.name!r} is already stored, and differs at message {number}. "
+                "Import this one under another name."
+            )
+    new = items[len(logged) :]
+    if system and (new or not tx.header.get("system")):
+        tx.header.put("system", system)
+    quote_notes(tx, tx.log.append(new))
+    return len(new)
+
+
+def job_to_the_end(tx: Transaction, settings: Settings) -> Job:
+    """For the notes that a turn leaves until their messages have left the window."""
+    end = tx.header.length
+    agent = settings.preset == "agent"
+    worked = agent or any(map(is_work, tx.log.after(0)))
+    return Job(tx.header.name, facts=0 if agent else end, signals=end, episodes=end if worked else 0)

@@ -1,0 +1,150 @@
+"""Reading an archive that `export` wrote. All of it is stored, or none."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, select
+
+from recapper.errors import InputError
+from recapper.formats.intake import admit
+from recapper.messages import Entry, is_event
+from recapper.store.database import Database
+from recapper.store.export import TITLE
+from recapper.store.header import Header, check_name, lock
+from recapper.store.index import Index
+from recapper.store.log import Log, chain, row_of_entry
+from recapper.store.notes import Note, note_from, row_of_note, text_of_note
+from recapper.store.schema import LOG, records
+from recapper.store.scope import Scope
+from recapper.store.shelves import CACHES
+from recapper.store.versions import FORMAT
+
+Kinds = Mapping[str, type[Note]]  # by shelf
+_OPENING = re.compile(rf'[\s\ufeff]*\{{\s*"{TITLE}"')
+
+
+class _Record(NamedTuple):
+    id: int
+    row: dict[str, Any]
+    text: str
+
+
+@dataclass
+class _Conversation:
+    name: str
+    user: str | None
+    updated: float
+    system: list[Any] | None
+    head: tuple[int, bytes] = (0, b"")
+    records: list[_Record] = field(default_factory=list)
+
+
+def is_archive(text: str) -> bool:
+    return bool(_OPENING.match(text))
+
+
+def restore(database: Database, lines: Iterable[str], kinds: Kinds) -> list[str]:
+    """Returns the conversations that were not there yet."""
+    given = _read(lines, kinds)
+    with database.transaction() as connection:
+        database.backend.lock_store(connection)
+        new = [(each, header) for each in given if (header := _make_room(connection, database, each))]
+        # A user's facts and orders take effect in the order of their ids, from one conversation to the next.
+        queued = [(record, header) for each, header in new for record in each.records]
+        queued.sort(key=lambda pair: (pair[1].owner is None, pair[1].owner or pair[1].name, pair[0].id))
+        for header, run in groupby(queued, key=lambda pair: pair[1]):
+            batch = [record for record, _ in run]
+            index = Index(connection, database.backend, Scope(header, None))
+            index.insert([record.row for record in batch], [record.text for record in batch])
+    return [each.name for each, _ in new]
+
+
+def _make_room(connection: Connection, database: Database, given: _Conversation) -> Header | None:
+    header = lock(connection, database.backend, given.name, given.user, create=True)
+    ours = records.c.conversation == header.id
+    if header.owner == given.user:
+        if not connection.scalar(select(records.c.id).where(ours, records.c.shelf.not_in(CACHES)).limit(1)):
+            connection.execute(records.delete().where(ours))
+            header.move(*given.head)
+            header.put("system", given.system)
+            header.put("attachment", None)
+            header.touch(given.updated)
+            header.save(connection)
+            return header
+        index = Index(connection, database.backend, Scope(header, None))
+        log, (position, digest) = Log(connection, header, index, database.cache), given.head
+        if log.has(position, digest) or any(entry.hash == digest for entry in log.at([position], live=False)):
+            return None
+    raise InputError(
+        f"The store has a different conversation named {given.name!r}, so nothing was imported. "
+        "Erase that one, or import into another store."
+    )
+
+
+def _read(lines: Iterable[str], kinds: Kinds) -> list[_Conversation]:
+    found: list[_Conversation] = []
+    expected = None  # the count in the last line, once that has been read
+    numbered = ((number, line) for number, line in enumerate(lines, 1) if line.strip("\ufeff \t\r\n"))
+    _check_title(next(numbered, (0, ""))[1])
+    for number, line in numbered:
+        try:
+            value = json.loads(line)
+            if "conversations" in value:
+                expected = value["conversations"]
+            else:
+                found.append(_conversation(value, kinds))
+        except InputError as error:
+            raise InputError(f"Line {number} of the archive cannot be used. {error}") from None
+        except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, OSError, RecursionError):
+            raise InputError(f"Line {number} of the archive is damaged or cut short. Export it again.") from None
+    if expected != len(found) or len({each.name for each in found}) != expected:
+        raise InputError("The archive is cut short, or has lines missing or repeated. Export it again.")
+    return found
+
+
+def _check_title(line: str) -> None:
+    version = None
+    with suppress(ValueError, TypeError, KeyError, RecursionError):
+        version = json.loads(line.lstrip("\ufeff"))[TITLE]
+    if type(version) is not int:
+        raise InputError("This is not an archive as recapper exports it, with one JSON object on each line.")
+    if version > FORMAT:
+        raise InputError(f"This archive has format {version}, and this release reads up to {FORMAT}. Upgrade recapper.")
+
+
+def _conversation(value: dict[str, Any], kinds: Kinds) -> _Conversation:
+    system = [item.body for item in admit(value["system"] or [])]
+    found = _Conversation(value["conversation"], value["user"], float(value["updated"]), system or None)
+    check_name("conversation", found.name)
+    if found.user is not None:
+        check_name("user", found.user)
+
+    parents = {record["id"]: record["after"] for record in value["records"] if record["shelf"] == LOG}
+    live, at = {None}, value["head"]
+    while at not in live:
+        live.add(at)
+        at = parents[at]
+
+    places: dict[int | None, tuple[int, int, bytes]] = {None: (0, 0, b"")}  # each entry's position, turn and hash
+    for record in value["records"]:
+        id, body, (position, turn, digest) = int(record["id"]), record["body"], places[record["after"]]
+        if record["shelf"] == LOG:
+            ((body, reading, _),) = admit([body], events=is_event(body), first=position + 1)
+            places[id] = place = position + 1, turn + (reading.opens_turn and not is_event(body)), chain(digest, body)
+            time = None if record["time"] is None else datetime.fromtimestamp(record["time"], UTC)
+            row, text = row_of_entry(Entry(*place, time, body, reading)) | {"live": id in live}, reading.full_text
+        else:
+            note = note_from(kinds[record["shelf"]], body, position=position)
+            row, text = row_of_note(note, digest) | {"live": record["after"] in live}, text_of_note(note)
+        found.records.append(_Record(id, {"turn": None, "key": None, "weight": None} | row, text))
+    ids = [record.id for record in found.records]
+    if ids != sorted(set(ids)) or len(set(places.values())) != len(places):
+        raise ValueError
+    found.head = places[value["head"]][::2]
+    return found
