@@ -1,0 +1,106 @@
+"""What `eval` and `tune` share: the cases on their command lines, and their tables."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from recapper.cli.options import text_of
+from recapper.cli.terminal import printable
+from recapper.errors import InputError, SettingsError
+from recapper.evaluation.case import Case, read_details
+from recapper.evaluation.judging import Judge
+from recapper.evaluation.metrics import METRICS, shown
+from recapper.formats.files import NotAConversationError, Request, read_request
+from recapper.models import Model
+
+Logs = Annotated[list[Path], Argument(help="Conversations, as JSON or transcripts.", show_default=False)]
+Details = Annotated[list[Path] | None, Option(help="A list of details that should survive, once for each log.")]
+References = Annotated[list[Path] | None, Option(help="A reference summary for ROUGE, once for each log.")]
+MaxTokens = Annotated[int | None, Option(help="Score a summary of this size, in place of a replay.")]
+JudgeName = Annotated[str | None, Option(help="A model to judge the result, as provider:name.")]
+JudgeUrl = Annotated[str | None, Option(help="The judge's address, for an OpenAI-compatible server.")]
+
+
+def cases_from(logs: list[Path], details: list[Path] | None, references: list[Path] | None, replay: bool) -> list[Case]:
+    """A case is named after its file, so that a baseline holds wherever the command is run from."""
+    if len(set(logs)) < len(logs):
+        raise InputError("A log is given twice.")
+    namesakes = Counter(log.name for log in logs)
+    listed, written = for_each(logs, details, "--details"), for_each(logs, references, "--reference")
+    cases = []
+    for log, detail_list, reference in zip(logs, listed, written, strict=True):
+        name, text = log.name if namesakes[log.name] == 1 else log.as_posix(), text_of(log)
+        try:
+            wanted = None if detail_list is None else read_details(detail_list)
+            cases.append(Case(_source(text, replay), name, wanted, [reference] if reference else []))
+        except InputError as error:
+            raise InputError(f"{log}: {error}") from error
+    return cases
+
+
+def for_each(logs: list[Path], files: list[Path] | None, option: str) -> Sequence[str | None]:
+    """The text of each file, where an option goes with the logs one to one."""
+    if not files:
+        return [None] * len(logs)
+    if len(files) != len(logs):
+        raise InputError(f"Give {option} once for each log, in the same order: {len(logs)} times, not {len(files)}.")
+    texts = [text_of(file).replace("\r\n", "\n").strip() for file in files]
+    if "" in texts:
+        raise InputError(f"{files[texts.index('')]}, given as {option}, is empty.")
+    return texts
+
+
+def judge_from(name: str | None, base_url: str | None) -> Judge | None:
+    if base_url and not name:
+        raise SettingsError("--judge-base-url belongs to a judge: give --judge too.")
+    return Judge(Model(name, base_url=base_url)) if name else None
+
+
+def need_budget(settings: Mapping[str, Any], otherwise: str = "") -> None:
+    if not settings.keys() & {"budget", "window"}:
+        raise SettingsError(f"Give --budget, or a --config that has one{otherwise}.")
+
+
+def table(headings: Sequence[str], rows: Sequence[tuple[Sequence[str], Mapping[str, float]]]) -> str:
+    """Each row's labels, then every metric that any row has."""
+    from rich.cells import cell_len
+
+    names = [name for name in METRICS if any(name in metrics for _, metrics in rows)]
+    cells = [[*headings, *names]]
+    cells += [[*map(printable, labels), *(shown(n, metrics.get(n)) for n in names)] for labels, metrics in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+
+    def padded(column: int, cell: str) -> str:
+        gap = " " * (widths[column] - cell_len(cell))
+        return cell + gap if column < len(headings) else gap + cell
+
+    return "\n".join("  ".join(padded(*pair) for pair in enumerate(row)) for row in cells)
+
+
+def check_output(output: Path, inputs: Sequence[Path | None]) -> None:
+    """Before the work, so that none is wasted."""
+    if output.is_dir() or not output.parent.is_dir():
+        raise InputError(f"{output} cannot be written. Name a file in a folder that exists.")
+    if output.exists() and any(file and file.exists() and output.samefile(file) for file in inputs):
+        raise InputError(f"{output} is an input, and would be overwritten. Name another file.")
+
+
+def write_output(output: Path, text: str) -> None:
+    """A new file is for its owner alone, since it may quote a conversation."""
+    try:
+        output.touch(mode=0o600)
+        output.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
+    except OSError as error:
+        raise InputError(f"{output} cannot be written: {error.strerror}.") from error
+
+
+def _source(text: str, replay: bool) -> str | Request:
+    try:
+        return read_request(text)
+    except NotAConversationError:
+        if replay:
+            raise
+        return text.replace("\r\n", "\n")

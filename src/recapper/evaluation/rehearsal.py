@@ -1,0 +1,54 @@
+"""What a model would be asked, found without asking it."""
+
+import json as jsonlib
+import re
+from collections.abc import Sequence
+
+from recapper.evaluation.case import Case
+from recapper.evaluation.judging import MOST_POINTS
+from recapper.flow import Flow, wait
+from recapper.messages import Message
+from recapper.models import Meter, Model
+from recapper.notes.summaries.quoting import quote_summary, said_in_text
+from recapper.text.markup import SOURCE
+from recapper.text.tokens import estimate
+
+_SOURCE = re.compile(f"<{SOURCE}>\n(.*?)\n</{SOURCE}>", re.DOTALL)
+_FILLED = 0.7  # of the length that a summary is allowed
+_JSON_TOKENS = 300  # of a typical reply
+_EPISODE_TOKENS = 30
+_JUDGE_PROMPT, _POINT = 300, 30  # tokens
+
+
+class Understudy(Model):
+    """Meters each prompt at the real model's price, and answers with quotations that usually pass the checks."""
+
+    def __init__(self, real: Model) -> None:
+        super().__init__(str, window=real.window)
+        self._real = real
+
+    def complete(self, messages: list[Message], *, max_tokens: int, meter: Meter, json: bool = False) -> Flow[str]:
+        prompt = "\n".join(message["content"] for message in messages)
+        written = min(max_tokens, _JSON_TOKENS) if json else round(max_tokens * _FILLED)
+        _charge(meter, self._real, estimate(prompt), written)
+        source = max(_SOURCE.findall(prompt), key=len, default="")
+        tokens = min(_EPISODE_TOKENS if json else written, estimate(source) // 2)
+        text = yield from wait(lambda: quote_summary(said_in_text(source), tokens, estimate))
+        # One object that every writer's schema accepts.
+        fields = {"claims": [], "facts": [], "signals": [], "summary": " ".join(text.split()), "result": "open"}
+        return jsonlib.dumps(fields) if json else text
+
+
+def judging_cost(model: Model, cases: Sequence[Case], summaries: Sequence[str]) -> Meter:
+    meter, points = Meter(), MOST_POINTS * _POINT
+    for case in cases:
+        parts = -(-estimate(case.text) // (model.window * 3 // 4))
+        for read in [estimate(case.text) // parts] * parts + [parts * points] * (parts > 1):
+            _charge(meter, model, _JUDGE_PROMPT + read, points)
+    for summary in summaries:
+        _charge(meter, model, _JUDGE_PROMPT + points + estimate(summary), _JSON_TOKENS)
+    return meter
+
+
+def _charge(meter: Meter, model: Model, read: int, written: int) -> None:
+    meter.add(calls=1, input_tokens=read, output_tokens=written, cost=model.price(read, written))

@@ -1,0 +1,85 @@
+"""Every turn's context, in little more room than the originals take.
+
+A message that was sent as it came is named by its position, so a window is one run of numbers. Any other is a list of
+numbered lines: memory blocks and recalled excerpts repeat most of theirs.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from recapper.evaluation.replay import Script, Step
+from recapper.formats import read
+from recapper.messages import Reading, is_event
+from recapper.text.credentials import redact
+from recapper.text.language import Language, label
+
+
+class Shown(NamedTuple):
+    role: str
+    name: str
+    text: str
+
+
+class Turns:
+    def __init__(self, script: Script, language: Language) -> None:
+        self._language = language
+        self.originals = [self._shown(entry.reading) for entry in script.entries]
+        self.turns: list[dict[str, Any]] = []
+        self.lines: dict[str, int] = {}
+        self.rewritten: dict[tuple[str, str, tuple[int, ...]], int] = {}  # numbered on from the last original
+        self._sent: list[int] = []
+        self._positions: dict[Shown, list[int]] = {}
+        for position, entry in enumerate(script.entries, 1):
+            if not is_event(entry.body):
+                self._positions.setdefault(self.originals[position - 1], []).append(position)
+
+    def watch(self, step: Step) -> None:
+        newest, changed = step.position, []
+        for reading in reversed(step.readings[step.unchanged :]):
+            changed.append(number := self._number(self._shown(reading), newest))
+            newest = min(newest, number) - 1
+        self._sent[step.unchanged :] = reversed(changed)
+        report, beside = step.context.report, step.context.system
+        prompt = [self._number(self._shown(read({"role": "system", "content": beside})), 0)] if beside else []
+        handles = (handle.rpartition("#")[2] for handle in report.recalled)
+        self.turns.append(
+            {
+                "at": step.position,
+                "tokens": step.context.tokens,
+                "whole": report.history_tokens,
+                "sent": _runs([*prompt, *self._sent]),
+                "parts": [[part.kind, part.tokens, _runs(part.positions)] for part in report.parts],
+                "recalled": _runs(sorted(int(handle) for handle in handles if handle.isdecimal())),
+                "compacted": bool(report.compacted),
+            }
+        )
+
+    def numbered(self, text: str) -> tuple[int, ...]:
+        return tuple(self.lines.setdefault(line, len(self.lines)) for line in text.split("\n"))
+
+    def _number(self, message: Shown, newest: int) -> int:
+        positions = self._positions.get(message, [])
+        if earlier := bisect_right(positions, newest):
+            return positions[earlier - 1]
+        key = message.role, message.name, self.numbered(message.text)
+        return self.rewritten.setdefault(key, len(self.originals) + len(self.rewritten) + 1)
+
+    def _shown(self, reading: Reading) -> Shown:
+        parts = [reading.reasoning and f"({reading.reasoning})", *(result.text for result in reading.results)]
+        parts += [reading.text, label(self._language, "media") if reading.media else ""]
+        parts += [f"→ {call.name} {call.arguments}" for call in reading.calls]
+        return Shown(reading.role, reading.name or "", redact("\n".join(filter(None, parts))))
+
+
+def _runs(numbers: Iterable[int]) -> list[list[int]]:
+    """The first and last of each run."""
+    if isinstance(numbers, range):
+        return [[numbers[0], numbers[-1]]] if numbers else []
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and runs[-1][1] == number - 1:
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    return runs
