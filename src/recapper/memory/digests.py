@@ -6,12 +6,12 @@ from recapper.flow import Flow, together
 from recapper.formats import read
 from recapper.messages import Entry, Message
 from recapper.notes.summaries.model import MapReduce
+from recapper.notes.summaries.prompts import digest_prompts
 from recapper.notes.writer import Writer
 from recapper.store.desk import Desk
 from recapper.text.clip import abridge
 from recapper.text.credentials import redact
-from recapper.text.language import fill
-from recapper.text.markup import SOURCE, enclose
+from recapper.text.language import label
 from recapper.view.layout import Layout
 from recapper.view.remedies import Remedies
 
@@ -22,15 +22,14 @@ def with_digests(writer: Writer, desk: Desk, remedies: Remedies, layout: Layout)
     """A digest is used only if it passes its check, and takes no more room than the preview."""
     scene = remedies.scene
     asked = abridge(redact("\n".join(scene.at[position].reading.text for position in remedies.request)), 1000)
-    template = fill(writer.template("digest"), rules=writer.template("rules"))
+    prompts = digest_prompts(writer, asked.strip() or label(writer.language, "nothing"))
 
     def digested(entry: Entry) -> Flow[dict[str, Message]]:
         cap, key, digests = remedies.caps[entry.position], str(entry.position), dict[str, str]()
         for result in entry.reading.results:
             tokens = min(cap, remedies.ruler.message(read(layout.previews[key])), _LARGEST) - _NOTICE
             if writer.count(result.text) > cap and tokens >= _SMALLEST:
-                steps = MapReduce(writer, desk, values={"request": enclose(SOURCE, asked)})
-                written = yield from steps.summarise([redact(result.text)], tokens, template)
+                written = yield from MapReduce(writer, desk, prompts).summarise([redact(result.text)], tokens)
                 digests |= {result.id: written.text} if written.writer == "model" else {}
         message = remedies.shortener.previewed(entry, cap, digests)
         smaller = remedies.ruler.message(read(message)) <= remedies.ruler.message(read(layout.previews[key]))

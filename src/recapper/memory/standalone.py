@@ -1,20 +1,22 @@
 """Summarising and checking a text or a list of messages, with no conversation around it."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import dropwhile
 from os import PathLike
 from typing import Any, Literal, TypeAlias
 
-from recapper.errors import SettingsError
-from recapper.flow import Flow, arun, run
+from recapper.errors import InputError, SettingsError
+from recapper.flow import Flow, arun, run, wait
 from recapper.formats.intake import admit
 from recapper.memory.kit import Kit
 from recapper.messages import Entry
 from recapper.models import Meter
 from recapper.notes.summaries import check
 from recapper.notes.summaries.check import Verdict
-from recapper.notes.summaries.model import MapReduce, Outcome, Written
+from recapper.notes.summaries.model import MapReduce, Outcome
+from recapper.notes.summaries.prompts import summary_prompts
 from recapper.notes.summaries.quoting import quote_summary, said_in, said_in_text
 from recapper.notes.transcript import language_in, passages
 from recapper.notes.writer import Writer
@@ -55,12 +57,12 @@ async def asummarize(source: Source, model: Any = None, max_tokens: int = DEFAUL
     return await arun(_summarize(source, model, max_tokens, **options))
 
 
-def verify(summary: str, source: Source, model: Any = None) -> Verdict:
+def verify(summary: str | Summarized, source: Source, model: Any = None) -> Verdict:
     """What the summary says that its source does not support."""
     return run(_verify(summary, source, model))
 
 
-async def averify(summary: str, source: Source, model: Any = None) -> Verdict:
+async def averify(summary: str | Summarized, source: Source, model: Any = None) -> Verdict:
     return await arun(_verify(summary, source, model))
 
 
@@ -69,26 +71,44 @@ def _summarize(
     model: Any,
     tokens: int,
     store: str | PathLike[str] | None = None,
-    on_progress: Callable[[int, int], object] = lambda done, total: None,
-    **settings: Any,
+    on_progress: Callable[[int, int], object] = lambda done, planned: None,
+    **given: Any,
 ) -> Flow[Summarized]:
     if type(tokens) is not int or tokens < 1:
         raise SettingsError(f"max_tokens must be a whole number from 1 up, not {tokens!r}.")
-    writer, read = _prepare(source, Settings.of(**{"budget": tokens, **settings}, model=model))
-    lines = _passages(read, writer)
-    if writer.model is None or not any(lines):
+    settings = Settings.of(**{"budget": tokens, **given}, model=model)
+    writer, read = yield from wait(lambda: _prepare(source, settings))
+    if writer.model is None:
         said = said_in_text(read) if isinstance(read, str) else said_in(read, writer.language)
-        return Summarized(*Written(quote_summary(said, tokens, writer.count), "quoting", "quoted"), writer.meter)
-    with ExitStack() as stack:
-        desk = stack.enter_context(_scratch_desk(store, lines)) if store else None
-        written = yield from MapReduce(writer, desk, on_progress).summarise(lines, tokens)
-        writer.meter.raise_if_misconfigured()
+        text = yield from wait(lambda: quote_summary(said, tokens, writer.count))
+        return Summarized(text, "quoting", "quoted", (), writer.meter)
+
+    def progress(done: int, planned: int) -> None:
+        writer.meter.raise_if_misconfigured()  # at the first chunk, not after the last
+        on_progress(done, planned)
+
+    lines = yield from wait(lambda: _passages(read, writer))
+    prompts = summary_prompts(writer, prose=isinstance(read, str))
+    if store is None:
+        return Summarized(
+            *(yield from MapReduce(writer, None, prompts, progress).summarise(lines, tokens)), writer.meter
+        )
+    with closing((yield from wait(lambda: Database(store)))) as database:
+        # The same source finds its drafts again. They stay until a run in which the model wrote every part.
+        desk = Desk(database, f"summarize:{digest(repr(lines))}", None)
+        yield from desk.transact(lambda tx: None, create=True)
+        written = yield from MapReduce(writer, desk, prompts, progress).summarise(lines, tokens)
+        if written.outcome != "replaced":
+            yield from wait(lambda: erase(database, conversation=desk.name))
     return Summarized(*written, writer.meter)
 
 
-def _verify(summary: str, source: Source, model: Any) -> Flow[Verdict]:
-    writer, read = _prepare(source, Settings.of(budget=1, model=model))
-    verdict = yield from check.verify(writer, summary, "\n".join(_passages(read, writer)))
+def _verify(summary: str | Summarized, source: Source, model: Any) -> Flow[Verdict]:
+    text = summary.text if isinstance(summary, Summarized) else summary
+    if not isinstance(text, str):
+        raise InputError(f"The summary must be a string, not {type(summary).__name__}.")
+    writer, read = yield from wait(lambda: _prepare(source, Settings.of(budget=1, model=model)))
+    verdict = yield from check.verify(writer, redact(text), "\n".join(_passages(read, writer)))
     writer.meter.raise_if_misconfigured()
     return verdict
 
@@ -97,23 +117,12 @@ def _prepare(source: Source, settings: Settings) -> tuple[Writer, str | list[Ent
     kit = Kit.of(settings)
     if isinstance(source, str):
         return kit.writer(language_of(source), Meter()), source
-    admitted = (item for item in admit(source) if item.reading.role != "system")
+    if isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):
+        raise InputError(f"The source must be a string or a list of messages, not {type(source).__name__}.")
+    admitted = dropwhile(lambda item: item.reading.role == "system", admit(source))
     entries = [Entry(n, 0, b"", item.time, item.body, item.reading) for n, item in enumerate(admitted, 1)]
     return kit.writer(language_in(entries), Meter()), entries
 
 
 def _passages(source: str | list[Entry], writer: Writer) -> list[str]:
     return redact(source).strip().splitlines() if isinstance(source, str) else list(passages(source, writer.language))
-
-
-@contextmanager
-def _scratch_desk(store: str | PathLike[str], lines: list[str]) -> Iterator[Desk]:
-    """A place for drafts that the same source finds again. It is removed unless the work is interrupted."""
-    database = Database(store)
-    try:
-        desk = Desk(database, f"summarize:{digest(repr(lines))}", None)
-        desk.now(lambda tx: None, create=True)
-        yield desk
-        erase(database, conversation=desk.name)
-    finally:
-        database.close()

@@ -54,7 +54,7 @@ class Reply:
         if self.stop in _REFUSED:
             raise BadReplyError(f"{name} refused to answer ({self.stop}).")
         if self.stop in _CUT_OFF:
-            raise BadReplyError(f"The reply of {name} was cut off ({self.stop}).")
+            raise BadReplyError(f"The reply of {name} was cut off ({self.stop}).", "The reply was cut off: be shorter.")
         if not (text := strip_reasoning(self.text)):
             raise BadReplyError(f"The reply of {name} was blank.")
         return encodable(text)

@@ -21,6 +21,10 @@ class Meter:
     errors: list[str] = field(default_factory=list)
     misconfigured: str | None = None  # the error, if one was a wrong key, name or address
 
+    def __str__(self) -> str:
+        cost = "" if self.cost is None else f", ${self.cost:.4f}"
+        return f"Model calls: {self.calls} ({self.input_tokens:,} tokens in, {self.output_tokens:,} out{cost})"
+
     def add(self, *, calls: int = 0, input_tokens: int = 0, output_tokens: int = 0, cost: float | None = None) -> None:
         with _LOCK:
             self.calls += calls

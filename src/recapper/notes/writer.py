@@ -35,6 +35,10 @@ class Writer:
     def template(self, name: str) -> str:
         return prompt(self.language, name)
 
+    def is_own(self, template: str) -> bool:
+        """Whether the program wrote it, and so may ask for any form and any language."""
+        return template in (self.settings.summary_prompt, self.settings.reduce_prompt)
+
     def length(self, tokens: int) -> str:
         """A limit as a writer thinks of it, with a margin."""
         return label(self.language, "limit", words=max(tokens // 2, 5), characters=max(tokens * 7 // 10, 8))
@@ -42,12 +46,12 @@ class Writer:
     def split(self, passages: Iterable[str], beside: int, *, whole: bool = False) -> list[Chunk]:
         """Chunks that leave the model room for its instructions and `beside` more tokens.
 
-        With `whole`, only the model's window is a reason to split.
+        With `whole`, only the model's window is a reason to split, and chunks do not overlap.
         """
         window = self.model.window if self.model else _LARGEST_CHUNK
         fitting = min(max(window * 9 // 10 - _INSTRUCTIONS - beside, window // 4), _LARGEST_CHUNK)
         unit, size = (None if whole else self.settings.chunk) or ("tokens", fitting)
-        overlap = min(self.settings.chunk_overlap, size // 2)
+        overlap = 0 if whole else min(self.settings.chunk_overlap, size // 2)
         found = chunks(passages, size, overlap, len if unit == "characters" else self.count)
         return [chunk for chunk in found if chunk.text]
 

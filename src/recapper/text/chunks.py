@@ -1,11 +1,15 @@
 """Splitting a long source at messages, then at sentence ends, then at clauses."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from recapper.text.clip import start_of, whole_words
 from recapper.text.sentences import clauses, sentences
 from recapper.text.tokens import Counter
+
+_SPEAKER = re.compile(r"[^\W\d][^:：\n，。,.!?]{0,39}(?:: |：)")
+_ITEM = re.compile(r"(?<=\n)(?=[^ ])")  # an item's later lines are indented
 
 
 class Chunk(NamedTuple):
@@ -18,6 +22,7 @@ class _Atom(NamedTuple):
     text: str
     size: int
     passage: int
+    lead: str = ""  # says who is speaking, where a chunk opens in the middle of a message
 
 
 def chunks(passages: Iterable[str], size: int, overlap: int, measure: Counter) -> Iterator[Chunk]:
@@ -25,48 +30,70 @@ def chunks(passages: Iterable[str], size: int, overlap: int, measure: Counter) -
     held: list[_Atom] = []
     used = 0
     for number, passage in enumerate(passages):
-        for text, cost in _atoms(passage + "\n", size - overlap, measure):
-            if used + cost > size:
+        whole = _Atom(passage + "\n", measure(passage + "\n"), number)
+        for atom in _within(whole, size - overlap, measure):
+            if used + atom.size > size:
                 yield _chunk(held)
                 held = _tail(held, overlap, measure)
-                used = sum(atom.size for atom in held)
-            held.append(_Atom(text, cost, number))
-            used += cost
+                used = sum(each.size for each in held) + measure((held or [atom])[0].lead)
+            held.append(atom)
+            used += atom.size
     if held:
         yield _chunk(held)
 
 
 def halves(chunk: Chunk) -> list[Chunk]:
     size = len(chunk.text) * 3 // 5 + 1
-    return [chunk._replace(text=part.text) for part in chunks(chunk.text.splitlines(), size, 0, len) if part.text]
+    found = chunks((item.removesuffix("\n") for item in _ITEM.split(chunk.text)), size, 0, len)
+    return [chunk._replace(text=part.text) for part in found if part.text]
+
+
+def speaker_of(line: str) -> str:
+    """The label that opens the line, with its colon."""
+    return opening[0] if (opening := _SPEAKER.match(line)) else ""
 
 
 def _chunk(atoms: list[_Atom]) -> Chunk:
-    return Chunk("".join(atom.text for atom in atoms).strip(), atoms[0].passage, atoms[-1].passage)
+    text = "".join(atom.text for atom in atoms).strip()
+    return Chunk(text and atoms[0].lead + text, atoms[0].passage, atoms[-1].passage)
 
 
-def _tail(atoms: list[_Atom], room: int, measure: Counter) -> list[_Atom]:
+def _tail(atoms: list[_Atom], overlap: int, measure: Counter) -> list[_Atom]:
     tail: list[_Atom] = []
-    for atom in reversed(atoms if room else []):
-        for text, cost in reversed(list(_atoms(atom.text, room, measure))):
-            if (room := room - cost) < 0:
+    room = overlap
+    for atom in reversed(atoms if overlap else []):
+        for part in reversed(list(_within(atom, overlap, measure))):
+            if (room := room - part.size) < measure(part.lead):
                 return tail[::-1]
-            tail.append(_Atom(text, cost, atom.passage))
-        if not room:
-            break
+            tail.append(part)
     return tail[::-1]
 
 
-def _atoms(text: str, size: int, measure: Counter, depth: int = 0) -> Iterator[tuple[str, int]]:
+def _within(atom: _Atom, size: int, measure: Counter) -> Iterator[_Atom]:
+    """The atom, or its parts, each of which fits along with its lead."""
+    if atom.size <= size:
+        yield atom
+        return
+    lead = atom.lead
+    for item in _ITEM.split(atom.text):
+        onward = lead or ((speaker := speaker_of(item)) and speaker + "…")
+        onward = "…" if 2 * measure(onward) > size else onward
+        for text, cost in _parts(item, size - measure(onward), measure):
+            yield _Atom(text, cost, atom.passage, lead)
+            lead = onward
+        lead = ""
+
+
+def _parts(text: str, size: int, measure: Counter, depth: int = 0) -> Iterator[tuple[str, int]]:
     if (cost := measure(text)) <= size:
         yield text, cost
     elif depth < 2:
         for part in (sentences, clauses)[depth](text):
-            yield from _atoms(part, size, measure, depth + 1)
+            yield from _parts(part, size, measure, depth + 1)
     else:
         start = 0
         while start < len(text):
-            ahead = text[start : start + 16 * size + 1]
+            ahead = text[start : start + 16 * max(size, 1) + 1]
             length = max(len(start_of(ahead, size, measure)), 1)
             part = whole_words(ahead, length) or ahead[:length]
             yield part, measure(part)

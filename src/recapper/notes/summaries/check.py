@@ -1,17 +1,22 @@
 """What a model's summary must pass before it is used."""
 
+import re
 from dataclasses import dataclass
 
 from recapper.errors import BadReplyError, ModelError
-from recapper.flow import Flow
+from recapper.flow import Flow, together
 from recapper.notes.summaries.grounding import Problem, unsupported
-from recapper.notes.writer import Writer
-from recapper.text.language import cue, label, language_of
+from recapper.notes.writer import Writer, in_halves
+from recapper.text.chunks import Chunk
+from recapper.text.language import LANGUAGES, cue, label, labelled, language_of
 from recapper.text.markup import MEMORY, SOURCE, enclose
-from recapper.text.sentences import squeeze
+from recapper.text.sentences import sentences, squeeze
 from recapper.text.terms import terms
 
-_SHORTEST_ECHO = 80
+_SHORTEST_ECHO, _SHORTEST_SENTENCE = 80, 15  # characters; anything shorter may be the same by chance
+_FEW_TERMS = 8
+_ENDINGS = "。！？；.!? \n"
+_KEY = re.compile(r"\b[A-Za-z]+(?:_[A-Za-z]+)+\b")  # such as next_steps, in a prompt that asks for JSON
 
 
 @dataclass(frozen=True)
@@ -35,58 +40,88 @@ class _Reply:
     claims: list[_Claim]
 
 
-def verify(writer: Writer, summary: str, source: str) -> Flow[Verdict]:
-    """First by rule, then claim by claim if there is a model. If that call fails, the rules decide."""
+def verify(writer: Writer, summary: str, source: str, context: str = "") -> Flow[Verdict]:
+    """First by rule, then claim by claim if there is a model. The summary may borrow words from `context`."""
     if not summary.strip():
         return Verdict((Problem("blank", ""),))
-    if (problems := unsupported(summary, source)) or writer.model is None:
+    if (problems := unsupported(summary, source)) and context:
+        problems = unsupported(summary, f"{context}\n{source}")
+    if problems or writer.model is None:
         return Verdict(tuple(problems))
-    verdicts: dict[str, set[str]] = {}
-    parts = writer.split([source], writer.count(summary) + writer.reply_room, whole=True)
     try:
-        for part in parts:
-            reply = yield from writer.ask_json("verify", part.text, _Reply, summary=enclose(MEMORY, summary))
-            for claim in reply.claims:
-                verdicts.setdefault(claim.claim.strip(), set()).add(claim.verdict.strip().lower())
+        return (yield from _by_claim(writer, summary, source))
     except ModelError as error:
         writer.meter.fail(error)
         return Verdict()
+
+
+def checked(
+    writer: Writer, summary: str, source: str, tokens: int, template: str, *, request: str = "", merging: bool = False
+) -> Flow[str]:
+    """The summary with its uncertain claims marked, or a `BadReplyError` that says what to mend.
+
+    With `merging`, the source is made of summaries, which may well be copied.
+    """
+    own, too_long = writer.is_own(template), Problem("length", writer.length(tokens * 3 // 4))
+    language, known = language_of(summary), set(terms(summary))
+    translated = language != language_of(source)
+    flaws = {
+        too_long: writer.count(summary) > tokens,
+        Problem("refusal", ""): cue("replies", "refusal").match(squeeze(summary)),
+        Problem("echo", ""): _echoes_prompt(summary, template) or (not merging and _echoes_source(summary, source)),
+        Problem("language", ""): translated and language != writer.language and not own,
+        Problem("unrelated", ""): not known
+        or (len(known) > _FEW_TERMS and not translated and known.isdisjoint(terms(f"{request}\n{source}"))),
+    }
+    _refuse([flaw for flaw, found in flaws.items() if found])
+    verdict = yield from verify(writer, summary, source, " ".join(_KEY.findall(template)) if own else request)
+    _refuse(list(verdict.problems))
+    for claim in verdict.uncertain:
+        summary = _marked(summary, claim, label(writer.language, "uncertain"))
+    _refuse([too_long] if writer.count(summary) > tokens else [])
+    return summary
+
+
+def _by_claim(writer: Writer, summary: str, source: str) -> Flow[Verdict]:
+    def judge(part: Chunk) -> Flow[_Reply]:
+        return writer.ask_json("verify", part.text, _Reply, summary=enclose(MEMORY, summary))
+
+    parts = writer.split([source], writer.count(summary) + writer.reply_room, whole=True)
+    replies = [reply for each in (yield from together(in_halves(part, judge) for part in parts)) for reply in each]
+    verdicts: dict[str, set[str]] = {}
+    known = set(terms(summary))
+    for claim in (claim for reply in replies for claim in reply.claims if not known.isdisjoint(terms(claim.claim))):
+        verdicts.setdefault(squeeze(claim.claim), set()).add(claim.verdict.strip().lower())
     # One part of a long source is silent on most claims, and parts may word a claim differently.
-    refuted = {"contradicted", "unsupported"} if len(parts) == 1 else {"contradicted"}
-    doubted = {claim: said for claim, said in verdicts.items() if claim and "supported" not in said}
+    refuted = {"contradicted", "unsupported"} if len(replies) == 1 else {"contradicted"}
+    doubted = {claim: said for claim, said in verdicts.items() if "supported" not in said}
     return Verdict(
         tuple(Problem("claim", claim) for claim, said in doubted.items() if said & refuted),
         tuple(claim for claim, said in doubted.items() if not said & refuted),
     )
 
 
-def checked(writer: Writer, summary: str, source: str, tokens: int, template: str) -> Flow[str]:
-    """The summary with its uncertain claims marked, or a `BadReplyError` that says what to mend."""
-    _refuse(_flaws(writer, summary, source, tokens, template))
-    verdict = yield from verify(writer, summary, source)
-    _refuse(list(verdict.problems))
-    mark = label(writer.language, "uncertain")
-    for claim in verdict.uncertain:
-        words = claim.rstrip("。.")
-        summary = (
-            summary.replace(words, words + mark, 1) if words in summary else summary + mark * (mark not in summary)
-        )
-    _refuse([Problem("length", writer.length(tokens * 3 // 4))] * (writer.count(summary) > tokens))
-    return summary
+def _marked(summary: str, claim: str, mark: str) -> str:
+    """The mark follows the claim's words or, if the model reworded them, the sentence most like them."""
+    words, asked = claim.rstrip(_ENDINGS), set(terms(claim))
+    if words not in summary:
+        words = max(sentences(summary), key=lambda sentence: len(asked.intersection(terms(sentence)))).rstrip(_ENDINGS)
+    return summary if words + mark in summary else summary.replace(words, words + mark, 1)
 
 
-def _flaws(writer: Writer, summary: str, source: str, tokens: int, template: str) -> list[Problem]:
-    text, known = squeeze(summary), set(terms(summary))
-    opening = squeeze(template)[:60]
-    copied = len(text) > _SHORTEST_ECHO and (text in squeeze(template) or squeeze(source)[:-10] in text)
-    flaws = {
-        Problem("length", writer.length(tokens * 3 // 4)): writer.count(summary) > tokens,
-        Problem("refusal", ""): cue("replies", "refusal").match(text),
-        Problem("echo", ""): copied or text == squeeze(source) or f"<{SOURCE}>" in text or opening in text,
-        Problem("language", ""): language_of(summary) not in (writer.language, language_of(source)),
-        Problem("unrelated", ""): not known or (len(known) > 8 and known.isdisjoint(terms(source))),
-    }
-    return [flaw for flaw, found in flaws.items() if found]
+def _echoes_prompt(summary: str, template: str) -> bool:
+    text, prompt = squeeze(summary), squeeze(template)
+    copied = (s for s in map(squeeze, sentences(summary)) if len(s) > _SHORTEST_SENTENCE and s in prompt)
+    return f"<{SOURCE}>" in text or 2 * sum(map(len, copied)) > len(text)
+
+
+def _echoes_source(summary: str, source: str) -> bool:
+    """All of it, or a stretch of its transcript."""
+    text, whole = squeeze(summary), squeeze(source)
+    speakers = tuple(labelled(each, label(each, role), "") for each in LANGUAGES for role in ("user", "assistant"))
+    copied = [line for line in map(squeeze, summary.splitlines()) if line.startswith(speakers) and line in whole]
+    nearly_all = len(whole) > _SHORTEST_ECHO and whole[: len(whole) * 9 // 10] in text
+    return text == whole or nearly_all or (len(copied) > 1 and 2 * sum(map(len, copied)) > len(text))
 
 
 def _refuse(problems: list[Problem]) -> None:

@@ -1,13 +1,15 @@
 """A summary by a model: map over chunks, then reduce in time order, with every step checked."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from typing import ClassVar, Literal, NamedTuple, TypeAlias
+import re
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal, NamedTuple, TypeAlias, get_args
 
-from recapper.errors import ModelError, ModelOverflowError
+from recapper.errors import BadReplyError, ModelError, ModelOverflowError
 from recapper.flow import Flow, together
 from recapper.notes.summaries.check import checked
+from recapper.notes.summaries.prompts import Prompts, summary_prompts
 from recapper.notes.summaries.quoting import quote_summary, said_in_text
 from recapper.notes.writer import Writer, in_halves, repaired
 from recapper.store.desk import Desk
@@ -15,11 +17,13 @@ from recapper.store.notes import Note, digest
 from recapper.store.shelves import Shelf
 from recapper.text.chunks import Chunk
 from recapper.text.credentials import redact
-from recapper.text.language import fill
+from recapper.text.markup import SOURCE, enclose
 
 # "quoted" where no model was asked. The others, from best to worst, say how the model fared.
 Outcome: TypeAlias = Literal["quoted", "accepted", "repaired", "replaced"]
 _SMALLEST_PART = 60  # tokens
+_MOST_PROBLEMS = 10
+_MARKDOWN = re.compile(r"\A```\w*\n|\n```\Z|^#{1,6} |(?<![*\w])\*\*(\w[^*\n]{0,200}?)(?<![\s(])\*\*(?!\*)", re.M)
 
 
 class Written(NamedTuple):
@@ -27,6 +31,15 @@ class Written(NamedTuple):
     writer: Literal["model", "quoting"]
     outcome: Outcome
     problems: tuple[str, ...] = ()
+
+    def after(self, steps: Sequence["Written"]) -> "Written":
+        """A text fared only as well as the worst of the steps that it was made from."""
+        outcome = max((step.outcome for step in (*steps, self)), key=get_args(Outcome).index)
+        problems = dict.fromkeys(problem for step in (*steps, self) for problem in step.problems)
+        return self._replace(outcome=outcome, problems=tuple(problems)[:_MOST_PROBLEMS])
+
+
+_Step: TypeAlias = Callable[[str, int], Flow[Written]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,109 +58,107 @@ class Draft(Note):
         return self.key
 
 
-@dataclass
 class MapReduce:
-    writer: Writer
-    desk: Desk | None = None  # where finished chunks are kept
-    on_progress: Callable[[int, int], object] = lambda done, total: None
-    values: Mapping[str, str] = field(default_factory=dict)  # for a template's other placeholders
-    _steps: list[Written] = field(default_factory=list)
-    _planned: int = 0
+    """Writes one summary. Finished chunks are kept at `desk`, and `on_progress` hears of each, one at a time."""
 
-    def summarise(self, passages: Iterable[str], tokens: int, template: str | None = None) -> Flow[Written]:
-        """`template` takes the place of the preset's, for the passages and for the parts alike."""
-        found = self.writer.split(passages, 2 * tokens + self.writer.reply_room)
-        share = tokens if len(found) == 1 else self._part_size(tokens)
-        parts = yield from self._level(found, share, partial(self._map, template=template))
-        return (yield from self.reduce([part.text for part in parts], tokens, template, final=share == tokens))
+    def __init__(
+        self,
+        writer: Writer,
+        desk: Desk | None = None,
+        prompts: Prompts | None = None,
+        on_progress: Callable[[int, int], object] = lambda done, planned: None,
+    ) -> None:
+        self._writer, self._desk, self._on_progress = writer, desk, on_progress
+        self._prompts = prompts or summary_prompts(writer)
+        self._done = 0
+        self._lock = threading.Lock()
 
-    def reduce(
-        self, texts: list[str], tokens: int, template: str | None = None, *, final: bool = False
-    ) -> Flow[Written]:
-        """`final` says that a lone text is a summary of the right size already."""
-        template = template or self.writer.settings.reduce_prompt or self._template("reduce")
-        while len(texts) > 1 or (texts and not final):
-            found = self.writer.split(texts, 2 * tokens + self.writer.reply_room, whole=True)
-            final = len(found) == 1
-            step = partial(self._write, template=template)
-            parts = yield from self._level(found, tokens if final else self._part_size(tokens), step)
-            if len(parts) >= len(texts) and len(parts) > 1:  # the window holds too little to gain anything
-                parts, final = [self._quote("\n".join(texts), tokens, "The model's window is too small.")], True
-                self._steps += parts
-            texts = [part.text for part in parts]
-        outcomes = {step.outcome for step in self._steps}
-        worst: Outcome = "replaced" if "replaced" in outcomes else "repaired" if "repaired" in outcomes else "accepted"
-        problems = tuple(dict.fromkeys(problem for step in self._steps for problem in step.problems))[:10]
-        return Written("".join(texts), self._steps[-1].writer if self._steps else "quoting", worst, problems)
+    def summarise(self, passages: Iterable[str], tokens: int) -> Flow[Written]:
+        found = self._writer.split(passages, self._beside(tokens))
+        parts = yield from self._level(found, tokens, self._map)
+        if len(found) == len(parts) == 1:
+            return parts[0]
+        return (yield from self.reduce([part.text for part in parts], tokens)).after(parts)
 
-    def _level(
-        self, found: Sequence[Chunk], tokens: int, write: Callable[[str, int], Flow[Written]]
-    ) -> Flow[list[Written]]:
-        def kept(chunk: Chunk) -> Flow[Written]:
-            return self._drafted(chunk.text, tokens, write) if len(found) > 1 else write(chunk.text, tokens)
+    def reduce(self, texts: list[str], tokens: int) -> Flow[Written]:
+        found = self._writer.split((text + "\n" for text in texts if text), self._beside(tokens), whole=True)
+        if not found:
+            return Written("", "quoting", "quoted")
+        parts = yield from self._level(found, tokens, self._combine)
+        if len(found) == len(parts) == 1:
+            return parts[0]
+        shorter = [part.text for part in parts]
+        if len(shorter) >= len(texts) and 2 * sum(map(len, shorter)) > sum(map(len, texts)):
+            return self._quote("\n".join(shorter), tokens, "The model's window is too small.").after(parts)
+        return (yield from self.reduce(shorter, tokens)).after(parts)
+
+    def _level(self, found: Sequence[Chunk], tokens: int, write: _Step) -> Flow[list[Written]]:
+        """One text of `tokens` for a lone chunk that fits the model, or else parts, of which several fit a prompt."""
+        share = max(min(tokens, self._writer.reply_room // 2), _SMALLEST_PART)
+        planned = self._done + len(found) + (len(found) > 1)
+
+        def part(chunk: Chunk) -> Flow[Written]:
+            return write(chunk.text, tokens) if [chunk] == found else self._drafted(chunk.text, share, write)
 
         def step(chunk: Chunk) -> Flow[list[Written]]:
             try:
-                parts = yield from in_halves(chunk, kept)
+                parts = yield from in_halves(chunk, part)
             except ModelOverflowError as error:
-                self.writer.meter.fail(error)
-                parts = [self._quote(chunk.text, tokens, str(error))]
-            self._steps += parts
-            self._planned += len(parts) - 1
-            self.on_progress(len(self._steps), self._planned + (len(found) > 1))
+                self._writer.meter.fail(error)
+                parts = [self._quote(chunk.text, tokens if len(found) == 1 else share, str(error))]
+            with self._lock:
+                self._done += 1
+                self._on_progress(self._done, planned)
             return parts
 
-        self._planned += len(found)
+        if found:
+            self._on_progress(self._done, planned)
         return [part for parts in (yield from together(map(step, found))) for part in parts]
 
-    def _drafted(self, source: str, tokens: int, write: Callable[[str, int], Flow[Written]]) -> Flow[Written]:
-        if self.desk is None:
+    def _drafted(self, source: str, tokens: int, write: _Step) -> Flow[Written]:
+        if self._desk is None:
             return (yield from write(source, tokens))
-        settings = self.writer.settings
-        key = digest(repr((self.writer.model, settings.preset, settings.summary_prompt, tokens, source)))
-        if draft := (yield from self.desk.transact(lambda tx: tx.notes.find(Draft, key))):
+        key = digest(repr((self._writer.model, self._prompts, tokens, source)))
+        if draft := (yield from self._desk.transact(lambda tx: tx.notes.find(Draft, key))):
             return Written(draft.text, "model", draft.outcome)
         part = yield from write(source, tokens)
-        if part.writer == "model":
-            yield from self.desk.transact(
-                lambda tx: tx.notes.write([Draft(key=key, text=part.text, outcome=part.outcome)])
-            )
+        if part.outcome != "replaced":
+            finished = Draft(key=key, text=part.text, outcome=part.outcome)
+            yield from self._desk.transact(lambda tx: tx.notes.write([finished]))
         return part
 
-    def _map(self, source: str, tokens: int, template: str | None) -> Flow[Written]:
-        settings = self.writer.settings
-        template = template or settings.summary_prompt
-        if template or settings.preset != "support" or settings.one_pass:
-            return (yield from self._write(source, tokens, template or self._template("summary")))
-        passes = (self._write(source, tokens, self._template(name)) for name in ("support_facts", "support_emotions"))
-        facts, emotions = yield from together(passes)
-        self._steps += [facts, emotions]
-        self._planned += 2
-        return (yield from self._write(f"{facts.text}\n\n{emotions.text}", tokens, self._template("support_merge")))
+    def _map(self, source: str, tokens: int) -> Flow[Written]:
+        passes = yield from together(self._write(template, source, tokens) for template in self._prompts.passes)
+        if len(passes) == 1 or all(each.writer == "quoting" for each in passes):
+            return passes[0].after(passes)
+        records = "\n\n".join(each.text for each in passes)
+        return (yield from self._write(self._prompts.weave, records, tokens, merging=True)).after(passes)
 
-    def _write(self, source: str, tokens: int, template: str) -> Flow[Written]:
+    def _combine(self, source: str, tokens: int) -> Flow[Written]:
+        return self._write(self._prompts.reduce, source, tokens, merging=True)
+
+    def _write(self, template: str, source: str, tokens: int, *, merging: bool = False) -> Flow[Written]:
+        writer, request = self._writer, self._prompts.request
+        values = {"request": enclose(f"{SOURCE}-request", request)} if request else {}
+
         def attempt(problems: str) -> Flow[str]:
-            reply = yield from self.writer.ask(template, source, tokens, repair=problems, json=False, **self.values)
-            return (yield from checked(self.writer, redact(reply), source, tokens, template))
+            reply = yield from writer.ask(template, source, tokens, repair=problems, json=False, **values)
+            text = redact(reply if writer.is_own(template) else _MARKDOWN.sub(r"\1", reply).strip())
+            return (yield from checked(writer, text, source, tokens, template, request=request, merging=merging))
 
         try:
             text, problems = yield from repaired(attempt)
         except ModelOverflowError:
             raise
         except ModelError as error:
-            self.writer.meter.fail(error)
-            return self._quote(source, tokens, getattr(error, "advice", str(error)))
+            writer.meter.fail(error)
+            return self._quote(source, tokens, error.advice if isinstance(error, BadReplyError) else str(error))
         return Written(text, "model", "repaired" if problems else "accepted", tuple(problems.splitlines()))
 
     def _quote(self, source: str, tokens: int, why: str) -> Written:
-        text = quote_summary(said_in_text(source), tokens, self.writer.count)
+        text = quote_summary(said_in_text(source), tokens, self._writer.count)
         return Written(text, "quoting", "replaced", tuple(why.splitlines()))
 
-    def _template(self, name: str) -> str:
-        preset = self.writer.settings.preset
-        shape = self.writer.template(f"shape_{preset if preset in ('agent', 'support') else 'general'}")
-        return fill(self.writer.template(name), shape=shape, rules=self.writer.template("rules"))
-
-    def _part_size(self, tokens: int) -> int:
-        """Small enough that several fit one reducing prompt."""
-        return max(min(tokens, self.writer.reply_room // 2), _SMALLEST_PART)
+    def _beside(self, tokens: int) -> int:
+        """A chunk must also fit the prompt that checks its summary."""
+        return 2 * tokens + self._writer.reply_room

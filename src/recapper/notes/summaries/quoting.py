@@ -8,9 +8,10 @@ from typing import NamedTuple
 from recapper.messages import Entry
 from recapper.notes.calls import describe
 from recapper.notes.transcript import speaker
+from recapper.text.chunks import speaker_of
 from recapper.text.clip import abridge, start_of, whole_words
 from recapper.text.credentials import redact
-from recapper.text.language import Language, cue, label
+from recapper.text.language import LANGUAGES, Language, cue, label, labelled
 from recapper.text.salience import Piece, by_theme, says_nothing
 from recapper.text.sentences import clauses, sentences, squeeze
 from recapper.text.tokens import Counter
@@ -18,7 +19,8 @@ from recapper.text.tokens import Counter
 _LONGEST = 300  # characters of one sentence
 _MISSES = 20  # sentences that do not fit, before the summary is taken to be full
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_SPEAKER = re.compile(r"[^\W\d][^:：\n，。,.!?]{0,39}(?:: |：)")
+_DAY = re.compile(r"\[\d{4}-\d\d-\d\d\]")
+_WORTH = {"user": 1.3, "call": 0.5, "tool": 0.0}  # tool output is left to the identifiers and the ledger of attempts
 
 
 class Said(NamedTuple):
@@ -28,21 +30,23 @@ class Said(NamedTuple):
 
 
 def said_in(entries: Iterable[Entry], language: Language) -> Iterator[Said]:
-    """Tool output is left to the identifiers and the ledger of attempts."""
     colon = label(language, "separator")
     for entry in entries:
         reading = entry.reading
-        yield Said(speaker(reading, language) + colon, _CODE.sub(" ", reading.text), 1.3 if reading.user_text else 1)
-        yield from (Said(label(language, "call") + colon, describe(call, 40), 0.5) for call in reading.calls)
+        worth = _WORTH["user"] if reading.user_text else 1
+        yield Said(speaker(reading, language) + colon, _CODE.sub(" ", reading.text), worth)
+        yield from (Said(label(language, "call") + colon, describe(call, 40), _WORTH["call"]) for call in reading.calls)
 
 
 def said_in_text(text: str) -> Iterator[Said]:
+    """From prose, a summary, or the transcript that a model was given."""
+    worths = {labelled(each, label(each, role), ""): worth for each in LANGUAGES for role, worth in _WORTH.items()}
     who = ""
     for line in text.splitlines():
         if not line.startswith("  "):
-            who = opening[0] if (opening := _SPEAKER.match(line)) else ""
-            line = line.removeprefix(who)
-        yield Said(who, line)
+            line = line.removeprefix(who := speaker_of(line))
+        if (worth := worths.get(who, 1)) and not _DAY.fullmatch(line):
+            yield Said(who, line, worth)
 
 
 def quote_summary(source: Iterable[Said], tokens: int, count: Counter) -> str:
