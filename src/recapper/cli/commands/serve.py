@@ -1,0 +1,54 @@
+"""`recapper serve`."""
+
+import logging
+import signal
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from recapper.cli.options import BaseUrl, Budget, Config, ModelName, Preset, Store, Strategy, settings_from
+from recapper.cli.terminal import say
+from recapper.errors import SettingsError
+from recapper.memory.memory import Memory
+
+app = typer.Typer()
+
+
+@app.command()
+def serve(
+    upstream: Annotated[str, Option(help="The provider's base URL, such as https://api.openai.com/v1.")],
+    store: Store,
+    budget: Budget = None,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8787,
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    max_body: Annotated[int, Option(min=1, help="The largest request, in MiB.")] = 32,
+    config: Config = None,
+    strategy: Strategy = None,
+    preset: Preset = None,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+) -> None:
+    """Run a proxy that fits OpenAI and Anthropic chat requests into the budget."""
+    try:
+        from recapper.proxy.admission import is_loopback
+        from recapper.proxy.app import create_app
+        from recapper.proxy.server import address_of, listen, server_for
+        from recapper.proxy.upstream import Upstream
+    except ModuleNotFoundError as error:
+        raise SettingsError("The proxy needs an extra: pip install 'recapper[proxy]'") from error
+
+    given = settings_from(config, budget=budget, strategy=strategy, preset=preset, model=model, base_url=base_url)
+    if not given.keys() & {"budget", "window"}:
+        raise SettingsError("Give --budget, or a --config file that sets budget or window.")
+    target = Upstream(upstream)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    with listen(host, port) as listener, Memory(store, **{"background": True, **given}) as memory:
+        server = server_for(create_app(memory, target, max_body * 2**20))
+        # Having stopped, uvicorn raises the signal again, which must not end the process with the store still open.
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, server.handle_exit)
+        say(f"Listening on {address_of(listener)}, forwarding to {target.url}", err=True)
+        if not is_loopback(listener.getsockname()[0]):
+            say("Anyone who can reach this address can write to the store and use the summariser.", err=True)
+        server.run([listener])

@@ -1,0 +1,64 @@
+"""What a reply says of its request: how large it was, or that it was too large."""
+
+import json
+from typing import Any, NamedTuple
+
+from recapper.models import is_overflow, prompt_tokens
+
+_LONGEST_LINE = 2**20  # usage and errors come in short events
+
+
+class Feedback(NamedTuple):
+    prompt_tokens: int | None = None
+    overflow: bool = False
+
+
+def feedback_in(status: int, body: bytes) -> Feedback:
+    if status >= 400:
+        return Feedback(overflow=status == 413 or is_overflow(body))
+    reply = object_in(body)
+    return Feedback(prompt_tokens(_usage(reply)), _overflows(reply))
+
+
+class StreamWatch:
+    """Reads server-sent events as they go by, in chunks that may be cut anywhere."""
+
+    def __init__(self) -> None:
+        self._line = b""
+        self._usage: dict[str, Any] = {}
+        self._told = Feedback()
+
+    def news_in(self, chunk: bytes) -> Feedback | None:
+        *lines, rest = (self._line + chunk).replace(b"\r", b"\n").split(b"\n")
+        self._line = rest if len(rest) <= _LONGEST_LINE else b""
+        before = self._told
+        for line in lines:
+            if line.startswith(b"data:") and (b'"usage"' in line or b'"error"' in line):
+                event = object_in(line.removeprefix(b"data:"))
+                self._usage |= _usage(event)
+                self._told = Feedback(prompt_tokens(self._usage), self._told.overflow or _overflows(event))
+        return None if self._told == before else self._told
+
+
+def object_in(text: bytes) -> dict[str, Any]:
+    """Empty, unless the text is a JSON object."""
+    try:
+        return _object(json.loads(text))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def _usage(reply: dict[str, Any]) -> dict[str, Any]:
+    """Once the server has run tools of its own, it sums several prompts, with results that the request never held."""
+    usage = _object(_object(reply.get("message") if reply.get("type") == "message_start" else reply).get("usage"))
+    summed = any(_object(usage.get("server_tool_use")).values())
+    return {} if summed else {name: count for name, count in usage.items() if count is not None}
+
+
+def _overflows(reply: dict[str, Any]) -> bool:
+    """Some servers put an error in a 200. Only that field is read: the model's own words prove nothing."""
+    return is_overflow(str(reply.get("error")))
+
+
+def _object(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
