@@ -38,6 +38,7 @@ class Settings:
     model: Any = None
     base_url: str | None = None
     temperature: float | None = None
+    summarizer: Callable[[list[Any]], Any] | None = None
     background: bool | Callable[[Any], object] = False
     chunk_size: int | Sequence[Any] | None = None
     chunk_overlap: int = 0
@@ -80,8 +81,13 @@ class Settings:
                 raise SettingsError(f"{name} needs a {{messages}} placeholder, where the conversation goes.")
         if self.model is None and (self.base_url, self.temperature) != (None, None):
             raise SettingsError("base_url and temperature belong to a summariser: give model= too.")
-        if not (self.on_signal is None or callable(self.on_signal)):
-            raise SettingsError("on_signal must be a function that takes a signal.")
+        for name in ("on_signal", "summarizer"):
+            if not (getattr(self, name) is None or callable(getattr(self, name))):
+                raise SettingsError(f"{name} must be a function.")
+        if not callable(self.background):
+            _one_of("background", self.background, (True, False))
+        if not (self.fact_schema is None or hasattr(self.fact_schema, "model_fields")):
+            raise SettingsError("fact_schema must be a pydantic model.")
         _ = self.ceiling, self.triggers, self.kept, self.chunk, self.idle_gap
 
     @cached_property

@@ -121,7 +121,10 @@ class Attaching:
 
     def _unseen(self, tx: Transaction, query: Query, through: int, sent: Arrangement, room: int) -> list[Hit]:
         whole = {(tx.header.name, item.position) for item in sent.items if item.fate in ("kept", "request")}
-        hits = relevant(tx.index, query, through, max(room // _TYPICAL_EXCERPT, 10)) if room > _HEADING else []
+        speakers = {entry.reading.name for entry in self.stage.scene.entries if entry.is_message and entry.reading.name}
+        hits = (
+            relevant(tx.index, query, through, max(room // _TYPICAL_EXCERPT, 10), speakers) if room > _HEADING else []
+        )
         return [
             hit for hit in hits if not (isinstance(hit.record, Entry) and (hit.conversation, hit.position) in whole)
         ]

@@ -14,7 +14,8 @@ from recapper.memory.finding import EpisodeFilters, SearchFilters
 from recapper.memory.frame import Frame
 from recapper.memory.jobs import Job
 from recapper.memory.kit import Kit
-from recapper.memory.logbook import Logged, add_messages, append
+from recapper.memory.logbook import Logged, add_messages, append, take_back
+from recapper.memory.material import standing_summaries
 from recapper.memory.stage import load_stage
 from recapper.memory.turn import Turn
 from recapper.memory.upkeep import do_job
@@ -99,6 +100,10 @@ class Conversation:
         """The latest system prompt, and the messages of the current branch as they were handed in."""
         system, entries = self._desk.now(lambda tx: (tx.header.get("system") or [], tx.log.after(0)))
         return [*system, *(copied(entry.body) for entry in entries if entry.is_message)]
+
+    def pop(self) -> Message | None:
+        """Take the last message off the current branch, and return it."""
+        return copied(self._desk.now(take_back))
 
     def read(self, handle: str | int) -> Message:
         """The original with a handle such as `#12`."""
@@ -192,6 +197,10 @@ class Conversation:
 
     # Summaries
 
+    def summary(self) -> str:
+        """The summaries that stand for what has left the window, in order."""
+        return "\n".join(self._desk.now(lambda tx: standing_summaries(tx, self._kit.settings)))
+
     def summaries(self) -> list[Summary]:
         """The whole tree. A parent's range, from `start` to `position`, covers its children's."""
         return self._desk.now(lambda tx: tx.notes.read(Summary))
@@ -219,7 +228,7 @@ class Conversation:
     def _context(
         self, take: Callable[[Transaction], Logged] | None, frame: Frame, *, force: bool = False
     ) -> Flow[Context]:
-        kit, desk = self._kit, self._desk
+        kit, desk = self._kit, self._desk.for_task()
         stage = yield from desk.transact(
             lambda tx: load_stage(tx, kit.settings, take(tx) if take else Logged()), create=take is not None
         )

@@ -1,6 +1,6 @@
 """The settings, with everything that they name made ready."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from recapper.errors import SettingsError
@@ -33,8 +33,15 @@ class Kit:
             like.embedder if like and same("embedder") else _embedder(settings),
         )
 
+    @property
+    def has_author(self) -> bool:
+        """Whether summaries are written, and not only quoted."""
+        return bool(self.model or self.settings.summarizer)
+
     def writer(self, language: Language, meter: Meter, *, quoting: bool = False) -> Writer:
-        return Writer(self.settings, None if quoting else self.model, self.ruler.text, language, meter)
+        if quoting:
+            return Writer(replace(self.settings, summarizer=None), None, self.ruler.text, language, meter)
+        return Writer(self.settings, self.model, self.ruler.text, language, meter)
 
 
 def _model(settings: Settings) -> Model | None:

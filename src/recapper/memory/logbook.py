@@ -36,6 +36,16 @@ def append(tx: Transaction, items: Sequence[Admitted]) -> list[Signal]:
     return quote_notes(tx, tx.log.append(items))
 
 
+def take_back(tx: Transaction) -> Message | None:
+    for position in range(tx.header.length, 0, -1):
+        if (entry := tx.log.at([position])[0]).is_message:
+            tx.log.rewind(position - 1)
+            return entry.body
+    system: list[Message] = tx.header.get("system") or []
+    tx.header.put("system", system[:-1] or None)
+    return system[-1] if system else None
+
+
 def _is_live(items: Sequence[Admitted]) -> bool:
     """More than one exchange at a time is an import, and the time of an import is not when it was said."""
     replies = sum(role == "assistant" for role, _ in groupby(item.reading.role for item in items))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from recapper.memory.stage import policy_of
 from recapper.notes.attempts import Attempt, ledger
 from recapper.notes.episodes.episode import Episode
 from recapper.notes.facts.ledger import facts_in_force
@@ -10,12 +11,13 @@ from recapper.notes.orders import orders_within_reach
 from recapper.notes.signals.signal import timeline
 from recapper.notes.summaries.tree import roots
 from recapper.notes.writer import Writer
+from recapper.settings import Settings
 from recapper.store.desk import Transaction
 from recapper.text.markup import ATTACHED, MEMORY
 from recapper.view.block import compose
 from recapper.view.layout import Layout
 from recapper.view.ruler import MESSAGE
-from recapper.view.rules import Rules
+from recapper.view.rules import Rules, rules_for
 from recapper.view.sections import Material, Sections
 
 _NEWEST = 400  # notes of a kind, so that a compaction costs the same however long the log is
@@ -25,7 +27,7 @@ _IN_SYSTEM = frozenset({"facts", "statements", "identifiers"})
 def with_block(tx: Transaction, writer: Writer, rules: Rules, layout: Layout, room: int) -> Layout:
     settings = writer.settings
     through = tx.scope.horizon if settings.facts_in_system and settings.facts_every_turn else layout.cut
-    sections = Sections(_material(tx, rules, layout, through, room), writer.language, writer.count)
+    sections = Sections(_material(tx, rules, layout, through), writer.language, writer.count)
 
     def written(names: frozenset[str], tag: str, room: int) -> str:
         return compose(sections.offers(names), tag, room - MESSAGE, writer.language, writer.count)
@@ -45,9 +47,14 @@ def with_block(tx: Transaction, writer: Writer, rules: Rules, layout: Layout, ro
     )
 
 
-def _material(tx: Transaction, rules: Rules, layout: Layout, facts_through: int, room: int) -> Material:
+def standing_summaries(tx: Transaction, settings: Settings) -> list[str]:
+    layout = tx.notes.find(Layout, policy_of(settings))
+    rules = rules_for(settings, max((entry.turn for entry in tx.log.after(tx.header.length - 1)), default=0))
+    return [summary.text for summary in roots(tx.notes, layout.cut if layout else 0, rules.roots) if summary.text]
+
+
+def _material(tx: Transaction, rules: Rules, layout: Layout, facts_through: int) -> Material:
     notes, cut, name = tx.notes, layout.cut, tx.header.name
-    growth = rules.growth(room)
     asked = [
         position for position in layout.pinned if position in layout.requests and str(position) not in layout.previews
     ]
@@ -64,7 +71,5 @@ def _material(tx: Transaction, rules: Rules, layout: Layout, facts_through: int,
         attempts=ledger(notes.read(Attempt, through=cut, newest=_NEWEST)),
         files=files_in(t for t in notes.sample(Touch, "file", 0, cut, _NEWEST, _NEWEST) if t.conversation == name),
         episodes=[e for e in episodes if e.writer == "model" or not asked or e.position < asked[0]],
-        summaries=roots(notes, cut, max(growth.roots, 6) if rules.tree == "merging" else growth.roots)
-        if growth
-        else [],
+        summaries=roots(notes, cut, rules.roots),
     )

@@ -20,7 +20,7 @@ def redo(kit: Kit, desk: Desk, meter: Meter) -> Flow[int]:
     turns = at.anchor.turn if at.anchor else 0
     rules = rules_for(kit.settings, turns)
     growth = rules.growth(rules.block_room(kit.settings.ceiling))
-    if not (kit.model and growth):
+    if not (kit.has_author and growth):
         return 0
     done = yield from rewrite_quoted(writer, at, length, growth, ["quoted", "replaced"])
 

@@ -44,7 +44,7 @@ class Turn:
         layout = plan.layout if plan else self.stage.scene.layout
         job = self._job(layout.cut)
         # In the background, a turn only quotes what its cut cannot do without, and leaves the rest to the job.
-        deferred = self.kit.model is not None and not self._waits
+        deferred = self.kit.has_author and not self._waits
         writer = self.kit.writer(self._remedies.language, self.meter, quoting=deferred)
         yield from catch_up(writer, self.desk, replace(job, episodes=0) if deferred else job)
         if plan and writer.model:
@@ -118,7 +118,7 @@ class Turn:
     def _from_the_start(self) -> Flow["Turn | None"]:
         blank, settings = Layout(policy=self.stage.scene.layout.policy), self.kit.settings
         stage = yield from self.desk.transact(lambda tx: load_stage(tx, settings, self.stage.logged, blank))
-        whole = replace(self, stage=stage)
+        whole = replace(self, stage=replace(stage, system=self.stage.system))  # another caller may have stored its own
         return whole if stage.head == self.stage.head and whole._planner.used(blank) <= whole._planner.room else None
 
     def _job(self, cut: int) -> Job:

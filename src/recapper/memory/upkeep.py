@@ -45,7 +45,7 @@ def do_job(kit: Kit, desk: Desk, job: Job, meter: Meter) -> Flow[None]:
         return
     writer, at = kit.writer(language_in(recent), meter), desk.at(recent[-1])
     if job.reach <= recent[-1].position:  # or else the branch that it was meant for is gone
-        if kit.model and job.tokens:
+        if kit.has_author and job.tokens:
             yield from rewrite_quoted(writer, at, job.cut, job.growth, ["quoted"])
         yield from catch_up(writer, at, replace(job, summaries=0) if prepared > job.cut else job)
     if kit.embedder:

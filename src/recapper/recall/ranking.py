@@ -23,11 +23,13 @@ class Query:
     text: str
     embedder: str = ""
     vector: list[float] | None = None
+    speakers: frozenset[str] = frozenset()  # that it names. In a message, a name mostly addresses the other side
 
     @cached_property
     def words(self) -> list[str]:
         text = self.text if len(self.text) <= 2 * _ENDS else f"{self.text[:_ENDS]} {self.text[-_ENDS:]}"
-        found = list(dict.fromkeys(terms(text)))
+        names = set(terms(" ".join(self.speakers)))
+        found = [word for word in dict.fromkeys(terms(text)) if word not in names] or sorted(names)
         if len(found) > _MOST_TERMS:
             found = [word for word in found if len(word) > 1]
         return found if len(found) <= _MOST_TERMS else found[: _MOST_TERMS // 2] + found[-_MOST_TERMS // 2 :]

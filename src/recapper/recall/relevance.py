@@ -25,8 +25,10 @@ _MONTH_IN = re.compile(r"\b([A-Z][a-z]{2,8})\b|(\d{1,2})\s*月|\b\d{4}-(\d\d)\b"
 Place = tuple[str, int]
 
 
-def relevant(index: Index, query: Query, through: int, width: int) -> list[Hit]:
+def relevant(index: Index, query: Query, through: int, width: int, speakers: Iterable[str]) -> list[Hit]:
     """Best first. `width` is about as many as there is room for."""
+    named = (name for name in speakers if not set(terms(name)).isdisjoint(query.words))
+    query = replace(query, speakers=frozenset(named))
     among = Filter(("log", "episode"), through=through)
     found = next(batches(index, scores(index, query, among, _DEPTH, 2 * width), 2 * width), [])
     matched = {(hit.conversation, hit.position): hit for hit in found if isinstance(hit.record, Entry)}
@@ -38,10 +40,9 @@ def relevant(index: Index, query: Query, through: int, width: int) -> list[Hit]:
     for hit in matched.values():
         sittings[_sitting(hit)] = max(sittings[_sitting(hit)], hit.score)
     months = {int(a or b or month_named(word) or 0) for word, a, b in _MONTH_IN.findall(query.text[:1000])}
-    named = {name for name in {_name(hit) for hit in hits} if name and set(terms(name)) & set(query.words)}
     for hit in hits:
         hit.score = spread[hit.conversation, hit.position] + _SITTING * sittings[_sitting(hit)]
-        hit.score *= 1 + _SPEAKER * (_name(hit) in named)
+        hit.score *= 1 + _SPEAKER * (hit.speaker in query.speakers)
         hit.score *= 1 + _MONTH * bool(hit.time and hit.time.month in months)
     episodes = [hit for hit in found if hit.kind == "episode"]
     hits += [replace(hit, score=hit.score * (1 + getattr(hit.record, "importance", 0))) for hit in episodes]
@@ -66,7 +67,3 @@ def _fetch(index: Index, places: Iterable[Place], through: int) -> list[Hit]:
 
 def _sitting(hit: Hit) -> object:
     return hit.conversation, hit.time.date() if hit.time else hit.position // 20
-
-
-def _name(hit: Hit) -> str | None:
-    return hit.record.reading.name if isinstance(hit.record, Entry) else None

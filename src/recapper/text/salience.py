@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from recapper.text.language import cues
+from recapper.text.language import cue, cues
 from recapper.text.terms import terms
 
 _WORD = re.compile(r"\w")
@@ -27,12 +27,18 @@ def says_nothing(text: str) -> bool:
     return len(text) <= _LONGEST_FILLER and not _WORD.search(_filler().sub("", text))
 
 
+def trimmed(clause: str) -> str:
+    """Without the words of courtesy and hesitation at its two ends."""
+    opening, closing = _edges()
+    return closing.sub("", opening.sub("", clause, count=1)) or clause
+
+
 def by_detail(pieces: Sequence[Piece]) -> Iterator[int]:
     """Indexes, best first, where what is said once matters most, and names and numbers most of all."""
     found = [set(terms(piece.text)) for piece in pieces]
     spread = Tally(term for each in found for term in each)
     marked = _marked(pieces)
-    weights = {term: (4 if term in marked else 1) / math.sqrt(count) for term, count in spread.items()}
+    weights = {term: (6 if term in marked else _unusual(term)) / math.sqrt(count) for term, count in spread.items()}
     return _by_novelty(pieces, found, weights, thrift=1.0)
 
 
@@ -47,6 +53,10 @@ def by_theme(pieces: Sequence[Piece]) -> Iterator[int]:
 
 def _marked(pieces: Sequence[Piece]) -> set[str]:
     return {term for piece in pieces for term in terms(" ".join(_NAME_OR_NUMBER.findall(piece.text)))}
+
+
+def _unusual(term: str) -> float:
+    return 1 if _everyday().isdisjoint(term) else 0.05 if _everyday().issuperset(term) else 0.25
 
 
 def _by_novelty(
@@ -68,6 +78,17 @@ def _by_novelty(
         else:
             covered |= found[-minus_i]
             yield -minus_i
+
+
+@cache
+def _everyday() -> frozenset[str]:
+    return frozenset("".join(table["everyday"] for table in cues("words")))
+
+
+@cache
+def _edges() -> tuple[re.Pattern[str], re.Pattern[str]]:
+    opening, closing = (cue("words", name).pattern for name in ("lead_in", "trail_off"))
+    return re.compile(f"^(?:{opening})+", re.IGNORECASE), re.compile(rf"(?:{closing})(?=\W*$)", re.IGNORECASE)
 
 
 @cache

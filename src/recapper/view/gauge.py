@@ -6,6 +6,7 @@ from typing import Self
 
 _LOWEST_RATIO, _STEEPEST = 0.7, 2.0
 _RETREAT, _LEAST_ROOM = 0.7, 200
+_RECOVERY = 1.01
 _NOTICEABLE = 1000  # tokens; in smaller requests, a provider's own overhead drowns any sign
 
 
@@ -37,7 +38,9 @@ class Gauge:
         return counted > _NOTICEABLE and (reported < 0.5 * counted or (stuck and reported < counted))
 
     def measured(self, counted: int, reported: int) -> Self:
-        return replace(self, counted=counted, reported=reported)
+        """A limit eases with each success, since some servers call a long reply an overflow too."""
+        limit = min(math.ceil(self.limit * _RECOVERY), 2 * self.budget)
+        return replace(self, counted=counted, reported=reported, limit=limit)
 
     def refused(self, counted: int, fixed: int, budget: int) -> Self:
         """`fixed` is the part that cannot be made smaller. A little room beyond it is always left."""

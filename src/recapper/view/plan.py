@@ -13,7 +13,7 @@ from recapper.view.rules import Rules
 
 KEPT = 0.3  # of the room for recent messages, after a cut
 BLANKED = 0.5  # of the room; blanking that leaves more would only put the cut off by a few turns
-RESERVED = 0.6  # of recall's share is kept free; it has the rest while the window does not need it
+RESERVED = 0.5  # of recall's share is kept free; it has the rest while the window does not need it
 AHEAD = 0.7  # of the way to a compaction, when background work begins
 _LEAST_AIM = 600  # tokens; a lower trigger does not make the notes smaller still
 

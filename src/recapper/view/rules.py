@@ -15,6 +15,7 @@ _SECTIONS = {
 }
 _EVERY = frozenset().union(*_SECTIONS.values())
 _WINDOW = Measure("turns", 10)
+_MOST_ROOTS = 6
 _STEP = 10  # turns to a summary, by length
 
 
@@ -29,10 +30,16 @@ class Rules:
 
     def block_room(self, room: int) -> int:
         """Much of a small budget, and little of a large one."""
-        return int(min(0.6 * room, 500 + 0.15 * room)) if self.sections else 0
+        return int(min(0.6 * room, 550 + 0.15 * room)) if self.sections else 0
 
     def recall_room(self, room: int) -> int:
-        return int(min(max(0.5 * (room - 800), 0.1 * room), 2400)) if self.recall else 0
+        return int(min(max(0.6 * (room - 800), 0.1 * room), 2400)) if self.recall else 0
+
+    @property
+    def roots(self) -> int:
+        """The most summaries that a block shows."""
+        most = self.tree if isinstance(self.tree, int) else 1 if self.tree == "running" else _MOST_ROOTS
+        return most if "summaries" in self.sections else 0
 
     def growth(self, block_room: int) -> Growth | None:
         if "summaries" not in self.sections:
@@ -42,7 +49,7 @@ class Rules:
         share = block_room // 2
         if isinstance(self.tree, int):
             return Growth(self.tree, min(max(share // self.tree, 60), 400), _STEP)
-        roots = min(max(share // 150, 1), 6)
+        roots = min(max(share // 150, 1), _MOST_ROOTS)
         return Growth(roots, min(max(share // roots, 30), 1000))
 
 

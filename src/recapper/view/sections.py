@@ -13,7 +13,7 @@ from recapper.notes.summaries.quoting import said_in_text
 from recapper.notes.summaries.tree import Summary
 from recapper.text.clip import abridge
 from recapper.text.language import Language, cue, hanging, label, labelled
-from recapper.text.salience import Piece, by_detail
+from recapper.text.salience import Piece, by_detail, trimmed
 from recapper.text.sentences import clauses, sentences, squeeze
 from recapper.text.tokens import Counter
 
@@ -64,9 +64,10 @@ class Sections:
             Offer("failures", 8, self._failures(passed=False)),
             Offer("failures", 0.01, self._failures(passed=True)),
             Offer("files", 3, self._files()),
-            Offer("statements", 5, self._statements()),
-            Offer("identifiers", 8, self._identifiers(from_user=True)),
-            Offer("identifiers", 5, self._identifiers(from_user=False)),
+            Offer("statements", 8, self._statements()),
+            Offer("identifiers", 8, self._identifiers("user")),
+            Offer("identifiers", 1.5, self._identifiers("assistant")),
+            Offer("identifiers", 10, self._identifiers("tool")),
             Offer("episodes", 1, self._episodes()),
             Offer("summaries", 20, self._written_summaries()),
             Offer("summaries", 0.5 if "statements" in sections else 8, self._quoted_summaries(quoting_user)),
@@ -117,18 +118,18 @@ class Sections:
         for row, fact in enumerate(self._facts("statement")):
             for column, text in enumerate(_parts(fact)):
                 lines.append(Line((row,), text, column, self._bullet(fact)))
-                worth = 100 if fact.weight == CORRECTION else 3 if fact.weight else 0.3 if _asks(text) else 1
+                worth = 100 if fact.weight == CORRECTION else 3 if fact.weight else 0.6 if _asks(text) else 1
                 pieces.append(Piece(text, self.count(text), worth))
         return (lines[i] for i in by_detail(pieces))
 
-    def _identifiers(self, from_user: bool) -> Iterator[Line]:
+    def _identifiers(self, role: str) -> Iterator[Line]:
         """The user's first and latest alike; of the rest, the latest."""
         facts = self._facts("identifier")
         rows = {(fact.conversation, fact.position, fact.subject): row for row, fact in enumerate(facts)}
-        chosen = [(i, fact) for i, fact in enumerate(facts) if (fact.subject == "user") == from_user]
-        order = sorted(range(len(chosen)), key=lambda n: min(n, len(chosen) - 1 - n) if from_user else -n)
+        chosen = [(i, fact) for i, fact in enumerate(facts) if _role(fact) == role]
+        order = sorted(range(len(chosen)), key=lambda n: min(n, len(chosen) - 1 - n) if role == "user" else -n)
         for column, fact in (chosen[n] for n in order):
-            who = label(self.language, fact.subject) if fact.subject in ("user", "assistant") else fact.subject
+            who = fact.subject if role == "tool" else label(self.language, role)
             prefix = self._bullet(fact) + who + label(self.language, "separator")
             yield Line((rows[fact.conversation, fact.position, fact.subject],), fact.quote, column, prefix, "; ")
 
@@ -159,7 +160,11 @@ def _parts(statement: Fact) -> list[str]:
     if statement.weight == CORRECTION:
         return [statement.value]
     whole = cue("facts", "condition").search
-    return [part for s in sentences(statement.value) for part in ([s] if whole(s) else clauses(s))]
+    return [trimmed(part) for s in sentences(statement.value) for part in ([s] if whole(s) else clauses(s))]
+
+
+def _role(identifier: Fact) -> str:
+    return identifier.subject if identifier.subject in ("user", "assistant") else "tool"
 
 
 def _asks(text: str) -> bool:

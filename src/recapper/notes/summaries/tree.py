@@ -8,6 +8,7 @@ from typing import ClassVar, Literal
 from recapper.flow import Flow, together
 from recapper.messages import Entry
 from recapper.notes.stream import distinct
+from recapper.notes.summaries.function import by_function
 from recapper.notes.summaries.model import MapReduce, Outcome, Written
 from recapper.notes.summaries.quoting import quote_summary, said_in, said_in_text
 from recapper.notes.transcript import passages
@@ -108,23 +109,27 @@ def _due_to_merge(standing: list[Summary]) -> list[Summary]:
 
 
 def _leaf(writer: Writer, desk: Desk, entries: list[Entry], tokens: int, *earlier: Summary) -> Flow[Summary]:
-    source, so_far = distinct(entries), [summary.text for summary in earlier]
-    if writer.model:
-        written = yield from MapReduce(writer, desk).summarise([*so_far, *passages(source, writer.language)], tokens)
-    else:
-        said = [*said_in_text("\n".join(so_far)), *said_in(source, writer.language)]
-        written = Written(quote_summary(said, tokens, writer.count), "quoting", "quoted")
+    written = yield from _write(writer, desk, [summary.text for summary in earlier], distinct(entries), tokens)
     start, level = (earlier[0].start, 1) if earlier else (entries[0].position, 0)
     return Summary(start=start, position=entries[-1].position, time=entries[-1].time, level=level, **written._asdict())
 
 
 def _parent(writer: Writer, children: list[Summary], tokens: int) -> Flow[Summary]:
-    texts = [child.text for child in children if child.text]
-    if writer.model:
-        written = yield from MapReduce(writer).reduce(texts, tokens)
-    else:
-        written = Written(quote_summary(said_in_text("\n".join(texts)), tokens, writer.count), "quoting", "quoted")
+    written = yield from _write(writer, None, [child.text for child in children if child.text], [], tokens)
     first, last = children[0], children[-1]
     return Summary(
         start=first.start, position=last.position, time=last.time, level=first.level + 1, **written._asdict()
     )
+
+
+def _write(writer: Writer, desk: Desk | None, earlier: list[str], entries: list[Entry], tokens: int) -> Flow[Written]:
+    """Of earlier summaries and then of originals, by the first writer that there is."""
+    if written := (yield from by_function(writer, earlier, entries, tokens)):
+        return written
+    if writer.model and entries:
+        return (yield from MapReduce(writer, desk).summarise([*earlier, *passages(entries, writer.language)], tokens))
+    if writer.model:
+        return (yield from MapReduce(writer).reduce(earlier, tokens))
+    said = [*said_in_text("\n".join(earlier)), *said_in(entries, writer.language)]
+    outcome: Outcome = "replaced" if writer.settings.summarizer else "quoted"
+    return Written(quote_summary(said, tokens, writer.count), "quoting", outcome)
