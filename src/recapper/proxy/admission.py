@@ -1,5 +1,6 @@
 """What is refused at the door."""
 
+import re
 from contextlib import aclosing
 from ipaddress import ip_address
 
@@ -11,7 +12,8 @@ from recapper.proxy.refusal import RefusalError
 def check_host(request: Request) -> None:
     """A web page can point its own domain at loopback. The upstream cannot tell, since it is sent another `Host`."""
     from_browser = "origin" in request.headers or "sec-fetch-site" in request.headers
-    if from_browser and is_loopback(request.scope["server"][0]) and not is_loopback(request.url.hostname or ""):
+    host = re.sub(r":\d+$", "", request.headers.get("host", "")).strip("[]")
+    if from_browser and is_loopback(request.scope["server"][0]) and not is_loopback(host):
         raise RefusalError(403, "invalid_host", "On loopback, a browser must call the proxy localhost or 127.0.0.1.")
 
 

@@ -35,11 +35,16 @@ class Fitted:
     streams: bool
 
     @property
+    def tokens_before(self) -> int:
+        """With the correction that reported usage has made to the context's size, so that the two compare."""
+        report = self.context.report
+        return round(report.history_tokens * self.context.tokens / max(report.counted, 1))
+
+    @property
     def headers(self) -> dict[str, str]:
-        """Both counts are by the counter alone, so that they compare."""
         return {
-            "x-recapper-tokens-before": str(self.context.report.history_tokens),
-            "x-recapper-tokens-after": str(self.context.report.counted),
+            "x-recapper-tokens-before": str(self.tokens_before),
+            "x-recapper-tokens-after": str(self.context.tokens),
             "x-recapper-conversation": quote(self.chat.name),
         }
 
@@ -62,11 +67,12 @@ class Fitter:
                 chat = await asyncio.to_thread(self._memory.conversation, name, user=caller.user)
                 whole = not caller.conversation_id
                 context = await chat.afit(messages, tools=_schemas(fields), system=system, whole=whole)
-        self._metrics.count(context)
         if (context.messages, context.system) != (messages, system):
             fields |= {"messages": context.messages} | ({"system": context.system} if context.system else {})
             body = dumps(fields).encode(errors="backslashreplace")  # half an emoji goes on as the escape it came in
-        return Fitted(chat, context, body, bool(fields.get("stream")))
+        fitted = Fitted(chat, context, body, streams=bool(fields.get("stream")))
+        self._metrics.count(context, fitted.tokens_before)
+        return fitted
 
     async def learn(self, fitted: Fitted, feedback: Feedback) -> bool:
         """Returns False if the upstream seems to have truncated the request. The reply is never lost over it."""

@@ -27,10 +27,10 @@ class Metrics:
         self._calls = counter("summariser_calls", "Calls to the summariser by this process.")
         self._errors = counter("summariser_errors", "Failures of the summariser, after which notes were quoted.")
 
-    def count(self, context: Context) -> None:
+    def count(self, context: Context, tokens_before: int) -> None:
         report = context.report
-        self._before.inc(report.history_tokens)
-        self._after.inc(report.counted)
+        self._before.inc(tokens_before)
+        self._after.inc(context.tokens)
         self._compactions.inc(report.compacted is not None)
         self._calls.inc(report.usage.calls)
         self._errors.inc(len(report.errors))

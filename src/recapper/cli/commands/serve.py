@@ -2,6 +2,7 @@
 
 import logging
 import signal
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
@@ -11,6 +12,7 @@ from recapper.cli.options import BaseUrl, Budget, Config, ModelName, Preset, Sto
 from recapper.cli.terminal import say
 from recapper.errors import SettingsError
 from recapper.memory.memory import Memory
+from recapper.worker import Queue
 
 app = typer.Typer()
 
@@ -28,6 +30,7 @@ def serve(
     preset: Preset = None,
     model: ModelName = None,
     base_url: BaseUrl = None,
+    queue: Annotated[bool, Option("--queue", help="Leave the summariser's work to `recapper worker`.")] = False,
 ) -> None:
     """Run a proxy that fits OpenAI and Anthropic chat requests into the budget."""
     try:
@@ -41,9 +44,14 @@ def serve(
     given = settings_from(config, budget=budget, strategy=strategy, preset=preset, model=model, base_url=base_url)
     if not given.keys() & {"budget", "window"}:
         raise SettingsError("Give --budget, or a --config file that sets budget or window.")
+    if queue and not given.keys() & {"model", "embedder"}:
+        raise SettingsError("--queue needs --model, as the workers have it. Without one there is no work to queue.")
     target = Upstream(upstream)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    with listen(host, port) as listener, Memory(store, **{"background": True, **given}) as memory:
+    with ExitStack() as stack:
+        listener = stack.enter_context(listen(host, port))
+        given["background"] = stack.enter_context(Queue(store)) if queue else given.get("background", True)
+        memory = stack.enter_context(Memory(store, **given))
         server = server_for(create_app(memory, target, max_body * 2**20))
         # Having stopped, uvicorn raises the signal again, which must not end the process with the store still open.
         for stop in (signal.SIGINT, signal.SIGTERM):

@@ -1,0 +1,55 @@
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+from recapper import Memory
+from recapper.proxy.app import create_app
+from recapper.proxy.upstream import Upstream
+from support.proxying import Clients, Provider, running
+
+
+@contextmanager
+def proxying(store, upstream, **settings):
+    with (
+        Memory(store, budget=1500, background=True, **settings) as memory,
+        running(create_app(memory, Upstream(upstream), max_body=2**20)) as url,
+        Clients(url) as clients,
+    ):
+        clients.memory = memory
+        yield clients
+
+
+@pytest.fixture(scope="session")
+def _provider():
+    provider = Provider()
+    with running(provider) as provider.url:
+        yield provider
+
+
+@pytest.fixture
+def provider(_provider):
+    _provider.__init__()
+    return _provider
+
+
+@pytest.fixture
+def start(provider):
+    """Starts a proxy in front of the provider, and returns clients of it."""
+    with ExitStack() as stack:
+        yield lambda store=":memory:", upstream=provider.url, **settings: stack.enter_context(
+            proxying(store, upstream, **settings)
+        )
+
+
+@pytest.fixture(scope="session")
+def _proxy(_provider):
+    with proxying(":memory:", _provider.url) as clients:
+        yield clients
+
+
+@pytest.fixture
+def proxy(_proxy, provider):
+    """One with the usual settings and an empty store. Its metrics run on from test to test."""
+    yield _proxy
+    for name in _proxy.memory.conversations():
+        _proxy.memory.erase(conversation=name)

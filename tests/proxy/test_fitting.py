@@ -1,0 +1,148 @@
+import json
+import threading
+from itertools import pairwise
+
+import anthropic
+import openai
+import pytest
+
+from recapper.testing import ScriptedModel
+from recapper.text.tokens import estimate
+from support.histories import assistant, block, chatter, chatter_zh, step, system, text_in, tool_result, tool_use, user
+from support.proxying import eventually
+from support.strict import faults, size
+
+LONG = [user("My name is Ada, and my order is ORD-58213."), assistant("Noted."), *chatter(80), user("Which order?")]
+
+
+@pytest.mark.parametrize(
+    "history", [LONG, [user("我的订单号是 ORD-58213。"), *chatter_zh(80)[1:], user("订单号是多少？")]]
+)
+def test_an_openai_request_is_fitted(proxy, provider, history):
+    response = proxy.chat([system("Be brief."), *history], temperature=0.25, extra_body={"novel": {"a": [1, None]}})
+
+    assert response.parse().choices[0].message.content == "ok"
+    sent = provider.last.messages
+    assert not faults(sent)
+    assert sent[0] == system("Be brief.")
+    assert "ORD-58213" in text_in(sent)
+    assert provider.last.body | {"messages": 0} == {
+        "model": "m",
+        "messages": 0,
+        "temperature": 0.25,
+        "novel": {"a": [1, None]},
+    }
+    before, after = (int(response.headers[f"x-recapper-tokens-{when}"]) for when in ("before", "after"))
+    assert size(sent, estimate) <= after <= 1500 < size(history, estimate) <= before
+
+
+def test_an_anthropic_request_is_fitted(proxy, provider):
+    prompt = [block("Be brief. " * 100) | {"cache_control": {"type": "ephemeral"}}]
+    tools = [{"name": "bash", "description": "Runs a command. " * 50, "input_schema": {"type": "object"}}]
+    history = [user("Fix the failing test.")]
+    for n in range(40):
+        history += [
+            assistant([tool_use(f"t{n}", command=f"cat {n}.py")]),
+            user([tool_result(f"t{n}", f"line {n}\n" * 30)]),
+        ]
+
+    message = proxy.anthropic.messages.create(model="m", max_tokens=9, system=prompt, tools=tools, messages=history)
+
+    assert message.content[0].text == "ok"
+    body = provider.last.body
+    assert (body["system"], body["tools"], body["max_tokens"]) == (prompt, tools, 9)
+    assert not faults(body["messages"])
+    assert "Fix the failing test." in text_in(body["messages"][0])
+    assert size(body["messages"], estimate) + estimate(text_in(prompt) + json.dumps(tools)) <= 1500
+
+
+def test_both_clients_stream(proxy, provider):
+    chunks = proxy.openai.chat.completions.create(model="m", messages=LONG, stream=True)
+    assert [chunk.choices[0].delta.content for chunk in chunks] == ["o", "k"]
+    assert "stream_options" not in provider.last.body
+
+    with proxy.anthropic.messages.stream(model="m", max_tokens=9, messages=LONG) as events:
+        assert list(events.text_stream) == ["o", "k"]
+        assert int(events.response.headers["x-recapper-tokens-after"]) <= 1500
+    assert "system" not in provider.last.body
+    assert all(size(request.messages, estimate) <= 1500 for request in provider.requests)
+
+
+def test_facts_in_system_go_to_anthropics_own_field(start, provider):
+    start(facts_in_system=True).anthropic.messages.create(model="m", max_tokens=9, messages=LONG)
+
+    assert "ORD-58213" in provider.last.body["system"]
+    assert {message["role"] for message in provider.last.messages} == {"user", "assistant"}
+
+
+@pytest.mark.parametrize("conversation", [None, "ticket-1"])
+def test_a_growing_chat_keeps_its_prefix_between_rare_compactions(start, provider, conversation):
+    proxy, history = start(recall=False), chatter(70)
+    for length in range(1, len(history), 2):
+        proxy.chat(history[:length], conversation=conversation)
+
+    sent = [request.messages for request in provider.requests]
+    changes = sum(new[: len(old) - 1] != old[:-1] for old, new in pairwise(sent))
+    assert 0 < changes == proxy.metric("compactions_total") < 8
+    assert proxy.memory.conversation(proxy.memory.conversations()[-1]).history() == history[:-1]
+
+
+def test_a_named_conversation_may_send_only_its_latest_messages(proxy, provider):
+    proxy.chat(LONG, conversation="c")
+    proxy.chat([*LONG[-3:], assistant("Let me see."), user("Well?")], conversation="c")
+    assert "ORD-58213" in text_in(provider.last.messages)
+
+
+def test_a_tool_loop_stays_valid(proxy, provider):
+    history = [user("Fix the build."), *(m for n in range(50) for m in step(n, f"make {n}", "warning: unused\n" * 40))]
+    proxy.chat(history, tools=[{"type": "function", "function": {"name": "bash"}}])
+    assert not faults(provider.last.messages)
+    assert size(provider.last.messages, estimate) <= 1500
+
+
+def test_half_an_emoji_survives_a_rewrite(proxy, provider):
+    proxy.http.post("/v1/chat/completions", content=json.dumps({"messages": [*LONG[:-1], user("cut \ud83d")]}))
+    assert len(provider.last.messages) < len(LONG)
+    assert json.loads(provider.last.raw.decode())["messages"][-1]["content"].startswith("cut \ud83d")
+
+
+HUGE = {"name": "f", "description": "word " * 3000}
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"tools": [{"type": "function", "function": HUGE}]},
+        {"functions": [HUGE]},
+        {"response_format": {"type": "json_schema", "json_schema": HUGE}},
+    ],
+)
+def test_schemas_that_leave_no_room_are_refused(proxy, provider, fields):
+    with pytest.raises(openai.BadRequestError, match="budget") as refusal:
+        proxy.chat([user("Hi")], **fields)
+    assert refusal.value.code == "over_budget"
+    assert not provider.requests
+
+
+def test_anthropics_client_reads_a_refusal(proxy):
+    with pytest.raises(anthropic.BadRequestError, match="budget"):
+        proxy.anthropic.messages.create(model="m", max_tokens=9, system="word " * 3000, messages=[user("Hi")])
+
+
+def test_a_request_never_waits_for_the_summariser(start, provider):
+    release = threading.Event()
+    summary = "The two talked of opinions on the garden, and on cooking."
+    model = ScriptedModel(lambda prompt: release.wait(20) and summary)
+    proxy, history = start(model=model, strategy="summary"), chatter(100)
+
+    proxy.chat(history[:121], conversation="c")
+    eventually(lambda: model.prompts)
+    proxy.chat(history[:123], conversation="c")
+    assert summary not in text_in(provider.last.messages)
+
+    release.set()
+    for length in range(125, len(history), 10):
+        proxy.memory.wait()
+        proxy.chat(history[:length], conversation="c")
+    assert summary in text_in(provider.last.messages)
+    assert proxy.metric("summariser_calls_total") > 0
