@@ -39,6 +39,11 @@ class Memory:
     def settings(self) -> Settings:
         return self._kit.settings
 
+    @property
+    def durable(self) -> bool:
+        """Whether the store outlasts this process."""
+        return self._database.durable
+
     def conversation(self, name: str, *, user: str | None = None) -> Conversation:
         """With `user`, facts and search reach across that user's conversations, and no other user can open it."""
         check_name("conversation", name)

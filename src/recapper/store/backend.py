@@ -31,7 +31,8 @@ class Backend(Protocol):
     def insert_new(self, table: Table) -> Insert:
         """An INSERT that does nothing where the row exists."""
 
-    def add_terms(self, connection: Connection, owner: str, terms: Mapping[int, set[str]]) -> None: ...
+    def add_terms(self, connection: Connection, owner: str, size: int, terms: Mapping[int, set[str]]) -> None:
+        """`size` is about how many records the owner has."""
 
     def postings(
         self, connection: Connection, owner: str, terms: Sequence[str], among: Among, limit: int | None

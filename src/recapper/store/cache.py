@@ -18,6 +18,10 @@ class Run(NamedTuple):
     entries: list[Entry]  # consecutive, and never changed once cached
     size: int
 
+    def entry(self, position: int, digest: bytes) -> Entry | None:
+        place = position - self.entries[0].position if self.entries else -1
+        return self.entries[place] if 0 <= place < len(self.entries) and self.entries[place].hash == digest else None
+
 
 def weigh(entries: list[Entry]) -> int:
     """Roughly the memory that they take. Inline media runs to hundreds of bytes a token."""

@@ -19,6 +19,7 @@ from recapper.store.versions import bring_up_to_date
 class Database:
     def __init__(self, store: str | os.PathLike[str]) -> None:
         self.backend = _backend(store)
+        self.durable = os.fspath(store) != ":memory:"
         self.cache = EntryCache()
         self.close = weakref.finalize(self, _close, self.backend, os.getpid())
         self._process = os.getpid()

@@ -52,7 +52,7 @@ class Desk:
             if self.first_seen is not None:
                 self.first_seen[:] = self.first_seen or [(header.id, header.erasures)]
                 scope.outdated = self.first_seen != [(header.id, header.erasures)]
-            index = Index(connection, backend, scope)
+            index = Index(connection, backend, scope, self.database.cache)
             log = Log(connection, header, index, self.database.cache)
             if self.anchor:
                 scope.seen = self.anchor.position if log.has(self.anchor.position, self.anchor.hash) else -1

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 Slot: TypeAlias = Literal["system", "gauge", "attachment"]
 MAX_NAME = 500
-ABSENT = -1  # the id of a conversation that was never written, or was erased: no record has it
+ABSENT = 0  # the id of a conversation that was never written, or was erased: no record has it
 
 _LOCK = select(conversations).where(conversations.c.name == bindparam("name")).with_for_update()
 _SAVE = conversations.update().where(conversations.c.id == bindparam("conversation"))

@@ -6,20 +6,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, func, literal, select
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, literal, select
 
+from recapper.messages import Entry
 from recapper.store.backend import Backend
+from recapper.store.cache import EntryCache
 from recapper.store.schema import LOG, conversations, records
-from recapper.store.scope import NAMED, OWN, SHARED, Among, Scope
+from recapper.store.scope import OWN, SHARED, Among, Scope
 from recapper.store.shelves import SEARCHED, Shelf
 from recapper.text.terms import terms
 
 _r = records.c
 _INSERT = records.insert().returning(_r.id, sort_by_parameter_order=True)
+_FOUND = select(_r.position, _r.hash, _r.id, _r.shelf, _r.turn, _r.time, _r.body, conversations.c.name)
+_FOUND = _FOUND.join_from(records, conversations)
 _SIZE = select(func.sum(conversations.c.length)).where(conversations.c.owner == bindparam("user"))
-_BY_ID = NAMED.where(_r.id.in_(bindparam("ids"))).order_by(_r.id)
+_BY_ID = _FOUND.where(_r.id.in_(bindparam("ids"))).order_by(_r.id)
 _BATCH = 5000  # ids in one statement
 
 
@@ -36,9 +40,23 @@ class Filter:
         return (self.since or time).timestamp() <= time.timestamp() <= (self.until or time).timestamp()
 
 
+class Found(NamedTuple):
+    """A record's row."""
+
+    position: int
+    hash: bytes
+    id: int
+    shelf: Shelf
+    turn: int
+    time: float | None
+    body: bytes
+    name: str  # of its conversation
+    cached: Entry | None  # the entry at its place, where that has been parsed already
+
+
 class Index:
-    def __init__(self, connection: Connection, backend: Backend, scope: Scope) -> None:
-        self._connection, self._backend, self._scope = connection, backend, scope
+    def __init__(self, connection: Connection, backend: Backend, scope: Scope, cache: EntryCache) -> None:
+        self._connection, self._backend, self._scope, self._cache = connection, backend, scope, cache
 
     def insert(self, rows: list[dict[str, Any]], texts: Sequence[str]) -> None:
         if not rows:
@@ -46,7 +64,7 @@ class Index:
         ids = self._connection.scalars(_INSERT, [{"conversation": self._scope.header.id, **row} for row in rows])
         found = {id: set(terms(text)) for id, text in zip(ids.all(), texts, strict=True) if text}
         if found:
-            self._backend.add_terms(self._connection, self._owner, found)
+            self._backend.add_terms(self._connection, self._owner, self.size() + len(rows), found)
 
     def size(self) -> int:
         """The number of entries within reach."""
@@ -60,23 +78,28 @@ class Index:
     def nearest(self, model: str, vector: Sequence[float], among: Filter, limit: int) -> dict[int, float]:
         return self._backend.nearest(self._connection, model, vector, self._among(among), limit)
 
-    def unembedded(self, model: str, limit: int) -> list[Row[Any]]:
+    def unembedded(self, model: str, limit: int) -> list[Found]:
         condition, values = self._among(Filter())
-        missing = NAMED.where(condition, self._backend.unembedded(model)).order_by(_r.id + 0).limit(limit)
-        return list(self._connection.execute(missing, values))
+        missing = _FOUND.where(condition, self._backend.unembedded(model)).order_by(_r.id + 0).limit(limit)
+        return self._found(missing, values)
 
     def add_vectors(self, model: str, vectors: Mapping[int, Sequence[float]]) -> None:
         self._backend.add_vectors(self._connection, model, vectors)
 
-    def rows(self, ids: Sequence[int]) -> list[Row[Any]]:
+    def rows(self, ids: Sequence[int]) -> list[Found]:
         """For ids that a search of this index returned."""
         batches = ({"ids": ids[i : i + _BATCH]} for i in range(0, len(ids), _BATCH))
-        return [row for batch in batches for row in self._connection.execute(_BY_ID, batch).all()]
+        return [row for batch in batches for row in self._found(_BY_ID, batch)]
 
-    def entries(self, conversation: str, positions: Sequence[int], through: int | None = None) -> list[Row[Any]]:
+    def entries(self, conversation: str, positions: Sequence[int], through: int | None = None) -> list[Found]:
         """Nothing, for a conversation that is out of reach."""
         condition, values = self._among(Filter([LOG], through=through))
-        return list(self._connection.execute(_by_place(condition), values | {"name": conversation, "at": positions}))
+        return self._found(_by_place(condition), values | {"name": conversation, "at": positions})
+
+    def _found(self, statement: Select[Any], values: Mapping[str, Any]) -> list[Found]:
+        run, ours = self._cache.get(self._scope.header.id), self._scope.header.name
+        rows: Sequence[Sequence[Any]] = self._connection.execute(statement, values).all()
+        return [Found._make((*row, run.entry(*row[:2]) if row[-1] == ours else None)) for row in rows]
 
     @property
     def _owner(self) -> str:
@@ -106,4 +129,4 @@ def _condition(shared: bool, shelves: tuple[Shelf, ...], timed: bool) -> ColumnE
 def _by_place(condition: ColumnElement[bool]) -> Select[Any]:
     named = select(conversations.c.id).where(conversations.c.name == bindparam("name")).correlate(None)
     place = (_r.conversation == named.scalar_subquery()) & _r.position.in_(bindparam("at"))
-    return NAMED.where(condition, place).order_by(_r.position)
+    return _FOUND.where(condition, place).order_by(_r.position)

@@ -13,7 +13,7 @@ from recapper.formats.times import parse_time
 from recapper.messages import Entry, Message, is_event
 from recapper.store.cache import EntryCache, Run, weigh
 from recapper.store.header import Header
-from recapper.store.index import Index
+from recapper.store.index import Found, Index
 from recapper.store.schema import LOG, pack, records, unpack
 from recapper.store.shelves import SHELVES
 
@@ -111,7 +111,9 @@ class Log:
         return list(map(entry_of, rows))
 
 
-def entry_of(row: Row[Any]) -> Entry:
+def entry_of(row: Row[Any] | Found) -> Entry:
+    if isinstance(row, Found) and row.cached:
+        return row.cached
     body = unpack(row.body)
     if row.time is None:
         time = None

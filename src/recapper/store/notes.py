@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeVar
 from sqlalchemy import ColumnElement, Connection, Integer, Row, Select, bindparam, select
 
 from recapper.store.header import ABSENT
-from recapper.store.index import Index
+from recapper.store.index import Found, Index
 from recapper.store.schema import LOG, pack, records, unpack
 from recapper.store.scope import NAMED, OWN, SHARED, Scope
 from recapper.store.shelves import SEARCHED, Shelf
@@ -160,7 +160,7 @@ def digest(text: str, size: int = 12) -> str:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=size).hexdigest()
 
 
-def note_of(kind: type[N], row: Row[Any]) -> N:
+def note_of(kind: type[N], row: Row[Any] | Found) -> N:
     return note_from(kind, unpack(row.body), position=row.position, conversation=row.name, id=row.id)
 
 

@@ -109,7 +109,7 @@ class Postgres:
     def insert_new(self, table: Table) -> Insert:
         return insert(table).on_conflict_do_nothing()
 
-    def add_terms(self, connection: Connection, owner: str, terms: Mapping[int, set[str]]) -> None:
+    def add_terms(self, connection: Connection, owner: str, size: int, terms: Mapping[int, set[str]]) -> None:
         key = _key(owner)
         last = connection.execute(_LAST_NUMBER, {"owner_key": key}).scalar_one()
         rows = [

@@ -60,7 +60,7 @@ def restore(database: Database, lines: Iterable[str], kinds: Kinds) -> list[str]
         queued.sort(key=lambda pair: (pair[1].owner is None, pair[1].owner or pair[1].name, pair[0].id))
         for header, run in groupby(queued, key=lambda pair: pair[1]):
             batch = [record for record, _ in run]
-            index = Index(connection, database.backend, Scope(header, None))
+            index = Index(connection, database.backend, Scope(header, None), database.cache)
             index.insert([record.row for record in batch], [record.text for record in batch])
     return [each.name for each, _ in new]
 
@@ -77,7 +77,7 @@ def _make_room(connection: Connection, database: Database, given: _Conversation)
             header.touch(given.updated)
             header.save(connection)
             return header
-        index = Index(connection, database.backend, Scope(header, None))
+        index = Index(connection, database.backend, Scope(header, None), database.cache)
         log, (position, digest) = Log(connection, header, index, database.cache), given.head
         if log.has(position, digest) or any(entry.hash == digest for entry in log.at([position], live=False)):
             return None

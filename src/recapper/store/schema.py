@@ -84,4 +84,6 @@ def pack(value: Any) -> bytes:
 def unpack(data: bytes | None) -> Any:
     if data is None:
         return None
-    return json.loads(zlib.decompress(data) if data.startswith(b"x") else data)  # no JSON starts as zlib does
+    if data.startswith(b"x"):  # no JSON starts as zlib does
+        data = zlib.decompress(data)
+    return json.loads(data.decode(errors="surrogatepass"))

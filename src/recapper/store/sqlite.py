@@ -40,6 +40,9 @@ from recapper.store.schema import records
 from recapper.store.scope import Among
 
 _BUSY_SECONDS = 60
+# Terms that all owners share take the least room, but have to be intersected with a list of the owner's records.
+# Beyond this many records that costs too much, and the owner's later records get terms of their own.
+OWN_TERMS_FROM = 1000
 _terms = table("recapper_terms", column("rowid"), column("terms"), column("recapper_terms"))
 _vectors = Table(
     "recapper_vectors",
@@ -93,15 +96,17 @@ class SQLite:
     def insert_new(self, table: Table) -> Insert:
         return insert(table).on_conflict_do_nothing()
 
-    def add_terms(self, connection: Connection, owner: str, terms: Mapping[int, set[str]]) -> None:
-        rows = [(record, " ".join([owner, *words])) for record, words in terms.items()]
+    def add_terms(self, connection: Connection, owner: str, size: int, terms: Mapping[int, set[str]]) -> None:
+        separator = " " if size <= OWN_TERMS_FROM else f" {owner}§"
+        first = owner if size <= OWN_TERMS_FROM else ""
+        rows = [(record, separator.join([first, *words])) for record, words in terms.items()]
         connection.exec_driver_sql("INSERT INTO recapper_terms(rowid, terms) VALUES (?, ?)", rows)
 
     def postings(
         self, connection: Connection, owner: str, terms: Sequence[str], among: Among, limit: int | None
     ) -> list[list[int]]:
         # A term is letters and digits alone, so quoting it is all the escaping there is.
-        queries = json.dumps([f'"{term}" AND "{owner}"' for term in terms])
+        queries = json.dumps([f'"{owner}§{term}" OR ("{term}" AND "{owner}")' for term in terms])
         values = among.values | {"queries": queries, "limit": -1 if limit is None else limit}
         return [json.loads(ids) for ids in connection.scalars(_postings(among.condition), values)]
 
@@ -185,7 +190,7 @@ def _unscrubbed(connection: Connection) -> int:
 def _connect(path: str) -> sqlite3.Connection:
     connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
     try:
-        connection.executescript("PRAGMA foreign_keys=ON; PRAGMA synchronous=FULL")
+        connection.executescript("PRAGMA foreign_keys=ON; PRAGMA synchronous=FULL; PRAGMA cache_size=-16000")
     except sqlite3.Error:
         connection.close()
         raise
