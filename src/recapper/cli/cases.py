@@ -56,7 +56,7 @@ def for_each(logs: list[Path], files: list[Path] | None, option: str) -> Sequenc
 def judge_from(name: str | None, base_url: str | None) -> Judge | None:
     if base_url and not name:
         raise SettingsError("--judge-base-url belongs to a judge: give --judge too.")
-    return Judge(Model(name, base_url=base_url)) if name else None
+    return Judge(Model(name, base_url=base_url, temperature=0)) if name else None
 
 
 def need_budget(settings: Mapping[str, Any], otherwise: str = "") -> None:

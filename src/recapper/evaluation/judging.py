@@ -79,7 +79,7 @@ class _Marked:
 class _Marks:
     marks: list[_Marked]
     reasons: str | list[str]
-    score: float
+    score: bool | float  # so that `true` is not read as 1
 
 
 @dataclass
@@ -94,7 +94,8 @@ class Judge:
     def __init__(self, model: Any) -> None:
         if model is None:
             raise SettingsError('A judge is a model: "provider:name", a LangChain model or a function.')
-        self.model = model if isinstance(model, Model) else Model(model)
+        steady = 0 if isinstance(model, str) else None
+        self.model = model if isinstance(model, Model) else Model(model, temperature=steady)
         self._points: dict[str, list[str]] = {}
 
     def points(self, case: Case, meter: Meter) -> Flow[list[str]]:
@@ -152,7 +153,7 @@ def _mark(writer: Writer, points: list[str], summary: str, why: str) -> Flow[Jud
     marked = sorted(reply.marks, key=lambda each: each.point)
     if [each.point for each in marked] != list(range(1, len(points) + 1)):
         raise BadReplyError(f"The judge must mark each of the {len(points)} points once, by its number.")
-    if not 1 <= reply.score <= 5:
+    if isinstance(reply.score, bool) or not 1 <= reply.score <= 5:
         raise BadReplyError("The judge's score must be from 1 to 5.")
     marks = tuple(Point(point, _one_of(Mark, each.mark)) for point, each in zip(points, marked, strict=True))
     return Judgement(reply.score, _reasons(reply.reasons), marks, usage=writer.meter)

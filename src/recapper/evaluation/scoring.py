@@ -16,6 +16,7 @@ from recapper.memory.standalone import asummarize, summarize
 from recapper.messages import is_event
 from recapper.models import Meter
 from recapper.notes.transcript import spoken
+from recapper.settings import Settings
 from recapper.text.tokens import counter
 from recapper.view.ruler import Ruler
 
@@ -77,7 +78,7 @@ def evaluation(
         raise InputError(f"Give the conversation as a Case: evaluate(Case(messages)), not {type(case).__name__}.")
     if summary is not None and max_tokens is not None:
         raise SettingsError("Give a summary to score, or max_tokens to have one written, but not both.")
-    probes, ruler = Probes(case), Ruler(counter(settings.get("token_counter")))
+    probes, ruler = Probes(case), Ruler(counter(Settings.of(**{"budget": 1} | settings).token_counter))
     if summary is not None:
         made = _Made(summary, probes.in_summary(summary), Meter(), {})
     else:

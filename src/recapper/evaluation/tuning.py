@@ -82,7 +82,7 @@ class Tuning:
         for choice in self.choices:
             if (model := self._kit(choice).model) or self._judge:
                 stand_in = {"model": model and Understudy(model), "base_url": None, "temperature": None}
-                settings = self._settings | choice | stand_in | {"embedder": None}
+                settings = self._settings | choice | stand_in | {"embedder": None, "summarizer": None}
                 for case in self._cases:
                     rehearsed = run(evaluation(case, settings, max_tokens=self._max_tokens))
                     summariser.absorb(rehearsed.usage)

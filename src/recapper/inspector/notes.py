@@ -7,7 +7,7 @@ from recapper.inspector.sources import Noted
 from recapper.notes.facts.fact import Fact
 from recapper.notes.summaries.tree import Summary
 from recapper.store.notes import Note
-from recapper.text.credentials import names_credential, redact
+from recapper.text.credentials import redact
 
 _EPISODE = "goal", "summary", "reasoning", "action", "result", "failures", "next_step", "category", "importance"
 
@@ -42,10 +42,9 @@ def _tree(summaries: Sequence[Summary]) -> list[dict[str, Any]]:
 def _fact(fact: Fact, conversation: str) -> dict[str, Any]:
     """A fact from another of the user's conversations has no original on this page."""
     named = {"key": fact.key} if fact.kind == "fact" else {}
-    secret = {"value": "***", "quote": ""} if named and names_credential(fact.key) else {}
     elsewhere = {"elsewhere": fact.source} if fact.conversation != conversation else {}
     history = {"history": [_fact(earlier, conversation) for earlier in fact.history]}
-    return _fields(fact, "kind", "value", "quote", "writer", "pinned") | named | secret | elsewhere | history
+    return _fields(fact, "kind", "value", "quote", "writer", "pinned") | named | elsewhere | history
 
 
 def _fields(note: Note, *names: str) -> dict[str, Any]:

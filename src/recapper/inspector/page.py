@@ -24,7 +24,7 @@ from recapper.text.language import LANGUAGES, language_of
 
 Progress: TypeAlias = Callable[[int, int], object]
 _SCRIPTS = ("elements", "records", "charts", "notes", "page")
-_NO_CALLS = dict.fromkeys(("model", "base_url", "temperature", "embedder"))
+_NO_CALLS = dict.fromkeys(("model", "base_url", "temperature", "summarizer", "embedder"))
 _NOT_IN_HTML = re.compile("[<\ud800-\udfff]")
 
 

@@ -1,24 +1,41 @@
 // Tokens and mood, over the same axis of turns.
 
-const LEFT = 58, RIGHT = 12, TOP = 12;
+const LEFT = 58,
+  RIGHT = 12,
+  TOP = 12;
 
 function chart(id, width, height, bottom, highest) {
-  const lastTurn = Math.max(data.turns.length - 1, 1), floor = height - bottom;
+  const lastTurn = Math.max(data.turns.length - 1, 1),
+    floor = height - bottom;
   const x = (turn) => +(LEFT + ((width - LEFT - RIGHT) * turn) / lastTurn).toFixed(1);
   const y = (value) => +(floor - ((floor - TOP) * value) / highest).toFixed(1);
-  const turnAt = (event) => Math.round(((event.clientX - node.getBoundingClientRect().left - LEFT) * lastTurn) / (width - LEFT - RIGHT));
-  const node = svg("svg", { id, width, height, role: "img", "aria-label": say(id), onclick: (event) => showTurn(turnAt(event)) });
+  const turnAt = (event) =>
+    Math.round(((event.clientX - node.getBoundingClientRect().left - LEFT) * lastTurn) / (width - LEFT - RIGHT));
+  const node = svg("svg", {
+    id,
+    width,
+    height,
+    role: "img",
+    "aria-label": say(id),
+    onclick: (event) => showTurn(turnAt(event)),
+  });
   const path = (kind, d) => svg("path", { class: kind, d });
   const line = (points) => points.map(([turn, value], n) => `${n ? "L" : "M"}${x(turn)} ${y(value)}`).join("");
   return {
-    x, y, floor, path, line,
+    x,
+    y,
+    floor,
+    path,
+    line,
     area: (points) => line([[points[0][0], 0], ...points, [points.at(-1)[0], 0]]),
     level: (kind, value, text) => [
       path(kind, `M${LEFT} ${y(value)}H${width - RIGHT}`),
       svg("text", { x: LEFT - 8, y: y(value) + 4, "text-anchor": "end" }, text),
     ],
     // Marks that would fall on one another are drawn once.
-    apart: (items, turnOfItem, gap) => [...new Map(items.map((item) => [Math.round(x(turnOfItem(item)) / gap), item])).values()],
+    apart: (items, turnOfItem, gap) => [
+      ...new Map(items.map((item) => [Math.round(x(turnOfItem(item)) / gap), item])).values(),
+    ],
     draw(...layers) {
       const cursor = path("cursor", `M0 0V${floor}`);
       cursor.follow = () => cursor.setAttribute("transform", `translate(${x(state.turn)})`);
@@ -33,7 +50,13 @@ function tokenChart(width) {
   const sent = data.turns.map((turn, n) => [n, turn.tokens]);
   const beyond = data.turns.findIndex((turn) => y(turn.whole) < 0);
   const whole = data.turns.slice(0, beyond < 0 ? undefined : beyond + 1).map((turn, n) => [n, turn.whole]);
-  const marks = (kind, turns, shape) => path(kind, apart(turns, (n) => n, 4).map((n) => `M${x(n)} ${shape}`).join(""));
+  const marks = (kind, turns, shape) =>
+    path(
+      kind,
+      apart(turns, (n) => n, 4)
+        .map((n) => `M${x(n)} ${shape}`)
+        .join(""),
+    );
   const ticks = new Set([0, 0.25, 0.5, 0.75, 1].map((share) => Math.round(share * (data.turns.length - 1))));
   const anchor = (n) => (n === 0 ? "start" : n === data.turns.length - 1 ? "end" : "middle");
   return draw(
@@ -44,14 +67,20 @@ function tokenChart(width) {
     path("tokens", line(sent)),
     level("budget", data.budget, number(data.budget)),
     marks("compaction", compactions, `${floor - 9}v9`),
-    marks("stored-compaction", data.blocks.map((block) => turnOf(block.at)), `${floor + 3}v7`),
+    marks(
+      "stored-compaction",
+      data.blocks.map((block) => turnOf(block.at)),
+      `${floor + 3}v7`,
+    ),
     [...ticks].map((n) => svg("text", { x: x(n), y: floor + 23, "text-anchor": anchor(n) }, number(n + 1))),
   );
 }
 
 function moodChart(width) {
   const { x, path, line, area, level, apart, draw } = chart("mood_chart", width, 76, 6, 1);
-  const moods = data.signals.filter((signal) => !signal.urgent).map((signal) => [turnOf(signal.position), signal.severity]);
+  const moods = data.signals
+    .filter((signal) => !signal.urgent)
+    .map((signal) => [turnOf(signal.position), signal.severity]);
   const urgent = data.signals.filter((signal) => signal.urgent).sort((a, b) => b.resolved - a.resolved);
   const flag = (signal) => {
     const onclick = (event) => {
@@ -71,13 +100,21 @@ function moodChart(width) {
 }
 
 function drawCharts() {
-  const holder = document.getElementById("charts"), width = holder.clientWidth;
+  const holder = document.getElementById("charts"),
+    width = holder.clientWidth;
   const caption = (title, ...keys) =>
-    h("div.caption", h("h2", say(title)), h("div.legend", keys.filter(Boolean).map((key) => h("span.key", h(`i.${key}`), say(key)))));
+    h(
+      "div.caption",
+      h("h2", say(title)),
+      h(
+        "div.legend",
+        keys.filter(Boolean).map((key) => h("span.key", h(`i.${key}`), say(key))),
+      ),
+    );
   holder.replaceChildren(
     caption("token_chart", "sent", "whole", "budget", "compaction", data.stored && "stored_compaction"),
     tokenChart(width),
-    caption("mood_chart", "mood", "urgent"),
-    moodChart(width),
   );
+  // One reading, as of an agent's only request, makes no curve.
+  if (data.signals.length > 1) holder.append(caption("mood_chart", "mood", "urgent"), moodChart(width));
 }

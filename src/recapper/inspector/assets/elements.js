@@ -8,7 +8,9 @@ const number = (value) => value.toLocaleString("en");
 
 function say(key, values = {}) {
   const text = data.labels[state.language][key] ?? key;
-  return text.replace(/\{(\w+)\}/g, (_, name) => (typeof values[name] === "number" ? number(values[name]) : values[name]));
+  return text.replace(/\{(\w+)\}/g, (_, name) =>
+    typeof values[name] === "number" ? number(values[name]) : values[name],
+  );
 }
 
 function fill(node, attributes, children) {
@@ -44,9 +46,12 @@ function longText(text, limit = 1500) {
 // A list that holds one page of its items at a time. `draw` is given an item's index.
 function paged(count, draw, first = 0) {
   if (!count) return h("p.empty", say("none"));
-  const list = h("div.list"), pager = h("nav.pager"), last = Math.max(count - PAGE, 0);
+  const list = h("div.list"),
+    pager = h("nav.pager"),
+    last = Math.max(count - PAGE, 0);
   function show(wanted) {
-    const start = Math.min(Math.max(wanted, 0), last), end = Math.min(start + PAGE, count);
+    const start = Math.min(Math.max(wanted, 0), last),
+      end = Math.min(start + PAGE, count);
     const step = (text, key, to, disabled) => button(text, () => show(to), { "aria-label": say(key), disabled });
     list.replaceChildren(...Array.from({ length: end - start }, (_, offset) => draw(start + offset)));
     list.scrollTop = 0;

@@ -16,7 +16,12 @@ function summaryCard(summary) {
   const open = (event) => event.target.children.length === 1 && event.target.append(listOf(below, summaryCard));
   const level = summary.level ? say("level", { n: summary.level }) : say("leaf");
   return card(
-    [h("b", level), sourceLink(summary.start, summary.position), badge(summary.outcome === "repaired" ? "mended" : summary.outcome), writer(summary)],
+    [
+      h("b", level),
+      sourceLink(summary.start, summary.position),
+      badge(summary.outcome === "repaired" ? "mended" : summary.outcome),
+      writer(summary),
+    ],
     longText(summary.text),
     summary.problems.map((problem) => field("problem", problem)),
     below.length && h("details", { ontoggle: open }, h("summary", say("made_from", { n: below.length }))),
@@ -30,7 +35,13 @@ const facts = [...data.facts].sort((a, b) => KINDS.indexOf(a.kind) - KINDS.index
 function factCard(fact) {
   const earlier = fact.history.map((old) => h("li", h("del", old.value), " ", origin(old))).reverse();
   return card(
-    [badge(fact.kind, "memory"), fact.key && h("code", fact.key), origin(fact), fact.pinned && badge("pinned"), writer(fact)],
+    [
+      badge(fact.kind, "memory"),
+      fact.key && h("code", fact.key),
+      origin(fact),
+      fact.pinned && badge("pinned"),
+      writer(fact),
+    ],
     longText(fact.kind === "identifier" ? fact.quote : fact.value),
     fact.kind === "fact" && fact.quote !== fact.value && field("quote", fact.quote),
     earlier.length && h("div.field", h("span.quiet", say("history")), h("ol.history", earlier)),
@@ -49,7 +60,13 @@ function signalCard(signal) {
 function episodeCard(episode) {
   const importance = h("span.quiet", `${say("importance")} ${episode.importance.toFixed(1)}`);
   return card(
-    [badge(episode.result), h("bdi", episode.category), sourceLink(episode.start, episode.position), importance, writer(episode)],
+    [
+      badge(episode.result),
+      h("bdi", episode.category),
+      sourceLink(episode.start, episode.position),
+      importance,
+      writer(episode),
+    ],
     ["goal", "summary", "reasoning", "action"].map((key) => field(key, episode[key])),
     episode.failures.map((failure) => field("failure", failure)),
     field("next_step", episode.next_step),
@@ -59,7 +76,12 @@ function episodeCard(episode) {
 function attemptCard(attempt) {
   const times = h("span.end.quiet", say("failures", { n: attempt.count }));
   return card(
-    [badge(attempt.passed ? "passed" : "failure"), sourceLink(attempt.start), attempt.position > attempt.start && sourceLink(attempt.position), times],
+    [
+      badge(attempt.passed ? "passed" : "failure"),
+      sourceLink(attempt.start),
+      attempt.position > attempt.start && sourceLink(attempt.position),
+      times,
+    ],
     h("div.code", longText(attempt.command)),
     attempt.errors.map((error) => field("error", error)),
   );

@@ -26,7 +26,8 @@ function showSource(first, last = first) {
 
 function showTab(name) {
   state.tab = name;
-  for (const tab of document.querySelectorAll("[role=tab]")) tab.setAttribute("aria-selected", tab.id === `tab-${name}`);
+  for (const tab of document.querySelectorAll("[role=tab]"))
+    tab.setAttribute("aria-selected", tab.id === `tab-${name}`);
   document.getElementById("panel").replaceChildren(...[TABS[name].draw()].flat().filter(Boolean));
 }
 
@@ -38,8 +39,18 @@ function heading() {
   };
   return h(
     "header.top",
-    h("div.name", h("h1", h("span.brand", "recapper"), h("bdi", data.title)), h("p.quiet", say(data.stored ? "from_store" : "from_file", data))),
-    h("dl", figure("messages", data.originals.length), figure("turns", data.turns.length), figure("compactions", compactions.length), figure("budget", data.budget)),
+    h(
+      "div.name",
+      h("h1", h("span.brand", "recapper"), h("bdi", data.title)),
+      h("p.quiet", say(data.stored ? "from_store" : "from_file", data)),
+    ),
+    h(
+      "dl",
+      figure("messages", data.originals.length),
+      figure("turns", data.turns.length),
+      figure("compactions", compactions.length),
+      figure("budget", data.budget),
+    ),
     button(say("other_language"), translate, { id: "language" }),
   );
 }
@@ -59,7 +70,10 @@ function controls() {
 
 function drawPage() {
   const tabs = Object.entries(TABS).map(([name, { count }]) =>
-    button([say(name), count !== undefined && h("small", number(count))], () => showTab(name), { role: "tab", id: `tab-${name}` }),
+    button([say(name), count !== undefined && h("small", number(count))], () => showTab(name), {
+      role: "tab",
+      id: `tab-${name}`,
+    }),
   );
   document.documentElement.lang = state.language;
   document.title = `${data.title} · recapper`;
@@ -69,8 +83,16 @@ function drawPage() {
     h("section.sheet", h("div", { id: "charts" }), controls()),
     h(
       "main",
-      h("section.sheet.pane", h("nav.tabs", { role: "tablist" }, tabs), h("div.body", { id: "panel", role: "tabpanel" })),
-      h("section.sheet.pane", h("div.tabs", h("h2", say("originals")), h("span.end.quiet", say("fates"))), h("div.body", { id: "originals" })),
+      h(
+        "section.sheet.pane",
+        h("nav.tabs", { role: "tablist" }, tabs),
+        h("div.body", { id: "panel", role: "tabpanel" }),
+      ),
+      h(
+        "section.sheet.pane",
+        h("div.tabs", h("h2", say("originals")), h("span.end.quiet", say("fates"))),
+        h("div.body", { id: "originals" }),
+      ),
     ),
   );
   drawCharts();

@@ -11,7 +11,8 @@ function sourceLink(first, last = first) {
 }
 
 const speaker = (role, name) => [h("b.role", say(role)), name && h("bdi.quiet", name)];
-const noteBlock = (text) => h(text.startsWith("<memory>") ? "div.note.memory" : "div.note.recalled", longText(text, 8000));
+const noteBlock = (text) =>
+  h(text.startsWith("<memory>") ? "div.note.memory" : "div.note.recalled", longText(text, 8000));
 
 function sentMessage(id) {
   if (id <= data.originals.length) {
@@ -19,8 +20,14 @@ function sentMessage(id) {
     return h(`article.message.${role}`, h("header", speaker(role, name), sourceLink(id)), longText(text));
   }
   const [role, name, lines] = data.rewritten[id - data.originals.length - 1];
-  const pieces = joined(lines).split(NOTES).map((piece, n) => (n % 2 ? noteBlock(piece) : piece.trim() && longText(piece.trim())));
-  return h(`article.message.${role}`, h("header", speaker(role, name), role !== "system" && badge("rewritten")), pieces);
+  const pieces = joined(lines)
+    .split(NOTES)
+    .map((piece, n) => (n % 2 ? noteBlock(piece) : piece.trim() && longText(piece.trim())));
+  return h(
+    `article.message.${role}`,
+    h("header", speaker(role, name), role !== "system" && badge("rewritten")),
+    pieces,
+  );
 }
 
 function shares(turn) {
@@ -35,7 +42,8 @@ function shares(turn) {
 }
 
 function contextPanel() {
-  const turn = data.turns[state.turn], sent = spread(turn.sent);
+  const turn = data.turns[state.turn],
+    sent = spread(turn.sent);
   const block = joined(data.blocks[countThrough(data.blocks, turn.at) - 1]?.lines ?? []);
   return [
     shares(turn),
@@ -58,14 +66,24 @@ function original(position) {
   return h(
     `article.message.${role}${chosen ? ".chosen" : ""}${kinds.includes("later") ? ".later" : ""}`,
     { "data-position": position },
-    h("header", speaker(role, name), toTurn, h("span.quiet", time), h("span.end", kinds.map((kind) => badge(kind)))),
+    h(
+      "header",
+      speaker(role, name),
+      toTurn,
+      h("span.quiet", time),
+      h(
+        "span.end",
+        kinds.map((kind) => badge(kind)),
+      ),
+    ),
     longText(text),
   );
 }
 
 // The originals open at the chosen source, or else where the turn's window begins.
 function drawOriginals() {
-  const turn = data.turns[state.turn], pane = document.getElementById("originals");
+  const turn = data.turns[state.turn],
+    pane = document.getElementById("originals");
   const cut = turn.parts.find(([kind]) => kind === "summarised" || kind === "dropped")?.[2][0][1];
   const focus = state.source?.[0] ?? Math.max((cut ?? turn.at) - 2, 1);
   pane.replaceChildren(paged(data.originals.length, (n) => original(n + 1), focus - 6));

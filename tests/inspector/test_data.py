@@ -1,0 +1,115 @@
+import json
+import re
+import stat
+from pathlib import Path
+
+import pytest
+
+from recapper import AccessError, InputError, Memory, StoreError
+from recapper.formats import read
+from recapper.inspector import page_for, page_for_stored
+from recapper.testing import ScriptedModel
+from support.scoring import command, refusal, shop_chat
+from support.scribe import order_chat
+
+
+def data_in(html):
+    return json.loads(re.search(r'id="data">(.*?)</script>', html)[1])
+
+
+def sent_at(data, turn):
+    rewritten = [[role, name, "\n".join(data["lines"][n] for n in lines)] for role, name, lines in data["rewritten"]]
+    every = [*data["originals"], *rewritten]
+    return [(every[n - 1][0], every[n - 1][2]) for first, last in turn["sent"] for n in range(first, last + 1)]
+
+
+@pytest.mark.parametrize("strategy", ["tiered", "window", "summary"])
+def test_every_turn_can_be_rebuilt_exactly(strategy):
+    repeats = [{"role": role, "content": "ok"} for role in ("user", "assistant") * 3]
+    said = [message | {"timestamp": "2024-05-08T09:00:00Z"} for message in (*order_chat(14), *repeats, *order_chat(4))]
+    messages = [{"role": "system", "content": "Be brief."}, *said]
+    data = data_in(page_for(messages, budget=600, strategy=strategy))
+    with Memory(":memory:", budget=600, strategy=strategy) as memory:
+        chat = memory.conversation("again")
+        for turn in data["turns"]:
+            context = chat.fit(messages[: turn["at"] + 1])
+            assert sent_at(data, turn) == [(read(m).role, read(m).text) for m in context.messages]
+            assert (turn["tokens"], turn["compacted"]) == (context.tokens, bool(context.report.compacted))
+    assert len(data["turns"]) == 22
+    assert any(turn["compacted"] for turn in data["turns"])
+
+
+def test_a_window_of_originals_takes_two_numbers():
+    data = data_in(page_for(shop_chat() * 2, budget=100_000))
+    assert [turn["sent"] for turn in data["turns"]] == [[[1, turn["at"]]] for turn in data["turns"]]
+    assert data["rewritten"] == []
+
+
+def test_a_summary_is_the_child_of_the_smallest_one_that_covers_it():
+    nodes = data_in(page_for(order_chat(70), budget=1200, recall=False, trigger=("messages", 16)))["summaries"]
+    children = [(node, nodes[node["parent"]]) for node in nodes if node["parent"] is not None]
+    assert children
+    for child, parent in children:
+        assert parent["start"] <= child["start"] <= child["position"] <= parent["position"]
+        assert parent["level"] == child["level"] + 1
+
+
+def test_a_stored_conversation_is_read_without_a_change_or_a_call(store):
+    model = ScriptedModel("unused")
+    with Memory(store, budget=500) as memory:
+        chat = memory.conversation("ticket", user="zhang")
+        chat.record({"action_type": "TASK_END", "payload": "an earlier task"})
+        chat.add(order_chat(10))
+        block = chat.compact().report.memory
+        chat.add(order_chat(30, 10))  # episodes are now due
+        before = list(memory.export(conversation="ticket"))
+        data = data_in(page_for_stored(store, "ticket", user="zhang", budget=500, model=model, summarizer=model))
+        assert (list(memory.export(conversation="ticket")), model.prompts) == (before, [])
+        assert data["originals"][5][2] == chat.read(6)["content"]
+        assert len(data["summaries"]) == len(chat.summaries())
+        assert len(data["episodes"]) < len(chat.episodes())
+        assert [(b["at"], "\n".join(data["lines"][n] for n in b["lines"])) for b in data["blocks"]] == [(21, block)]
+        with pytest.raises(AccessError):
+            page_for_stored(store, "ticket", user="li", budget=500)
+        with pytest.raises(InputError, match="no conversation 'tiket'"):
+            page_for_stored(store, "tiket", user="zhang", budget=500)
+        assert memory.conversations() == ["ticket"]
+
+
+def test_a_missing_store_is_not_created(tmp_path):
+    with pytest.raises(StoreError, match="no store"):
+        page_for_stored(tmp_path / "typo.db", "ticket", budget=500)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_credentials_stay_off_the_page(tmp_path):
+    with Memory(tmp_path / "chats.db", budget=500) as memory:
+        chat = memory.conversation("ticket")
+        chat.add({"role": "user", "content": "My password is hunter2024, and the key is sk-abcdefghij0123456789"})
+    html = page_for_stored(tmp_path / "chats.db", "ticket", budget=500)
+    assert "My password is" in html
+    assert not re.search("hunter2024|sk-abcdef", html)
+
+
+def test_both_languages_have_every_label():
+    labels = data_in(page_for(shop_chat(0), budget=500))["labels"]
+    shapes = [{key: set(re.findall(r"\{\w+\}", text)) for key, text in labels[each].items()} for each in labels]
+    assert shapes[0] == shapes[1]
+
+
+def test_the_command_takes_a_file_or_a_store(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("chat.txt").write_text("用户：你好\r\n客服：您好\r\n", encoding="utf-8-sig")
+    with Memory("chats.db", budget=500) as memory:
+        memory.conversation("ticket").add(shop_chat(0))
+    stored = ("inspect", "--store", "chats.db", "--conversation", "ticket", "--budget", 500)
+    assert command("inspect", "chat.txt", "--budget", 500).status == command(*stored, "-o", "stored.html").status == 0
+    pages = [data_in(Path(name).read_text(encoding="utf-8")) for name in ("recapper.html", "stored.html")]
+    assert [(p["title"], p["language"], p["stored"]) for p in pages] == [
+        ("chat.txt", "zh", False),
+        ("ticket", "en", True),
+    ]
+    assert stat.S_IMODE(Path("stored.html").stat().st_mode) == 0o600
+    assert "would be overwritten" in refusal(*stored, "-o", "chats.db")
+    assert "either a file" in refusal(*stored, "chat.txt")
+    assert "--budget" in refusal("inspect", "chat.txt")
