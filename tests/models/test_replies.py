@@ -13,6 +13,7 @@ UNUSABLE = [
     *(("anthropic", Say("The number", stop)) for stop in ("max_tokens", "pause_turn", "schema_enforcement_failed")),
     ("anthropic", Say("I cannot", "refusal")),
     ("anthropic", Say([THINKING])),
+    ("anthropic", Say([THINKING], "max_tokens")),
     ("openai", Say("Sorry.", fields={"refusal": "I cannot help."})),
     ("openai", Say(None, "length")),
     ("deepseek", Say("The number", "insufficient_system_resource")),

@@ -13,6 +13,7 @@ from recapper.cli.chats import answering
 from recapper.cli.terminal import say, say_json
 from recapper.errors import InputError
 from recapper.formats.files import NotAConversationError, read_request
+from recapper.formats.intake import admit
 from recapper.memory import standalone
 
 app = typer.Typer()
@@ -54,12 +55,17 @@ def summarize(
 def _source(text: str, as_text: bool) -> standalone.Source:
     if not text.strip():
         raise InputError("The input is empty.")
+    if as_text:
+        return text
     try:
-        return text if as_text else read_request(text).messages
+        admitted = admit(read_request(text).messages)
     except NotAConversationError:
         return text
     except InputError as error:
         raise InputError(f"{error} If it is a document, add --text.") from error
+    if not admitted:
+        raise InputError("The list of messages is empty.")
+    return [item.body for item in admitted]
 
 
 @contextmanager
