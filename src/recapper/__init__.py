@@ -10,6 +10,7 @@ from recapper.errors import (
     SettingsError,
     StoreError,
 )
+from recapper.evaluation.rouge import rouge
 from recapper.memory.conversation import Conversation
 from recapper.memory.jobs import Job
 from recapper.memory.memory import Memory
@@ -52,6 +53,7 @@ __all__ = [
     "averify",
     "is_overflow",
     "load_settings",
+    "rouge",
     "summarize",
     "verify",
 ]

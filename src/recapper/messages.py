@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
@@ -69,10 +69,10 @@ class Entry:
     time: datetime | None  # given by the program, or seen live
     body: Message
     reading: Reading
+    is_message: bool = field(init=False)
 
-    @property
-    def is_message(self) -> bool:
-        return not is_event(self.body)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "is_message", not is_event(self.body))
 
 
 def parse_or_keep(text: str) -> Any:

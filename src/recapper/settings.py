@@ -38,6 +38,7 @@ class Settings:
     model: Any = None
     base_url: str | None = None
     temperature: float | None = None
+    timeout: float | None = None
     summarizer: Callable[[list[Any]], Any] | None = None
     background: bool | Callable[[Any], object] = False
     chunk_size: int | Sequence[Any] | None = None
@@ -79,8 +80,8 @@ class Settings:
         for name in ("summary_prompt", "reduce_prompt"):
             if (template := getattr(self, name)) is not None and "{messages}" not in str(template):
                 raise SettingsError(f"{name} needs a {{messages}} placeholder, where the conversation goes.")
-        if self.model is None and (self.base_url, self.temperature) != (None, None):
-            raise SettingsError("base_url and temperature belong to a summariser: give model= too.")
+        if self.model is None and self.model_options:
+            raise SettingsError(f"{next(iter(self.model_options))} belongs to a summariser: give model= too.")
         for name in ("on_signal", "summarizer"):
             if not (getattr(self, name) is None or callable(getattr(self, name))):
                 raise SettingsError(f"{name} must be a function.")
@@ -137,6 +138,11 @@ class Settings:
             case int() | float() as seconds if seconds > 0:
                 return timedelta(seconds=seconds)
         raise SettingsError('episode_boundary must be "daily", or an idle gap as a timedelta or in seconds.')
+
+    @property
+    def model_options(self) -> dict[str, Any]:
+        options = {"base_url": self.base_url, "temperature": self.temperature, "timeout": self.timeout}
+        return {name: value for name, value in options.items() if value is not None}
 
     def given(self) -> Mapping[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

@@ -69,6 +69,9 @@ def _other_match(tx: Transaction, sent: Sequence[Any], shared: int) -> _Match | 
 
 def _shared(logged: Sequence[Entry], sent: Sequence[Any], variants: dict[int, Message]) -> int:
     """How many messages the two begin with."""
+    most = min(len(logged), len(sent))
+    if [entry.body for entry in logged[:most]] == sent[:most]:  # the usual case, at the speed of C
+        return most
     for count, (entry, message) in enumerate(zip(logged, sent, strict=False)):
         if entry.body != message:
             try:
@@ -78,7 +81,7 @@ def _shared(logged: Sequence[Entry], sent: Sequence[Any], variants: dict[int, Me
             if not (isinstance(message, dict) and same(entry.body, message)):
                 return count
             variants[entry.position] = message
-    return min(len(logged), len(sent))
+    return most
 
 
 def _messages(entries: list[Entry]) -> list[Entry]:

@@ -1,5 +1,6 @@
 """What is attached to the newest user message: new facts, and excerpts from outside the window."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
@@ -20,10 +21,10 @@ from recapper.text.markup import ATTACHED, enclose
 from recapper.text.salience import says_nothing
 from recapper.view.arrangement import Arrangement
 from recapper.view.layout import Layout
-from recapper.view.ruler import MESSAGE
 from recapper.view.rules import Rules
 
-_TYPICAL_EXCERPT, _HEADING = 30, 25  # tokens
+_HEADING = 35  # tokens, with the tags
+_PER_MATCH, _FEWEST_MATCHES = 24, 24  # tokens of room for each match that is weighed
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Attaching:
         """What the excerpts take, or None if they are yet to be found."""
         if self.is_new or not self.stage.attachment:
             return None if self.recalls else 0
-        return max(self.kit.ruler.note(self.stage.attachment.text) - self.news_room, 0)
+        return max(self.kit.ruler.lines(self.stage.attachment.text) - self.news_room, 0)
 
     @property
     def outdates_block(self) -> bool:
@@ -77,13 +78,14 @@ class Attaching:
     ) -> Attachment:
         """`share` is recall's, and `spare` is all that the budget has left."""
         old, asked = self.stage.attachment or Attachment(), self.stage.asked
-        if not self.is_new and self.kit.ruler.note(old.text) <= spare:
+        if not self.is_new and self.kit.ruler.lines(old.text) <= spare:
             return old
         text, handles, bound = "", list[str](), list(old.bound)
         if asked:
-            room = min(spare, self.news_room + (share or self.room // 10)) - MESSAGE
-            hits = self._unseen(tx, query, min(layout.reach, asked.position - 1), sent, room) if query else []
-            text, handles = _written(writer, tx.header.name, self._news(tx, layout), query, hits, room)
+            room = min(spare, self.news_room + (share or self.room // 10))
+            hits = self._unseen(tx, query, min(layout.reach, asked.position - 1), sent, room) if query else ()
+            excerpts = Excerpts(tx.header.name, query or Query(""), writer.language, writer.count)
+            text, handles = self._written(excerpts, self._news(tx, layout), hits, room)
             bound = [p for p in bound if layout.cut < p <= asked.position - bool(text)] + [asked.position] * bool(text)
         new = Attachment(self._key, text, handles, bound)
         if tx.notes.sees(0):  # or else the branch was abandoned or erased meanwhile
@@ -119,32 +121,25 @@ class Attaching:
         due = self._news_size or (every_turn and layout.cut)
         return list(filter(is_new, facts_in_force(tx.notes, bounded=True))) if due else []
 
-    def _unseen(self, tx: Transaction, query: Query, through: int, sent: Arrangement, room: int) -> list[Hit]:
+    def _unseen(self, tx: Transaction, query: Query, through: int, sent: Arrangement, room: int) -> Iterator[Hit]:
         whole = {(tx.header.name, item.position) for item in sent.items if item.fate in ("kept", "request")}
         speakers = {entry.reading.name for entry in self.stage.scene.entries if entry.is_message and entry.reading.name}
-        hits = (
-            relevant(tx.index, query, through, max(room // _TYPICAL_EXCERPT, 10), speakers) if room > _HEADING else []
-        )
-        return [
-            hit for hit in hits if not (isinstance(hit.record, Entry) and (hit.conversation, hit.position) in whole)
-        ]
+        for hit in relevant(tx.index, query, through, max(room // _PER_MATCH, _FEWEST_MATCHES), speakers):
+            if not (isinstance(hit.record, Entry) and (hit.conversation, hit.position) in whole):
+                yield hit
 
+    def _written(self, excerpts: Excerpts, news: list[Fact], hits: Iterable[Hit], room: int) -> tuple[str, list[str]]:
+        """The text, within the room, and the handles of its excerpts."""
+        language, ruler = excerpts.language, self.kit.ruler
+        lines = [f"- {labelled(language, fact.key, fact.value)}" for fact in news]
+        chosen = excerpts.fitting(hits, room - sum(map(ruler.text, lines)) - _HEADING)
 
-def _written(
-    writer: Writer, conversation: str, news: list[Fact], query: Query | None, hits: list[Hit], room: int
-) -> tuple[str, list[str]]:
-    """The text, within the room, and the handles of its excerpts."""
-    language, count = writer.language, writer.count
-    excerpts = Excerpts(conversation, query or Query(""), language, count)
-    lines = [f"- {labelled(language, fact.key, fact.value)}" for fact in news]
-    chosen = excerpts.fitting(hits, room - sum(map(count, lines)) - _HEADING)
+        def text() -> str:
+            told = [label(language, "news"), *lines] if lines else []
+            recalled = [label(language, "recalled"), excerpts.written(chosen)] if chosen else []
+            return enclose(ATTACHED, "\n".join([*told, *recalled]))
 
-    def text() -> str:
-        told = [label(language, "news"), *lines] if lines else []
-        recalled = [label(language, "recalled"), excerpts.written(chosen)] if chosen else []
-        return enclose(ATTACHED, "\n".join([*told, *recalled]))
-
-    while (chosen or lines) and (excess := count(text()) - room) > 0:
-        while excess > 0 and (chosen or lines):
-            excess -= count(chosen.pop()[1] if chosen else lines.pop(0))
-    return text(), [hit.source for hit, _ in chosen]
+        while (chosen or lines) and (excess := ruler.lines(text()) - room) > 0:
+            while excess > 0 and (chosen or lines):
+                excess -= ruler.text(chosen.pop()[1] if chosen else lines.pop(0))
+        return text(), [hit.source for hit, _ in chosen]

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from typing import TypeAlias
 
 from cachetools import LRUCache
 
@@ -12,26 +12,27 @@ from recapper.memory.jobs import Job
 from recapper.models import Meter
 
 logger = logging.getLogger("recapper")
+Work: TypeAlias = Callable[[Meter], object]
 _THREADS = 8
 _UNREPORTED = 1000  # conversations
 
 
 class Background:
+    """Its threads are daemons: a lost job harms nothing, and a hung model must not keep a process from ending."""
+
     def __init__(self) -> None:
-        self._pool = ThreadPoolExecutor(_THREADS, "recapper-background")
         self._changed = threading.Condition()
-        self._next: dict[str, Callable[[Meter], object] | None] = {}  # has a key for each busy conversation
+        self._waiting: dict[str, Work] = {}
+        self._running: set[str] = set()
         self._meters: LRUCache[str, Meter] = LRUCache(_UNREPORTED)
         self._closed = False
 
-    def submit(self, conversation: str, work: Callable[[Meter], object]) -> None:
-        """Of the jobs that arrive while one is running, the newest covers the others."""
+    def submit(self, conversation: str, work: Work) -> None:
+        """A conversation's newest job covers any that is still waiting."""
         with self._changed:
-            busy = conversation in self._next
             if not self._closed:
-                self._next[conversation] = work
-                if not busy:
-                    self._pool.submit(self._drain, conversation)
+                self._waiting[conversation] = work
+                self._start_next()
 
     def report(self, conversation: str, meter: Meter) -> None:
         """Add what finished jobs have used since the last report."""
@@ -41,32 +42,33 @@ class Background:
 
     def wait(self) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: not self._next)
+            self._changed.wait_for(lambda: not (self._waiting or self._running))
 
     def close(self) -> None:
-        """Jobs that have not begun are dropped. A later turn asks for them again."""
         with self._changed:
             self._closed = True
-        self._pool.shutdown(wait=False)
+            self._waiting.clear()
 
-    def _drain(self, conversation: str) -> None:
-        while work := self._take(conversation):
-            meter = Meter()
-            try:
-                work(meter)
-            except Exception as error:
-                if not (self._closed and isinstance(error, StoreError)):
-                    logger.exception("A background job failed.")
+    def _start_next(self) -> None:
+        name = next((name for name in self._waiting if name not in self._running), None)
+        if name is not None and len(self._running) < _THREADS:
+            self._running.add(name)
+            job = (name, self._waiting.pop(name))
+            threading.Thread(target=self._run, args=job, name="recapper-background", daemon=True).start()
+
+    def _run(self, conversation: str, work: Work) -> None:
+        meter = Meter()
+        try:
+            work(meter)
+        except Exception as error:
+            if not (self._closed and isinstance(error, StoreError)):
+                logger.exception("A background job failed.")
+        finally:
             with self._changed:
                 self._meters.setdefault(conversation, Meter()).absorb(meter)
-
-    def _take(self, conversation: str) -> Callable[[Meter], object] | None:
-        with self._changed:
-            work, self._next[conversation] = None if self._closed else self._next[conversation], None
-            if work is None:
-                del self._next[conversation]
+                self._running.remove(conversation)
+                self._start_next()
                 self._changed.notify_all()
-            return work
 
 
 def hand_over(queue: Callable[[Job], object], job: Job) -> None:

@@ -206,7 +206,7 @@ class Conversation:
         return self._desk.now(lambda tx: tx.notes.read(Summary))
 
     def redo(self) -> int:
-        """Have the model write the summaries in use that had to be quoted. Returns how many it did."""
+        """Have the model write the summaries in use and the episodes that had to be quoted. Returns how many it did."""
         return run(rewriting.redo(self._kit, self._desk, self.usage))
 
     async def aredo(self) -> int:

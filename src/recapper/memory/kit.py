@@ -29,7 +29,7 @@ class Kit:
         return cls(
             settings,
             like.ruler if like and same("token_counter") else Ruler(counter(settings.token_counter)),
-            like.model if like and same("model", "base_url", "temperature") else _model(settings),
+            like.model if like and same("model", "base_url", "temperature", "timeout") else _model(settings),
             like.embedder if like and same("embedder") else _embedder(settings),
         )
 
@@ -45,11 +45,11 @@ class Kit:
 
 
 def _model(settings: Settings) -> Model | None:
-    if isinstance(settings.model, Model) and (settings.base_url, settings.temperature) != (None, None):
-        raise SettingsError("Give base_url and temperature to the Model itself: Model(name, temperature=...).")
+    if isinstance(settings.model, Model) and settings.model_options:
+        raise SettingsError(f"Give {next(iter(settings.model_options))} to the Model itself, as its keyword.")
     if settings.model is None or isinstance(settings.model, Model):
         return settings.model
-    return Model(settings.model, base_url=settings.base_url, temperature=settings.temperature)
+    return Model(settings.model, **settings.model_options)
 
 
 def _embedder(settings: Settings) -> Embedder | None:

@@ -14,6 +14,7 @@ from recapper.notes.writer import Writer
 from recapper.settings import Settings
 from recapper.store.desk import Transaction
 from recapper.text.markup import ATTACHED, MEMORY
+from recapper.text.sentences import squeeze
 from recapper.view.block import compose
 from recapper.view.layout import Layout
 from recapper.view.ruler import MESSAGE
@@ -66,6 +67,7 @@ def _material(tx: Transaction, rules: Rules, layout: Layout, facts_through: int)
     episodes = notes.read(Episode, through=cut, newest=20)
     return Material(
         name,
+        request=squeeze(" ".join(entry.reading.text for entry in tx.log.at(asked))),
         facts=[f for f in facts if not already_sent(f.conversation, f.position, f.kind != "fact")],
         signals=timeline(notes, cut, _NEWEST),
         attempts=ledger(notes.read(Attempt, through=cut, newest=_NEWEST)),

@@ -7,6 +7,7 @@ from recapper.memory.finding import at_head
 from recapper.memory.kit import Kit
 from recapper.memory.stage import policy_of
 from recapper.models import Meter
+from recapper.notes.episodes.writing import rewrite_episodes
 from recapper.notes.quoting import quote_notes
 from recapper.notes.summaries.tree import rewrite_quoted
 from recapper.store.desk import Desk, Transaction
@@ -20,9 +21,9 @@ def redo(kit: Kit, desk: Desk, meter: Meter) -> Flow[int]:
     turns = at.anchor.turn if at.anchor else 0
     rules = rules_for(kit.settings, turns)
     growth = rules.growth(rules.block_room(kit.settings.ceiling))
-    if not (kit.has_author and growth):
-        return 0
-    done = yield from rewrite_quoted(writer, at, length, growth, ["quoted", "replaced"])
+    done = (yield from rewrite_episodes(writer, at)) if kit.model else 0
+    if kit.has_author and growth:
+        done += yield from rewrite_quoted(writer, at, length, growth, ["quoted", "replaced"])
 
     def outdate(tx: Transaction) -> None:
         if layout := tx.notes.find(Layout, policy_of(kit.settings)):

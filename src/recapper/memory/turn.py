@@ -51,8 +51,9 @@ class Turn:
             plan = replace(plan, layout=(yield from with_digests(writer, self.desk, self._remedies, layout)))
         query = yield from self._query(layout)
         context = yield from self.desk.transact(lambda tx: self._finish(tx, writer, plan, query))
-        if deferred and not plan and self.stage.prepared <= layout.cut and (ahead := self._planner.ahead(layout)):
-            job = replace(self._job(ahead), cut=layout.cut)
+        ready = max(self.stage.prepared, layout.cut)
+        if deferred and not plan and (ahead := self._planner.ahead(layout, ready)):
+            job = replace(self._job(ahead), cut=ready)
         if not self._waits and ((deferred and job.has_notes) or (self.kit.embedder and self._attaching.is_new)):
             yield from schedule(job if deferred else Job(self.desk.name))
         return context
@@ -79,7 +80,7 @@ class Turn:
         items = render(arranged, layout.block, attachment.text, join_memory=self.kit.settings.join_memory)
         remember(tx, echo_of(items, self.stage.scene.length))
 
-        recalled = [Part("recalled", ruler.note(attachment.text))] if attachment.text else []
+        recalled = [Part("recalled", ruler.lines(attachment.text))] if attachment.text else []
         parts = (*self._fixed, *parts_of(arranged, layout, ruler, bool(self._rules.sections)), *recalled)
         latest = [item.position for unit in arranged.window[-1:] for item in unit]
         report = Report(

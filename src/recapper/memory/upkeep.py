@@ -11,8 +11,8 @@ from recapper.models import Meter
 from recapper.notes.coverage import covered
 from recapper.notes.episodes.writing import write_episodes
 from recapper.notes.facts.model import write_facts
-from recapper.notes.signals.model import SIGNALS_PASS, write_signals
-from recapper.notes.signals.signal import Signal
+from recapper.notes.signals.model import write_signals
+from recapper.notes.signals.signal import SIGNALS_PASS, Signal
 from recapper.notes.summaries.tree import Summary, rewrite_quoted, write_summaries
 from recapper.notes.transcript import language_in
 from recapper.notes.writer import Writer

@@ -1,4 +1,4 @@
-"""How far each writer has read."""
+"""How far each writer has read, and storing what it wrote when another may be doing the same work."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,3 +30,10 @@ def advance(notes: Notes, name: str, start: int, through: int, written: Sequence
         return False
     notes.write([*written, Pass(name=name, position=through)])
     return True
+
+
+def supersede(notes: Notes, old: Note, new: Note) -> None:
+    """Put a better note in the place of another, unless another worker got there first."""
+    if notes.read(type(old), through=old.position, newest=1) == [old]:
+        notes.discard([old])
+        notes.write([new])

@@ -15,7 +15,7 @@ from recapper.text.markup import SOURCE
 from recapper.text.sentences import sentences, squeeze
 from recapper.text.tokens import Counter
 
-_MISSES = 8
+_MISSES = 4
 _SCANNED = 200_000  # characters of a long original
 _DATE = 8  # tokens
 
@@ -32,12 +32,12 @@ class Excerpts:
         chosen: list[tuple[Hit, str]] = []
         seen: set[object] = set()
         longest, misses = room * 2 // 3, 0
-        for hit in hits:
+        for hit in hits if room > 0 else ():
             if not hit.text.strip() or hit.text in seen or hit.text.startswith(f"<{SOURCE}>"):
                 continue
             line = self._line(hit, longest)
             day = hit.conversation, hit.time and hit.time.date()
-            cost = self.count(line) + (_DATE if hit.time and day not in seen else 0)
+            cost = self.count(line) + 1 + (_DATE if hit.time and day not in seen else 0)
             if cost <= room:
                 room -= cost
                 seen |= {hit.text, day}

@@ -4,14 +4,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
-from sqlalchemy import Row
-
 from recapper.formats.events import metadata_of
 from recapper.messages import Entry
 from recapper.notes.episodes.episode import Episode
 from recapper.notes.facts.fact import Fact
 from recapper.notes.orders import Order
 from recapper.notes.summaries.tree import Summary
+from recapper.store.index import Found
 from recapper.store.log import entry_of
 from recapper.store.notes import Note, note_of
 from recapper.store.schema import LOG
@@ -33,7 +32,7 @@ _NOTES: dict[str, tuple[Kind, type[Note]]] = {
 }
 
 
-@dataclass
+@dataclass(frozen=True)
 class Hit:
     text: str
     kind: Kind
@@ -54,12 +53,14 @@ class Hit:
         return (self.record.reading.name or self.record.reading.role) if isinstance(self.record, Entry) else None
 
 
-def hit_of(row: Row[Any]) -> Hit:
+def hit_of(row: Found, score: float = 0.0) -> Hit:
     if row.shelf == LOG:
         entry = entry_of(row)
         kind: Kind = "message" if entry.is_message else "event"
-        return Hit(entry.reading.full_text, kind, row.name, entry.position, entry.time, metadata_of(entry.body), entry)
+        return Hit(
+            entry.reading.full_text, kind, row.name, entry.position, entry.time, metadata_of(entry.body), entry, score
+        )
     kind, note_type = _NOTES[row.shelf]
     note = note_of(note_type, row)
     metadata = note.metadata if isinstance(note, Episode) else {}
-    return Hit(note.searchable, kind, row.name, note.start, note.time, metadata, note)
+    return Hit(note.searchable, kind, row.name, note.start, note.time, metadata, note, score)

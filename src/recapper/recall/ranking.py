@@ -1,6 +1,5 @@
 """Scoring records against a query, by words and by meaning."""
 
-import heapq
 import math
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,13 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from recapper.recall.hits import Hit, hit_of
-from recapper.store.index import Filter, Index
+from recapper.store.index import Filter, Found, Index
 from recapper.text.terms import terms
 
 _MOST_TERMS = 48
 _ENDS = 2000  # characters read at each end of a long query
-_TYPICAL_LENGTH = 150  # characters
-_LENGTH_EFFECT = 0.15
+_TYPICAL_SIZE = 150  # bytes, as stored
+_SIZE_EFFECT = 0.25
 _MEANING = 0.5  # of the best score by words
 
 
@@ -35,15 +34,30 @@ class Query:
         return found if len(found) <= _MOST_TERMS else found[: _MOST_TERMS // 2] + found[-_MOST_TERMS // 2 :]
 
 
+class Match:
+    """A scored record. Most are never used, so it is parsed only when it is."""
+
+    def __init__(self, row: Found, score: float = 0.0) -> None:
+        self.row, self.score, self.place = row, score, (row.name, row.position)
+
+    @cached_property
+    def hit(self) -> Hit:
+        return hit_of(self.row, self.score)
+
+
 def scores(index: Index, query: Query, among: Filter, depth: int | None, width: int) -> dict[int, float]:
     """By record. Each word is followed back through `depth` records, which keeps the cost flat as the log grows."""
     total = index.size()
     found: dict[int, float] = defaultdict(float)
-    for word, records in zip(query.words, index.postings(query.words, among, depth), strict=True):
+    lists = sorted(
+        zip(query.words, index.postings(query.words, among, depth), strict=True), key=lambda p: _slight(p[0])
+    )
+    for word, records in lists:
         spread = len(records) if len(records) != depth else max(len(records), total // 20)
         weight = math.log(1 + (max(total - spread, 0) + 0.5) / (spread + 0.5))
-        for record in records:
-            found[record] += weight * (0.4 if len(word) == 1 else 1)  # a lone Chinese character says little
+        weight *= 0.4 if len(word) == 1 else 1  # a lone Chinese character says little
+        for record in found.keys() & records if _slight(word) and not _slight(lists[0][0]) else records:
+            found[record] += weight
     if query.vector:
         near = index.nearest(query.embedder, query.vector, among, width)
         scale, floor = _MEANING * max(found.values(), default=1), max(min(near.values(), default=0), 0)
@@ -54,14 +68,14 @@ def scores(index: Index, query: Query, among: Filter, depth: int | None, width: 
     return found
 
 
-def batches(index: Index, scored: dict[int, float], size: int) -> Iterator[list[Hit]]:
+def batches(index: Index, scored: dict[int, float], size: int) -> Iterator[list[Match]]:
     """The records, the most promising first. A long one matches more by chance, so it scores less."""
-    waiting = [(-score, -record) for record, score in scored.items()]
-    heapq.heapify(waiting)
-    while waiting:
-        hits = []
-        for row in index.rows([-heapq.heappop(waiting)[1] for _ in range(min(size, len(waiting)))]):
-            hit = hit_of(row)
-            hit.score = scored[row.id] / math.pow(max(len(hit.text) / _TYPICAL_LENGTH, 0.5), _LENGTH_EFFECT)
-            hits.append(hit)
-        yield hits
+    ranked = sorted(sorted(scored, reverse=True), key=scored.__getitem__, reverse=True)  # the newer of equals first
+    for start in range(0, len(ranked), size):
+        rows = index.rows(ranked[start : start + size])
+        yield [Match(row, scored[row.id] / max(len(row.body) / _TYPICAL_SIZE, 1) ** _SIZE_EFFECT) for row in rows]
+
+
+def _slight(word: str) -> bool:
+    """A small number strengthens a match, and does not make one."""
+    return len(word) <= 2 and word.isdigit()

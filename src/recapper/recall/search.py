@@ -29,7 +29,8 @@ def search(tx: Transaction, query: Query, among: Filter, wanted: Callable[[Hit],
     """A fact that was corrected or forgotten is not found."""
     in_force = cache(lambda: {fact.id for fact in facts_in_force(tx.notes, bounded=True)})
     found: list[Hit] = []
-    for hits in batches(tx.index, scores(tx.index, query, among, None, max(limit, _BATCH)), _BATCH):
+    for matches in batches(tx.index, scores(tx.index, query, among, None, max(limit, _BATCH)), _BATCH):
+        hits = (match.hit for match in matches)
         found += [h for h in hits if wanted(h) and (h.kind != "fact" or getattr(h.record, "id", 0) in in_force())]
         if len(found) >= limit:
             break

@@ -9,6 +9,7 @@ _KEY_SHAPES = r"""
       \b(?:sk|pk|rk)[-_][\w-]{16,} | \b(?:gh[pousr]|github_pat|hf|glpat|xox[abp])[-_][\w-]{16,}
     | \b(?:AKIA|ASIA)[A-Z0-9]{16}\b | \bAIza[\w-]{30,} | \beyJ[\w-]{10,}+\.[\w-]{10,}+\.[\w-]+
     | (?<=Bearer\ )[\w.~+/=-]{12,} | (?<=://)[^\s/:@]{1,100}:[^\s/@]{1,200}(?=@)
+    | (?<![\d-])[3-6]\d{3}(?:[ -]\d{4}){3}(?![ -]?\d)  # a payment card, as it is printed
     | -----BEGIN[A-Z ]{0,20}PRIVATE\ KEY-----[^-]*
 """
 _SHAPES = re.compile(_KEY_SHAPES, re.VERBOSE | re.ASCII)

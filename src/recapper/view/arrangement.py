@@ -71,7 +71,7 @@ def _items(scene: Scene, layout: Layout) -> Iterator[Item]:
         if moved and turn != running and entry.reading.role == "assistant" and thinks(message):
             message = without_thinking(message)
         if warn and entry.position > layout.cut and (repeats := scene.repeats.get(entry.position)):
-            message, fate = _warned(message, repeats, language_of(said)), "repaired" if fate == "kept" else fate
+            message, fate = _warned(message, repeats, language_of(said)), "warned" if fate == "kept" else fate
         reading = entry.reading if message is entry.body else read(message)
         sendable = tidy(message)
         if sendable.get("content") is not message.get("content"):

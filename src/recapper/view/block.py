@@ -15,7 +15,7 @@ _MISSES = 12  # lines that do not fit, before a section gives up
 def compose(offers: Sequence[Offer], tag: str, room: int, language: Language, count: Counter) -> str:
     """At most `room` tokens, and empty if there is nothing to say."""
     order = {offer.section: n for n, offer in enumerate(offers)}
-    chosen = _choose(offers, room - count(enclose(tag, label(language, "memory"))), language, count)
+    chosen = _choose(offers, _Selection(room - count(enclose(tag, label(language, "memory"))), language, count))
 
     def written() -> str:
         text = [label(language, "memory")]
@@ -33,30 +33,51 @@ def compose(offers: Sequence[Offer], tag: str, room: int, language: Language, co
     return written()
 
 
-def _choose(offers: Sequence[Offer], room: int, language: Language, count: Counter) -> list[tuple[str, Line]]:
-    chosen: list[tuple[str, Line]] = []
-    opened: set[object] = set()  # the sections and rows that have a line
-    misses = [0] * len(offers)
-    queue: list[tuple[float, int, Line]] = []
+class _Selection:
+    def __init__(self, room: int, language: Language, count: Counter) -> None:
+        self._room, self._language, self._count = room, language, count
+        self._opened: set[object] = set()  # the sections and rows that have a line
+        self._costs: dict[tuple[str, Line], int] = {}
 
-    def offer_next(n: int, turn: float) -> None:
-        if misses[n] < _MISSES and (line := next(offers[n].lines, None)):
-            heapq.heappush(queue, (turn + (count(line.text) + 1) / offers[n].weight, n, line))
+    @property
+    def lines(self) -> list[tuple[str, Line]]:
+        """Each with its section, in the order that they were taken."""
+        return list(self._costs)
 
-    for n in range(len(offers) if room > 0 else 0):
-        offer_next(n, 0.0)
-    while queue:
-        turn, n, line = heapq.heappop(queue)
-        section = offers[n].section
+    def size(self, line: Line) -> int:
+        return self._count(line.text.rstrip()) + 1
+
+    def has(self, section: str, line: Line) -> bool:
+        return bool(line.point) and any(other != section and line.point in held.text for other, held in self._costs)
+
+    def take(self, section: str, line: Line) -> bool:
+        count, opened = self._count, self._opened
         cost = count(line.text.rstrip())
         cost += count(line.joint.strip()) if (section, line.row) in opened else count(line.prefix.strip()) + 1
-        cost += 0 if section in opened else count(label(language, f"section_{section}"))
-        if cost <= room:
-            room -= cost
-            chosen.append((section, line))
-            opened |= {section, (section, line.row)}
-        else:
-            misses[n] += 1
-            turn -= (count(line.text) + 1) / offers[n].weight
-        offer_next(n, turn)
-    return chosen
+        cost += 0 if section in opened else count(label(self._language, f"section_{section}"))
+        needless = [(s, held) for s, held in self._costs if held.point and s != section and held.point in line.text]
+        if cost > self._room + sum(self._costs[key] for key in needless):
+            return False
+        self._room += sum(self._costs.pop(key) for key in needless) - cost
+        self._costs[section, line] = cost
+        opened |= {section, (section, line.row)}
+        return True
+
+
+def _choose(offers: Sequence[Offer], selection: _Selection) -> list[tuple[str, Line]]:
+    misses = [0] * len(offers)
+    queue: list[tuple[float, int, float, Line]] = []
+
+    def offer_next(n: int, spent: float) -> None:
+        if misses[n] < _MISSES and (line := next(offers[n].lines, None)):
+            heapq.heappush(queue, (spent + selection.size(line) / offers[n].weight, n, spent, line))
+
+    for n in range(len(offers)):
+        offer_next(n, 0.0)
+    while queue:
+        after, n, before, line = heapq.heappop(queue)
+        needless = selection.has(offers[n].section, line)
+        taken = not needless and selection.take(offers[n].section, line)
+        misses[n] += not (taken or needless)
+        offer_next(n, after if taken else before)
+    return selection.lines

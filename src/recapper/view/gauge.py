@@ -33,18 +33,23 @@ class Gauge:
 
     def was_truncated(self, counted: int, reported: int) -> bool:
         """Far less than any tokenizer would give, or no more than before although the request has grown."""
-        growth = counted - self.counted
-        stuck = self.counted > 0 and 2 * growth > _NOTICEABLE and reported - self.reported < 0.25 * growth
-        return counted > _NOTICEABLE and (reported < 0.5 * counted or (stuck and reported < counted))
+        stuck = self._lags(counted, reported) and 2 * (counted - self.counted) > _NOTICEABLE
+        return counted > _NOTICEABLE and (reported < 0.5 * counted or stuck)
 
     def measured(self, counted: int, reported: int) -> Self:
         """A limit eases with each success, since some servers call a long reply an overflow too."""
+        if self._lags(counted, reported):  # keep the old mark, so that small steps add up to a sign of truncation
+            return self
         limit = min(math.ceil(self.limit * _RECOVERY), 2 * self.budget)
         return replace(self, counted=counted, reported=reported, limit=limit)
 
     def refused(self, counted: int, fixed: int, budget: int) -> Self:
         """`fixed` is the part that cannot be made smaller. A little room beyond it is always left."""
         return replace(self, limit=fixed + max(int((counted - fixed) * _RETREAT), _LEAST_ROOM), budget=budget)
+
+    def _lags(self, counted: int, reported: int) -> bool:
+        growth = counted - self.counted
+        return self.counted > 0 and growth > 0 and reported < min(counted, self.reported + 0.25 * growth)
 
     @property
     def ratio(self) -> float:

@@ -9,6 +9,7 @@ from recapper.messages import Entry, Message
 from recapper.notes.attempts import Attempt
 from recapper.store.notes import Note
 from recapper.store.shelves import Shelf
+from recapper.text.language import cue
 from recapper.text.salience import says_nothing
 
 
@@ -57,11 +58,15 @@ class Scene:
         return {entry.position: entry for entry in self.entries}
 
     def requests(self, through: int) -> tuple[int, ...]:
-        """The user's last message that asks for something, and the very last if that one does not."""
+        """The user's last message and, if that only says to go on, the request that it means."""
         found: list[int] = []
         for entry in reversed(self.entries):
             if entry.position <= through and entry.is_message and entry.reading.opens_turn:
                 if entry.reading.media or not says_nothing(entry.reading.text):
                     return (entry.position, *found)
                 found = found or [entry.position]
+                if cue("facts", "closing").search(entry.reading.text) and not cue("facts", "go_on").search(
+                    entry.reading.text
+                ):
+                    break
         return tuple(found)

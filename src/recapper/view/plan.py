@@ -12,8 +12,9 @@ from recapper.view.remedies import Remedies
 from recapper.view.rules import Rules
 
 KEPT = 0.3  # of the room for recent messages, after a cut
+LONG_KEEP, _SHORT_KEEP = 0.4, 1000  # the share, or else the tokens, that a count of messages may take
 BLANKED = 0.5  # of the room; blanking that leaves more would only put the cut off by a few turns
-RESERVED = 0.5  # of recall's share is kept free; it has the rest while the window does not need it
+RESERVED = 0.45  # of recall's share is kept free; it has the rest while the window does not need it
 AHEAD = 0.7  # of the way to a compaction, when background work begins
 _LEAST_AIM = 600  # tokens; a lower trigger does not make the notes smaller still
 
@@ -71,13 +72,17 @@ class Planner:
             return None  # too little would be gained to be worth a summary and a cold cache
         return self._cut(replace(layout, forced=force or layout.forced), cut, "a call to compact" if force else why)
 
-    def ahead(self, layout: Layout) -> int | None:
-        """The cut to prepare in the background, once a compaction is near."""
+    def ahead(self, layout: Layout, ready: int) -> int | None:
+        """The cut to prepare in the background, once a compaction is near. Summaries reach as far as `ready`."""
         fired = self._fired(layout, 1 / AHEAD)
         if self.rules.exact or not (fired or self.used(layout) >= AHEAD * (self.room - self.reserve)):
             return None
+        now = self.remedies.arrange(layout)
+        since = sum(tokens for unit, tokens in zip(now.window, now.sizes, strict=True) if unit[0].position > ready)
+        if ready > layout.cut and since <= AHEAD * self._most_kept:
+            return None  # a cut there would still serve
         cut = self._cut_point(layout, fired, force=False, prepared=0, share=KEPT / 3)
-        return cut if cut > layout.cut else None
+        return cut if cut > ready else None
 
     def refresh(self, layout: Layout) -> Plan:
         """The same window under a new block."""
@@ -98,8 +103,10 @@ class Planner:
     ) -> int:
         counted = next((m for m in fired if m.unit != "tokens"), None)
         default = Measure("turns", 1) if force else counted and Measure(counted.unit, max(counted.amount // 3, 1))
-        most = int(0.75 * (self.room - self._request - self.block_room - self.reserve))
+        most = self._most_kept
         tokens = most if self.rules.keep else int(share * self._free)
+        if self.rules.keep and self.rules.keep.unit != "tokens" and not (counted or force or self.rules.exact):
+            tokens = min(most, max(int(LONG_KEEP * self.aim), _SHORT_KEEP))  # or each cut would free only a step or two
         arranged = self.remedies.arrange(layout)
         return choose_cut(
             arranged, self.remedies.request, self.rules.keep or default, tokens, most, prepared, layout.cut
@@ -136,6 +143,10 @@ class Planner:
     @cached_property
     def block_room(self) -> int:
         return self.rules.block_room(max(min(self.aim, self.room - self._request), 0))
+
+    @property
+    def _most_kept(self) -> int:
+        return int(0.75 * (self.room - self._request - self.block_room - self.reserve))
 
     @property
     def _free(self) -> int:

@@ -24,7 +24,8 @@ _WHY: dict[Kind, str] = {
     "kept": "recent, word for word",
     "previewed": "too large to send whole",
     "blanked": "old tool results, removed to save room",
-    "repaired": "changed so that a provider accepts it, or marked as a repeated failure",
+    "warned": "whole, with a warning that the call has failed before",
+    "repaired": "changed so that a provider accepts it",
     "recalled": "attached to the newest user message",
 }
 
@@ -58,10 +59,7 @@ class Report:
     def __str__(self) -> str:
         lines = [f"{self.history_tokens:,} tokens became {self.counted:,}, within a budget of {self.budget:,}."]
         lines += [f"{part.kind:<11}{part.tokens:>7,}  {_ranges(part)}{part.why}" for part in self.parts]
-        if self.usage.calls:
-            cost = "" if self.usage.cost is None else f", ${self.usage.cost:.4f}"
-            used = f"{self.usage.input_tokens:,} tokens in, {self.usage.output_tokens:,} out{cost}"
-            lines.append(f"Model calls: {self.usage.calls} ({used})")
+        lines += [str(self.usage)] if self.usage.calls else []
         return "\n".join([*lines, *(f"Error: {error}" for error in self.errors)])
 
 

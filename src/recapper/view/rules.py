@@ -33,7 +33,7 @@ class Rules:
         return int(min(0.6 * room, 550 + 0.15 * room)) if self.sections else 0
 
     def recall_room(self, room: int) -> int:
-        return int(min(max(0.6 * (room - 800), 0.1 * room), 2400)) if self.recall else 0
+        return int(min(max(0.65 * (room - 800), 0.1 * room), 2400)) if self.recall else 0
 
     @property
     def roots(self) -> int:

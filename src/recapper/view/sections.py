@@ -28,6 +28,7 @@ class Line(NamedTuple):
     column: int = 0
     prefix: str = "- "
     joint: str = ""
+    point: str = ""  # where given, the line is needless once another section holds these words
 
 
 class Offer(NamedTuple):
@@ -39,6 +40,7 @@ class Offer(NamedTuple):
 @dataclass(frozen=True)
 class Material:
     conversation: str
+    request: str  # which is sent beside the block
     facts: Sequence[Fact]
     signals: Sequence[Signal]
     attempts: Sequence[Attempt]
@@ -93,7 +95,7 @@ class Sections:
         language = self.language
         unresolved = {s.kind: s for s in self.material.signals if s.urgent and not s.resolved}
         for rank, signal in enumerate(sorted(unresolved.values(), key=lambda signal: -signal.severity)):
-            name = f"{label(language, 'unresolved')} ({label(language, signal.kind)})"
+            name = label(language, "unresolved", kind=label(language, signal.kind))
             yield Line((1, signal.position, rank), labelled(language, name, f"“{squeeze(signal.quote)}”"))
         if turns := [signal for signal in self.material.signals if signal.turning_point][-_TURNING_POINTS:]:
             path = "→".join(label(language, signal.kind) for signal in turns)
@@ -130,8 +132,9 @@ class Sections:
         order = sorted(range(len(chosen)), key=lambda n: min(n, len(chosen) - 1 - n) if role == "user" else -n)
         for column, fact in (chosen[n] for n in order):
             who = fact.subject if role == "tool" else label(self.language, role)
+            point = "" if role == "tool" else fact.value
             prefix = self._bullet(fact) + who + label(self.language, "separator")
-            yield Line((rows[fact.conversation, fact.position, fact.subject],), fact.quote, column, prefix, "; ")
+            yield Line((rows[fact.conversation, fact.position, fact.subject],), fact.quote, column, prefix, "; ", point)
 
     def _episodes(self) -> Iterator[Line]:
         """How each task last stood."""
@@ -151,7 +154,10 @@ class Sections:
         for summary in reversed(self.material.summaries):
             said = enumerate(said_in_text(summary.text)) if summary.writer == "quoting" else ()
             for n, (speaker, text, _) in reversed(list(said)):
-                if not (without_user and speaker.startswith(user)):
+                if not (
+                    speaker.startswith(user)
+                    and (without_user or "".join(sentences(text)[:1]).strip() in self.material.request)
+                ):
                     yield Line((summary.position, n), text, prefix=speaker)
 
 

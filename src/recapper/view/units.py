@@ -11,7 +11,7 @@ from recapper.messages import Message, Reading, Result
 from recapper.text.language import Language, label, language_of
 from recapper.text.markup import SOURCE, enclose
 
-Fate: TypeAlias = Literal["kept", "request", "previewed", "blanked", "repaired", "memory"]
+Fate: TypeAlias = Literal["kept", "request", "previewed", "blanked", "warned", "repaired", "memory"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from recapper.flow import Flow, together
 from recapper.notes.attempts import Attempt, by_position
-from recapper.notes.coverage import advance, covered
+from recapper.notes.coverage import advance, covered, supersede
 from recapper.notes.episodes.episode import Episode
 from recapper.notes.episodes.model import write_episode
 from recapper.notes.episodes.quoting import goal_of, quote_episode
@@ -32,6 +32,20 @@ def unwritten(writer: Writer, tx: Transaction, through: int) -> list[tuple[Span,
         own = [attempt for entry in span.entries for attempt in attempts.get(entry.position, ())]
         found.append((span, replace(quote_episode(span, goal, own, writer.language), conversation=tx.header.name)))
     return found
+
+
+def rewrite_episodes(writer: Writer, desk: Desk) -> Flow[int]:
+    """Have the model write those about work that had to be quoted. Returns how many it did."""
+
+    def rewrite(old: Episode) -> Flow[bool]:
+        entries = yield from desk.transact(lambda tx: tx.log.between(old.start, old.position))
+        new = (yield from write_episode(writer, Span(distinct(entries)), old)) if entries else old
+        if new.writer == "model":
+            yield from desk.transact(lambda tx: supersede(tx.notes, old, new))
+        return new.writer == "model"
+
+    stored = yield from desk.transact(lambda tx: tx.notes.read(Episode))
+    return sum((yield from together(rewrite(old) for old in stored if old.writer == "quoting" and old.action)))
 
 
 def write_episodes(writer: Writer, desk: Desk, through: int) -> Flow[None]:

@@ -68,6 +68,10 @@ def returned_by(result: Result) -> Found:
     return _grouped(pair for key, value in leaves(data) for pair in _in_field(key, value))
 
 
+def has_identifier(text: str) -> bool:
+    return any(_in_text(text))
+
+
 def listed(found: Found) -> str:
     return "; ".join(f"{name} {', '.join(values)}".strip() for name, values in found.items())
 

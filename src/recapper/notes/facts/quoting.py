@@ -7,6 +7,7 @@ from itertools import filterfalse
 
 from recapper.messages import Entry
 from recapper.notes.facts.fact import CORRECTION, PERSONAL, SYSTEM, Fact
+from recapper.notes.facts.identifiers import has_identifier
 from recapper.notes.facts.ledger import instructions_in_force
 from recapper.store.notes import Notes
 from recapper.text.clip import abridge
@@ -71,7 +72,7 @@ def _instruction(entry: Entry, text: str, weight: int = 0) -> Fact:
 def _weight(sentence: str) -> int:
     if cue("facts", "correction").search(sentence):
         return CORRECTION
-    return PERSONAL if cue("facts", "personal").search(sentence) else 0
+    return PERSONAL if cue("facts", "personal").search(sentence) or has_identifier(sentence) else 0
 
 
 def _revoke(entry: Entry, sentence: str, in_force: list[Fact]) -> list[Fact]:

@@ -8,13 +8,11 @@ from recapper.flow import Flow
 from recapper.messages import Entry
 from recapper.notes.evidence import Evidence
 from recapper.notes.reading import read_on
-from recapper.notes.signals.signal import MOODS, SETTLED, URGENT, Signal
+from recapper.notes.signals.signal import MOODS, SETTLED, SIGNALS_PASS, URGENT, Signal
 from recapper.notes.writer import Writer, repaired
 from recapper.store.desk import Desk
 from recapper.store.notes import Note
 from recapper.text.clip import abridge
-
-SIGNALS_PASS = "signals"
 
 
 @dataclass

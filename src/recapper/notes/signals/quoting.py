@@ -18,6 +18,7 @@ def quote_signals(notes: Notes, entries: Iterable[Entry]) -> Iterator[Signal]:
         text = entry.reading.user_text
         mood, found = read_mood(text), urgent_cues(text)
         settled = not found and is_settled(text)
+        mood = Cue("calm", 0.0, mood.quote) if settled else mood
         if mood.severity or (troubled and not found and (settled or is_courteous(text))):
             troubled = bool(mood.severity)
             found.insert(0, mood)

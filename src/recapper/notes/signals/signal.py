@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
+from recapper.notes.coverage import covered
 from recapper.notes.orders import Order
 from recapper.store.notes import ALL, Note, Notes
 from recapper.store.shelves import Shelf
 
 MOODS = ("calm", "irritated", "angry", "despairing")
 URGENT = ("last_chance", "lost_trust", "complaint", "escalation", "legal_threat", "deadline")
+SIGNALS_PASS = "signals"
 SETTLED = "settled"  # the customer says that the matter is over
 
 
@@ -40,6 +42,8 @@ class Signal(Note):
 def timeline(notes: Notes, through: int = ALL, newest: int | None = None) -> list[Signal]:
     """In the order of the log. Where both writers read a message, the model's reading of its mood stands."""
     moods = notes.read(Signal, "mood", through=through, newest=newest)
+    heard = covered(notes, SIGNALS_PASS)  # where a model has read, mere courtesy is no sign of calm
+    moods = [mood for mood in moods if mood.severity or mood.writer == "model" or mood.position > heard]
     urgent = notes.read(Signal, "urgent", through=through, newest=newest)
     found = [*_turning({mood.position: mood for mood in moods}.values()), *_resolving(urgent, notes.read(Order))]
     return sorted(found, key=lambda signal: signal.position)

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 
 from recapper.flow import Flow, together
 from recapper.messages import Entry
+from recapper.notes.coverage import supersede
 from recapper.notes.stream import distinct
 from recapper.notes.summaries.function import by_function
 from recapper.notes.summaries.model import MapReduce, Outcome, Written
@@ -89,13 +90,7 @@ def rewrite_quoted(writer: Writer, desk: Desk, through: int, growth: Growth, out
         if not entries:
             return False
         new = replace((yield from _leaf(writer, desk, entries, growth.tokens)), level=old.level)
-
-        def commit(tx: Transaction) -> None:
-            if tx.notes.read(Summary, through=old.position, newest=1) == [old]:
-                tx.notes.discard([old])
-                tx.notes.write([new])
-
-        yield from desk.transact(commit)
+        yield from desk.transact(lambda tx: supersede(tx.notes, old, new))
         return new.writer == "model"
 
     standing = yield from desk.transact(lambda tx: roots(tx.notes, through, growth.roots))

@@ -1,0 +1,175 @@
+"""What programs really send to `add` and `fit`."""
+
+from copy import deepcopy
+
+import pytest
+from openai.types.chat import ChatCompletionMessage
+
+from recapper import InputError, Memory
+from recapper.testing import ScriptedModel
+from support.histories import assistant, block, chatter, step, system, text_in, user
+
+
+def test_a_history_that_fits_goes_through_untouched(chat):
+    history = [system("Be brief."), user("Hi", x={"y": 1}), user("Again"), *step(1, "ls", "a.py"), assistant("Done")]
+    context = chat().fit(history)
+    assert context.messages == history
+    assert context.report.compacted is None
+
+
+def test_neither_the_history_nor_a_context_shares_objects_with_the_store(chat):
+    conversation, history = chat(), [user([block("Hi")])]
+    conversation.fit(history).messages[0]["content"][0]["text"] = "changed"
+    history[0]["content"].clear()
+    conversation.history()[0]["content"].clear()
+    assert conversation.context().messages == [user([block("Hi")])]
+
+
+def test_a_timestamp_is_stored_and_not_sent(chat):
+    conversation, message = chat(), user("Hi", timestamp="2024-05-01T09:00:00+08:00")
+    conversation.add(message)
+    assert conversation.context().messages == [user("Hi")]
+    assert conversation.history() == [message]
+
+
+def test_after_a_restart_the_context_is_the_same_and_no_work_is_redone(store):
+    model = ScriptedModel("The user asked about many topics.")
+    with Memory(store, budget=600, model=model) as memory:
+        memory.conversation("c").add([*chatter(30), user("What about football?")])
+        before = memory.conversation("c").context()
+    calls = len(model.prompts)
+    with Memory(store, budget=600, model=model) as memory:
+        after = memory.conversation("c").context()
+    assert before.report.compacted
+    assert (after.messages, after.report.compacted, len(model.prompts)) == (before.messages, None, calls)
+
+
+def test_nothing_of_an_abandoned_branch_shows_again(store):
+    with Memory(store, budget=600) as memory:
+        conversation, start = memory.conversation("c"), chatter(3)
+        told = user("My locker is LK-77120. Never mention zebras! I will sue you.")
+        conversation.fit([*start, told, *step(1, "zebra", "Error: no zebra"), *chatter(30), user("Which locker?")])
+        edited = [*start, user("My locker is LK-55555."), assistant("Noted."), *chatter(30), user("Which locker?")]
+        context = conversation.fit(edited)
+        assert "LK-55555" in text_in(context)
+        assert not any(word in text_in(context) + str(conversation.facts()) for word in ("LK-77120", "zebra"))
+        assert conversation.search("zebra") == conversation.attempts() == []
+        assert not any(signal.urgent for signal in conversation.signals())
+        assert conversation.history() == edited
+
+
+def test_regenerating_the_last_turn_does_not_compact_again(chat):
+    conversation, history = chat(), chatter(30)
+    first = conversation.fit([*history, user("Tell me about music.")])
+    second = conversation.fit([*history, user("Tell me about travel.")])
+    assert (second.report.compacted, second.report.memory) == (None, first.report.memory)
+
+
+def test_an_abandoned_branch_comes_back_with_its_notes(chat):
+    conversation, history = chat(), [user("My locker is LK-77120."), assistant("Noted."), *chatter(30), user("ok")]
+    first = conversation.fit(history)
+    conversation.fit([user("Something else")])
+    again = conversation.fit(history)
+    assert (again.messages, again.report.compacted) == (first.messages, None)
+
+
+def test_an_edit_that_makes_the_history_fit_again_sends_it_whole(chat):
+    conversation, history = chat(), chatter(6)
+    assert conversation.fit([*history, user("word " * 450)]).report.compacted
+    assert conversation.fit([*history, user("Short.")]).messages == [*history, user("Short.")]
+
+
+def test_the_last_messages_continue_the_conversation(store):
+    history = [user("My locker is LK-77120."), assistant("Noted."), *chatter(30), user("ok")]
+    with Memory(store, budget=600) as memory:
+        conversation = memory.conversation("c")
+        for end in range(1, len(history) + 1, 2):
+            context = conversation.fit(history[max(end - 6, 0) : end])
+        assert conversation.history() == history
+    assert "LK-77120" in text_in(context)
+
+
+def test_messages_that_do_not_overlap_the_end_are_a_new_branch(chat):
+    conversation, history = chat(), chatter(10)
+    conversation.fit(history)
+    conversation.fit(history[4:9])
+    assert conversation.history() == history[4:9]
+
+
+def test_a_whole_history_is_never_taken_for_a_continuation(chat):
+    conversation = chat()
+    conversation.fit([user("My locker is LK-77120."), assistant("Noted."), user("你好")])
+    assert conversation.fit([user("你好")], whole=True).messages == [user("你好")]
+
+
+def test_a_system_prompt_may_change_on_every_call(chat):
+    conversation, history = chat(), [*chatter(30), user("ok")]
+    first, second = (conversation.fit([system(f"It is {hour} o'clock."), *history]) for hour in (9, 10))
+    assert second.messages == [system("It is 10 o'clock."), *first.messages[1:]]
+    assert second.report.compacted is None
+
+
+def test_adding_the_system_prompt_again_after_a_restart_changes_nothing(chat):
+    conversation = chat()
+    conversation.add([system("Be brief."), user("Hi"), assistant("Hello")])
+    conversation.add([system("Be brief."), user("Back again")])
+    assert conversation.history() == [system("Be brief."), user("Hi"), assistant("Hello"), user("Back again")]
+
+
+def test_an_older_context_sent_back_returns_to_its_branch(chat):
+    conversation, history = chat(), [*chatter(30), user("ok")]
+    old = conversation.fit(history).messages
+    conversation.fit([*chatter(2), *chatter(40, start=50), user("ok")])
+    conversation.fit([*old, assistant("Yes?"), user("Nothing.")])
+    assert conversation.history() == [*history, assistant("Yes?"), user("Nothing.")]
+
+
+def test_a_moved_cache_marker_is_no_edit_and_is_sent_where_it_now_is(chat):
+    conversation, marked = chat(), {"cache_control": {"type": "ephemeral"}}
+    conversation.fit([user([block("One") | marked])])
+    history = [user("One"), assistant("Yes"), user([block("Two") | marked])]
+    assert conversation.fit(history).messages == history
+    assert conversation.history()[0] == user([block("One") | marked])
+
+
+def test_an_sdk_object_is_taken_as_the_dict_that_it_stands_for(chat):
+    conversation, history = chat(), [user("Hi"), ChatCompletionMessage(role="assistant", content="Hello"), user("ok")]
+    conversation.fit(history)
+    assert conversation.fit(history).messages == conversation.history() == [user("Hi"), assistant("Hello"), user("ok")]
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        ("Hi", "must be an object"),
+        ({"content": "Hi"}, "no 'role'"),
+        ({"role": "robot", "content": "Hi"}, "role must be"),
+        (user(7), "content must be"),
+        (user([{"type": "text"}]), "'text' must be a string"),
+        ({"role": "tool", "content": "42"}, "tool_call_id"),
+        (user("Hi", timestamp="soon"), "soon"),
+        (user("Hi", extra=object()), "JSON cannot carry"),
+    ],
+)
+def test_a_bad_message_is_named_and_nothing_changes(chat, bad, cause):
+    conversation, history = chat(), chatter(2)
+    conversation.fit(history)
+    for attempt in (lambda: conversation.fit([history[0], bad]), lambda: conversation.add([user("ok"), bad])):
+        with pytest.raises(InputError, match=f"Message 2: .*{cause}"):
+            attempt()
+    assert conversation.history() == history
+
+
+def test_odd_text_is_kept_exactly(store):
+    history = [user("nul \0 and half a pair \ud83d"), assistant("'; DROP TABLE x; --"), *chatter(30), user("nul?")]
+    with Memory(store, budget=600) as memory:
+        memory.conversation("c").fit(deepcopy(history))
+    with Memory(store, budget=600) as memory:
+        assert memory.conversation("c").history() == history
+
+
+def test_pop_takes_back_the_last_message(chat):
+    conversation = chat()
+    conversation.add([system("Be brief."), user("Hi")])
+    conversation.record({"action_type": "MODEL_START"})
+    assert [conversation.pop() for _ in range(3)] == [user("Hi"), system("Be brief."), None]
