@@ -229,9 +229,7 @@ class Conversation:
         self, take: Callable[[Transaction], Logged] | None, frame: Frame, *, force: bool = False
     ) -> Flow[Context]:
         kit, desk = self._kit, self._desk.for_task()
-        stage = yield from desk.transact(
-            lambda tx: load_stage(tx, kit.settings, take(tx) if take else Logged()), create=take is not None
-        )
+        stage = yield from desk.transact(lambda tx: load_stage(tx, kit.settings, take), create=take is not None)
         yield from announce(kit.settings, self.name, stage.logged.signals)
         turn = Turn(kit, desk.at(stage.head), stage, frame, force)
         self._background.report(self.name, turn.meter)

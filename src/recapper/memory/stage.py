@@ -1,7 +1,7 @@
 """What a turn reads from the store before it decides anything."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from recapper.formats import read
@@ -39,7 +39,7 @@ class Stage:
     orders: list[Order]  # given since the layout was made
     has_others: bool  # the user has other conversations
     prepared: int  # how far there are summaries, in background mode
-    logged: Logged = field(default_factory=Logged)
+    logged: Logged
 
     @property
     def asked(self) -> Entry | None:
@@ -53,8 +53,12 @@ def policy_of(settings: Settings) -> str:
     return repr((*shaping, settings.facts_in_system))
 
 
-def load_stage(tx: Transaction, settings: Settings, logged: Logged, layout: Layout | None = None) -> Stage:
-    policy = policy_of(settings)
+def load_stage(
+    tx: Transaction, settings: Settings, take: Callable[[Transaction], Logged] | None, layout: Layout | None = None
+) -> Stage:
+    """`take` logs the history that the program handed in."""
+    has_others = tx.index.size() > tx.header.length
+    logged, policy = take(tx) if take else Logged(), policy_of(settings)
     layout = layout or tx.notes.find(Layout, policy) or Layout(policy=policy)
     earlier = tx.log.at(sorted({*layout.requests, *layout.pinned}))
     entries = [_as_sent(entry, logged.variants) for entry in (*earlier, *tx.log.after(layout.cut))]
@@ -76,7 +80,7 @@ def load_stage(tx: Transaction, settings: Settings, logged: Logged, layout: Layo
         gauge=Gauge(**tx.header.get("gauge") or {}),
         attachment=Attachment(**attachment) if attachment else None,
         orders=[order for order in orders_within_reach(tx.notes, _NEWEST_ORDERS) if order.id > layout.ordered],
-        has_others=tx.index.size() > tx.header.length,
+        has_others=has_others,
         prepared=summary.position if summary else 0,
         logged=logged,
     )

@@ -118,7 +118,7 @@ class Turn:
 
     def _from_the_start(self) -> Flow["Turn | None"]:
         blank, settings = Layout(policy=self.stage.scene.layout.policy), self.kit.settings
-        stage = yield from self.desk.transact(lambda tx: load_stage(tx, settings, self.stage.logged, blank))
+        stage = yield from self.desk.transact(lambda tx: load_stage(tx, settings, lambda _: self.stage.logged, blank))
         whole = replace(self, stage=replace(stage, system=self.stage.system))  # another caller may have stored its own
         return whole if stage.head == self.stage.head and whole._planner.used(blank) <= whole._planner.room else None
 
