@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, literal, select
@@ -22,7 +22,9 @@ _r = records.c
 _INSERT = records.insert().returning(_r.id, sort_by_parameter_order=True)
 _FOUND = select(_r.position, _r.hash, _r.id, _r.shelf, _r.turn, _r.time, _r.body, conversations.c.name)
 _FOUND = _FOUND.join_from(records, conversations)
-_SIZE = select(func.sum(conversations.c.length)).where(conversations.c.owner == bindparam("user"))
+_ELSEWHERE = select(func.sum(conversations.c.length)).where(
+    conversations.c.owner == bindparam("user"), conversations.c.id != bindparam("ours")
+)
 _BY_ID = _FOUND.where(_r.id.in_(bindparam("ids"))).order_by(_r.id)
 _BATCH = 5000  # ids in one statement
 
@@ -68,9 +70,7 @@ class Index:
 
     def size(self) -> int:
         """The number of entries within reach."""
-        if self._scope.user is None:
-            return self._scope.header.length
-        return int(self._connection.scalar(_SIZE, {"user": self._scope.user}) or 0)
+        return self._scope.header.length + self._size_elsewhere
 
     def postings(self, words: Sequence[str], among: Filter, limit: int | None) -> list[list[int]]:
         return self._backend.postings(self._connection, self._owner, words, self._among(among), limit) if words else []
@@ -100,6 +100,10 @@ class Index:
         run, ours = self._cache.get(self._scope.header.id), self._scope.header.name
         rows: Sequence[Sequence[Any]] = self._connection.execute(statement, values).all()
         return [Found._make((*row, run.entry(*row[:2]) if row[-1] == ours else None)) for row in rows]
+
+    @cached_property
+    def _size_elsewhere(self) -> int:
+        return 0 if self._scope.user is None else self._connection.scalar(_ELSEWHERE, self._scope.values) or 0
 
     @property
     def _owner(self) -> str:

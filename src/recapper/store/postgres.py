@@ -122,6 +122,7 @@ class Postgres:
         self, connection: Connection, owner: str, terms: Sequence[str], among: Among, limit: int | None
     ) -> list[list[int]]:
         values = among.values | {"owner_key": _key(owner), "keys": list(map(_key, terms)), "limit": limit}
+        values["era_size"] = ERA
         return list(connection.scalars(_postings(among.condition), values))
 
     def expect_vectors(self, connection: Connection) -> None:
@@ -166,7 +167,7 @@ class Postgres:
 def _postings(among: ColumnElement[bool]) -> Select[Any]:
     asked = func.unnest(bindparam("keys", type_=ARRAY(BigInteger))).table_valued("key", with_ordinality="place")
     asked = asked.render_derived()
-    newest = _LAST_NUMBER.correlate(None).scalar_subquery() // ERA
+    newest = _LAST_NUMBER.correlate(None).scalar_subquery() // bindparam("era_size", type_=BigInteger)
     eras = func.generate_series(newest, 0, -1).table_valued("era").render_derived()
     in_era = select(_terms.c.record).where(_terms.c.terms.contains(array([asked.c.key, _OWNER + eras.c.era])))
     # The offset and the scalar subquery are fences: they keep the planner from starting at the records.

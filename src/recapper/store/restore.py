@@ -16,12 +16,13 @@ from recapper.formats.intake import admit
 from recapper.messages import Entry, is_event
 from recapper.store.database import Database
 from recapper.store.export import TITLE
-from recapper.store.header import Header, check_name, lock
+from recapper.store.header import ABSENT, Header, check_name, lock
 from recapper.store.index import Index
-from recapper.store.log import Log, chain, row_of_entry
+from recapper.store.log import chain, row_of_entry
 from recapper.store.notes import Note, note_from, row_of_note, text_of_note
 from recapper.store.schema import LOG, records
 from recapper.store.scope import Scope
+from recapper.store.shapes import is_well_formed
 from recapper.store.shelves import CACHES
 from recapper.store.versions import FORMAT
 
@@ -66,25 +67,28 @@ def restore(database: Database, lines: Iterable[str], kinds: Kinds) -> list[str]
 
 
 def _make_room(connection: Connection, database: Database, given: _Conversation) -> Header | None:
-    header = lock(connection, database.backend, given.name, given.user, create=True)
+    """None if the store has it already, perhaps with more after it."""
+    header = lock(connection, database.backend, given.name, None, create=False)
+    if header.id == ABSENT:
+        header = lock(connection, database.backend, given.name, given.user, create=True)
     ours = records.c.conversation == header.id
-    if header.owner == given.user:
-        if not connection.scalar(select(records.c.id).where(ours, records.c.shelf.not_in(CACHES)).limit(1)):
-            connection.execute(records.delete().where(ours))
-            header.move(*given.head)
-            header.put("system", given.system)
-            header.put("attachment", None)
-            header.touch(given.updated)
-            header.save(connection)
-            return header
-        index = Index(connection, database.backend, Scope(header, None), database.cache)
-        log, (position, digest) = Log(connection, header, index, database.cache), given.head
-        if log.has(position, digest) or any(entry.hash == digest for entry in log.at([position], live=False)):
-            return None
-    raise InputError(
-        f"The store has a different conversation named {given.name!r}, so nothing was imported. "
-        "Erase that one, or import into another store."
-    )
+    used = connection.scalar(select(records.c.id).where(ours, records.c.shelf.not_in(CACHES)).limit(1))
+    position, digest = given.head
+    head = select(records.c.id).where(ours, records.c.shelf == LOG, records.c.hash == digest)
+    if header.owner != given.user or (used and position and not connection.scalar(head)):
+        raise InputError(
+            f"The store has a different conversation named {given.name!r}, so nothing was imported. "
+            "Erase that one, or import into another store."
+        )
+    if used:
+        return None
+    connection.execute(records.delete().where(ours))
+    header.move(position, digest)
+    header.put("system", given.system)
+    header.put("attachment", None)
+    header.touch(given.updated)
+    header.save(connection)
+    return header
 
 
 def _read(lines: Iterable[str], kinds: Kinds) -> list[_Conversation]:
@@ -141,6 +145,8 @@ def _conversation(value: dict[str, Any], kinds: Kinds) -> _Conversation:
             row, text = row_of_entry(Entry(*place, time, body, reading)) | {"live": id in live}, reading.full_text
         else:
             note = note_from(kinds[record["shelf"]], body, position=position)
+            if not is_well_formed(note):
+                raise TypeError
             row, text = row_of_note(note, digest) | {"live": record["after"] in live}, text_of_note(note)
         found.records.append(_Record(id, {"turn": None, "key": None, "weight": None} | row, text))
     ids = [record.id for record in found.records]

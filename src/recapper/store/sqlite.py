@@ -60,9 +60,8 @@ class SQLite:
 
     def __init__(self, path: str) -> None:
         self._is_file = path != ":memory:"
-        if self._is_file and not (file := Path(path := str(Path(path).expanduser().absolute()))).exists():
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.touch(mode=0o600)  # SQLite gives its journal files the same mode
+        if self._is_file:
+            path = str(_private(Path(path).expanduser().absolute()))
         self._lock = threading.Lock()
         self.engine = create_engine(
             "sqlite://", creator=lambda: _connect(path), poolclass=StaticPool, hide_parameters=True
@@ -185,6 +184,18 @@ def _postings(among: ColumnElement[bool]) -> Select[Any]:
 def _unscrubbed(connection: Connection) -> int:
     """The number of erasures whose text may still lie in free space."""
     return int(connection.exec_driver_sql("PRAGMA user_version").scalar_one())
+
+
+def _private(file: Path) -> Path:
+    """It never opens a file that exists: closing that would release this process's locks on it."""
+    if not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch(mode=0o600)  # SQLite gives its journal files the same mode
+    elif not file.is_file() or file.stat().st_size == 1:  # SQLite would take one byte for an empty file
+        raise StoreError(f"{file} is not a database.")
+    elif not file.stat().st_size:
+        file.chmod(0o600)
+    return file
 
 
 def _connect(path: str) -> sqlite3.Connection:

@@ -25,7 +25,9 @@ def bring_up_to_date(connection: Connection, backend: Backend, upgrades: Sequenc
         backend.create_index(connection)
         connection.execute(version.insert().values(version=newest))
         return
-    found = connection.execute(version.select()).scalar_one()
+    found = connection.scalar(version.select())
+    if not (isinstance(found, int) and found > 0):
+        raise StoreError("This store has no format version, so it is damaged. Restore it from a backup.")
     if found > newest:
         raise StoreError(f"This store has format {found}, and this release reads up to {newest}. Upgrade recapper.")
     for upgrade in upgrades[found - 1 :]:
