@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 Message: TypeAlias = dict[str, Any]
 Role: TypeAlias = Literal["system", "user", "assistant", "tool"]
+MAX_NESTING = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,8 +80,19 @@ def parse_or_keep(text: str) -> Any:
     """A JSON object or list as data, and any other text as it is."""
     if text.lstrip()[:1] in ("{", "["):
         with suppress(ValueError, RecursionError):
-            return json.loads(text)
+            if is_shallow([data := json.loads(text)]):
+                return data
     return text
+
+
+def is_shallow(level: list[Any]) -> bool:
+    """Whether these values are nested within the limit."""
+    for _ in range(MAX_NESTING + 1):
+        nested = [value for value in level if isinstance(value, dict | list)]
+        level = [child for value in nested for child in (value.values() if isinstance(value, dict) else value)]
+        if not level:
+            return True
+    return False
 
 
 def is_event(body: Message) -> bool:

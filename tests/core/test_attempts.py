@@ -135,3 +135,11 @@ def test_exported_events_import_to_the_same_ledger(chat):
 def test_a_record_needs_an_action(chat):
     with pytest.raises(InputError, match="Event 1: it needs an 'action_type'"):
         chat().record({"payload": "x"})
+
+
+@pytest.mark.parametrize("depth", [90, 950, 100_000])
+def test_deeply_nested_json_in_a_call_or_a_result_is_survived(chat, depth):
+    conversation, nested = chat(), '{"error":' * depth + "1" + "}" * depth
+    made = assistant(None, tool_calls=[{"id": "1", "function": {"name": "f", "arguments": nested}}])
+    assert conversation.fit([user("Go."), made, result("1", nested)]).tokens <= 600
+    assert len(conversation.events()) == 3

@@ -238,3 +238,14 @@ def test_facts_follow_a_user_and_reach_nobody_else(store):
         assert monday.facts().get("user.tier").value == "silver"
         for other in (memory.conversation("a", user="wang"), memory.conversation("b")):
             assert other.fit([user("Which order?")]).messages == [user("Which order?")]
+
+
+def test_a_corrected_identifier_does_not_linger_beside_the_new_one(chat):
+    old, new = (
+        facts(("user.phone", "555-010-7788", "555-010-7788")),
+        facts(("user.phone", "555-010-9900", "555-010-9900")),
+    )
+    conversation = chat(model=fact_model(old, new))
+    say(conversation, "Ring 555-010-7788.")
+    memory = say(conversation, "Make that 555-010-9900.").report.memory
+    assert (memory.count("7788"), memory.count("9900")) == (0, 1)

@@ -215,3 +215,19 @@ def test_after_an_overflow_the_next_context_is_smaller(chat):
     refused = conversation.fit(history)
     conversation.report_overflow(refused)
     assert conversation.fit(history).tokens <= 0.7 * refused.tokens
+
+
+def test_thanks_does_not_bring_back_a_finished_request(chat):
+    conversation = chat()
+    conversation.add([user("Export the ledger."), assistant("The ledger is exported."), user("Thanks!")])
+    assert conversation.compact().messages[0]["content"].startswith("<memory>")
+
+
+def test_the_programs_own_summarizer_gets_the_messages_and_is_checked(chat):
+    history, given = [*chatter(30), user("ok")], []
+    written = chat(summarizer=lambda messages: given.extend(messages) or "Opinions differ.").fit(history)
+    invented = chat(summarizer=lambda messages: "Ticket AB-991 is closed.").fit(history)
+    assert given == history[: len(given)] != []
+    assert "Opinions differ." in written.report.memory
+    assert "AB-991" not in invented.report.memory
+    assert invented.report.errors

@@ -8,12 +8,11 @@ from typing import Any, BinaryIO
 
 from recapper.errors import InputError
 from recapper.formats.transcript import NotAConversationError, read_transcript
-from recapper.messages import Message
+from recapper.messages import MAX_NESTING, Message, is_shallow
 
 __all__ = ["NotAConversationError", "Request", "read_records", "read_request", "read_text"]
 
-_DEEPEST = 100
-_TOO_DEEP = f"The JSON is nested more than {_DEEPEST} levels deep. Flatten it, or store the deep part as a string."
+_TOO_DEEP = f"The JSON is nested more than {MAX_NESTING} levels deep. Flatten it, or store the deep part as a string."
 _WRAPPING = re.compile(r"```|//|/\*|#")
 # A transcript may open with a bracket too, around a time or a title.
 _OPENS_AS_JSON = re.compile(
@@ -95,7 +94,8 @@ def _items(text: str) -> list[Any]:
         raise InputError(_TOO_DEEP) from None
     except ValueError as error:
         raise InputError("The JSON holds a number with too many digits. Put it in quotes.") from error
-    _check_depth(values)
+    if not is_shallow(values):
+        raise InputError(_TOO_DEEP)
     return values[0] if len(values) == 1 and isinstance(values[0], list) else values
 
 
@@ -105,11 +105,3 @@ def _cause(error: json.JSONDecodeError) -> str:
     if _WRAPPING.match(error.doc, error.pos):
         return "remove the comment or code fence"
     return error.msg.removesuffix(" at")
-
-
-def _check_depth(level: list[Any]) -> None:
-    for _ in range(_DEEPEST + 1):
-        nested = (value for value in level if isinstance(value, dict | list))
-        level = [child for value in nested for child in (value.values() if isinstance(value, dict) else value)]
-    if level:
-        raise InputError(_TOO_DEEP)

@@ -6,7 +6,7 @@ from datetime import datetime
 from recapper.errors import InputError
 from recapper.notes.evidence import Evidence
 from recapper.notes.facts.fact import clean_key
-from recapper.notes.facts.ledger import facts_in_force
+from recapper.notes.facts.ledger import fact_named
 from recapper.notes.orders import Action, Order
 from recapper.notes.signals.signal import URGENT
 from recapper.store.desk import Transaction
@@ -17,8 +17,7 @@ _RECENT = 200  # entries that the model may quote from
 
 
 def set_fact(tx: Transaction, action: Action, key: str, value: object) -> None:
-    key, known = clean_key(key), facts_in_force(tx.notes)
-    old = known.get(key)
+    old = fact_named(tx.notes, key := clean_key(key))
     if value is None and old is None:
         raise InputError(f"There is no fact {key!r} to {action}. Give its value too.")
     text = old.value if value is None and old else str(value).strip()
@@ -31,7 +30,7 @@ def set_fact(tx: Transaction, action: Action, key: str, value: object) -> None:
 
 
 def forget_fact(tx: Transaction, key: str) -> None:
-    if (old := facts_in_force(tx.notes).get(clean_key(key))) is None:
+    if (old := fact_named(tx.notes, clean_key(key))) is None:
         raise InputError(f"There is no fact {key!r} to forget. facts() lists the keys.")
     _give(tx, "forget", old.key, old.value)
 

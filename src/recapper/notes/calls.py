@@ -10,7 +10,6 @@ from recapper.text.credentials import names_credential, redact
 from recapper.text.sentences import squeeze
 
 _COMMENTARY = ("description", "explanation", "thought", "timeout")
-_DEEPEST = 12
 
 
 def signature(call: Call) -> str:
@@ -30,13 +29,13 @@ def describe(call: Call, width: int = 80) -> str:
     return abridge(f"{call.name}({', '.join(shown)})", 4 * width) if shown else call.name
 
 
-def leaves(value: Any, key: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
     """Each plain value in JSON data, with the key that is nearest to it."""
     if not isinstance(value, dict | list):
         yield key, value
-    elif depth < _DEEPEST:
+    else:
         for name, item in value.items() if isinstance(value, dict) else ((key, item) for item in value):
-            yield from leaves(item, name, depth + 1)
+            yield from leaves(item, name)
 
 
 def _essentials(call: Call) -> Any:

@@ -12,6 +12,7 @@ from recapper.text.language import cue
 from recapper.text.sentences import squeeze
 
 _ENDS = 200  # characters at each end of a result, where its exit code may stand
+_READ = 20_000  # and that are read for the cause
 _TAIL = 200  # lines
 _LONGEST_REASON = 160
 _TAG = re.compile(r"</?\w+>")
@@ -26,12 +27,13 @@ def why_failed(call: Call, result: Result) -> str | None:
     """None for a success, and for a search that found nothing."""
     data = parse_or_keep(result.text)
     fields = data if isinstance(data, dict) else {}
-    output = "\n".join(value for _, value in leaves(fields) if isinstance(value, str)) if fields else result.text
     code = _exit_code(result.text, fields)
-    lines = [line for raw in output.splitlines() if (line := _TAG.sub("", _code().sub("", raw[:1000])).rstrip())]
-    if not (
-        result.error or code or _says_error(fields) or (code is None and data is result.text and _ends_badly(lines))
-    ):
+    flagged = result.error or code or _says_error(fields)
+    if not flagged and (code == 0 or not isinstance(data, str)):
+        return None
+    output = "\n".join(value for _, value in leaves(fields) if isinstance(value, str)) if fields else result.text
+    lines = [line for raw in _code().sub("", _ends(output)).splitlines() if (line := _TAG.sub("", raw[:1000]).rstrip())]
+    if not (flagged or _ends_badly(lines)):
         return None
     if _found_nothing(call, code, lines):
         return None
@@ -39,6 +41,10 @@ def why_failed(call: Call, result: Result) -> str | None:
     reason = squeeze(" ".join(str(value) for _, value in leaves(stated))) if stated and stated is not True else ""
     reason = reason or _reason(lines) or (f"exit code {code}" if code else "error")
     return abridge(redact(squeeze(reason)), _LONGEST_REASON)
+
+
+def _ends(output: str) -> str:
+    return output if len(output) <= 2 * _READ else f"{output[:_READ]}\n{output[-_READ:]}"
 
 
 def _exit_code(text: str, fields: dict[str, Any]) -> int | None:

@@ -9,7 +9,7 @@ from recapper.notes.episodes.episode import Episode
 from recapper.notes.facts.fact import CORRECTION, Fact
 from recapper.notes.files import Files
 from recapper.notes.signals.signal import Signal
-from recapper.notes.summaries.quoting import said_in_text
+from recapper.notes.summaries.quoting import Said, said_in_text
 from recapper.notes.summaries.tree import Summary
 from recapper.text.clip import abridge
 from recapper.text.language import Language, cue, hanging, label, labelled
@@ -72,7 +72,7 @@ class Sections:
             Offer("identifiers", 10, self._identifiers("tool")),
             Offer("episodes", 1, self._episodes()),
             Offer("summaries", 20, self._written_summaries()),
-            Offer("summaries", 0.5 if "statements" in sections else 8, self._quoted_summaries(quoting_user)),
+            Offer("summaries", 1.5 if "statements" in sections else 8, self._quoted_summaries(quoting_user)),
         ]
         return [offer for offer in every if offer.section in sections]
 
@@ -122,7 +122,7 @@ class Sections:
                 lines.append(Line((row,), text, column, self._bullet(fact)))
                 worth = 100 if fact.weight == CORRECTION else 3 if fact.weight else 0.6 if _asks(text) else 1
                 pieces.append(Piece(text, self.count(text), worth))
-        return (lines[i] for i in by_detail(pieces))
+        yield from (lines[i] for i in by_detail(pieces))
 
     def _identifiers(self, role: str) -> Iterator[Line]:
         """The user's first and latest alike; of the rest, the latest."""
@@ -150,15 +150,22 @@ class Sections:
                 )
 
     def _quoted_summaries(self, without_user: bool) -> Iterator[Line]:
-        user = label(self.language, "user")
-        for summary in reversed(self.material.summaries):
-            said = enumerate(said_in_text(summary.text)) if summary.writer == "quoting" else ()
-            for n, (speaker, text, _) in reversed(list(said)):
-                if not (
-                    speaker.startswith(user)
-                    and (without_user or "".join(sentences(text)[:1]).strip() in self.material.request)
-                ):
-                    yield Line((summary.position, n), text, prefix=speaker)
+        """The user's own words are left to the statements, or to the request."""
+
+        def is_elsewhere(said: Said) -> bool:
+            opening = "".join(sentences(said.text)[:1]).strip()
+            return said.speaker.startswith(label(self.language, "user")) and (
+                without_user or opening in self.material.request
+            )
+
+        lines = [
+            Line((summary.position, n), said.text, prefix=said.speaker)
+            for summary in self.material.summaries
+            if summary.writer == "quoting"
+            for n, said in enumerate(said_in_text(summary.text))
+            if not is_elsewhere(said)
+        ]
+        yield from (lines[i] for i in by_detail([Piece(line.text, self.count(line.text)) for line in lines]))
 
 
 def _parts(statement: Fact) -> list[str]:

@@ -28,7 +28,12 @@ def facts_in_force(notes: Notes, through: int = ALL, *, bounded: bool = False) -
         found += notes.sample(Fact, shelf, modelled if shelf == "statement" else 0, through, *bounds)
     for note in notes.sample(Identifiers, "identifier", 0, through, *(_IDENTIFIER_BOUNDS if bounded else (ALL, 0))):
         found += _identifier_facts(note)
-    return fold(found)
+    return _folded(_in_order(found))
+
+
+def fact_named(notes: Notes, key: str) -> Fact | None:
+    """Only an old quotation takes a look through the whole log."""
+    return facts_in_force(notes, bounded=not key.startswith(("statement.", "identifier."))).get(key)
 
 
 def instructions_in_force(notes: Notes, unwritten: Sequence[Fact]) -> Facts:
@@ -36,12 +41,11 @@ def instructions_in_force(notes: Notes, unwritten: Sequence[Fact]) -> Facts:
     return _folded([*_in_order(stored), *unwritten[-_BOUNDS["instruction"][0] :]])
 
 
-def fold(found: Iterable[Fact | Order]) -> Facts:
-    return _folded(_in_order(found))
-
-
 def _folded(found: Iterable[Fact | Order]) -> Facts:
-    """A newer value takes the place of an older, except that only the program can replace what it pinned."""
+    """A newer value takes the place of an older, except that only the program can replace what it pinned.
+
+    An identifier goes when the fact that held it has moved on.
+    """
     latest: dict[str, Fact] = {}
     for note in found:
         if isinstance(note, Order) and note.action in ("forget", "resolve"):
@@ -57,7 +61,9 @@ def _folded(found: Iterable[Fact | Order]) -> Facts:
             earlier = (*old.history, replace(old, history=())) if old.value not in ("", new.value) else old.history
             new = replace(new, history=earlier[-_HISTORY:])
         latest[new.key] = new
-    return Facts(fact for fact in latest.values() if fact.value)
+    keyed = [fact for fact in latest.values() if fact.kind == "fact"]
+    stale = {old.value for fact in keyed for old in fact.history} - {fact.value for fact in keyed}
+    return Facts(f for f in latest.values() if f.value and not (f.kind == "identifier" and f.value in stale))
 
 
 def _forgets(order: Order, fact: Fact) -> bool:
