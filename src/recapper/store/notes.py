@@ -122,6 +122,11 @@ class Notes:
         row = self._execute(_FIND, shelf=kind.SHELF, key=digest(lookup)).first()
         return note_of(kind, row) if row else None
 
+    def furthest(self, kind: type[N], lookup: str) -> N | None:
+        """As `find`, but on to the head of the branch, however early the work in hand is anchored."""
+        row = self._execute(_FIND, shelf=kind.SHELF, key=digest(lookup), horizon=ALL).first()
+        return note_of(kind, row) if row else None
+
     def find_on_any_branch(self, kind: type[N], lookup: str, newest: int) -> list[tuple[N, bytes]]:
         """Newest first, each with the hash of the entry that it is anchored to."""
         rows = self._execute(_ANY_BRANCH, shelf=kind.SHELF, key=digest(lookup), limit=newest)
