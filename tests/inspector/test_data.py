@@ -2,13 +2,17 @@ import json
 import re
 import stat
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 from recapper import AccessError, InputError, Memory, StoreError
 from recapper.formats import read
 from recapper.inspector import page_for, page_for_stored
+from recapper.notes.signals.signal import MOODS, URGENT
+from recapper.notes.summaries.model import Outcome
 from recapper.testing import ScriptedModel
+from recapper.view.report import Kind
 from support.scoring import command, refusal, shop_chat
 from support.scribe import order_chat
 
@@ -95,6 +99,9 @@ def test_both_languages_have_every_label():
     labels = data_in(page_for(shop_chat(0), budget=500))["labels"]
     shapes = [{key: set(re.findall(r"\{\w+\}", text)) for key, text in labels[each].items()} for each in labels]
     assert shapes[0] == shapes[1]
+    parts = [kind for literal in get_args(Kind) for kind in get_args(literal)]
+    assert len(parts) > 5
+    assert {*parts, *MOODS, *URGENT, *get_args(Outcome)} <= shapes[0].keys()
 
 
 def test_the_command_takes_a_file_or_a_store(tmp_path, monkeypatch):

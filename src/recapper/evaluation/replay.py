@@ -15,6 +15,8 @@ from recapper.memory.memory import Memory
 from recapper.messages import Message, Reading, is_event
 from recapper.view.report import Context
 
+_OF_MODELS = ("model", "base_url", "temperature", "timeout", "summarizer", "embedder")
+
 
 @dataclass(frozen=True)
 class Script:
@@ -62,6 +64,11 @@ class Step:
 def scratch_memory(**settings: Any) -> Memory:
     """A replay leaves nothing behind, hands no job to a queue, and alerts nobody."""
     return Memory(":memory:", **settings | {"background": False, "on_signal": None})
+
+
+def without_models(settings: dict[str, Any]) -> dict[str, Any]:
+    """Settings under which nothing is spent."""
+    return {name: value for name, value in settings.items() if name not in _OF_MODELS}
 
 
 def replay(script: Script, chat: Conversation, watch: Callable[[Step], object]) -> Flow[Step]:

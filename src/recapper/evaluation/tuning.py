@@ -13,6 +13,7 @@ from recapper.evaluation.case import Case
 from recapper.evaluation.details import details_of
 from recapper.evaluation.metrics import METRICS, metric_named
 from recapper.evaluation.rehearsal import Understudy, judging_cost
+from recapper.evaluation.replay import without_models
 from recapper.evaluation.scoring import Evaluation, evaluation, judge_of
 from recapper.flow import Flow, arun, run
 from recapper.memory.kit import Kit
@@ -81,8 +82,7 @@ class Tuning:
         summariser, texts = Meter(), []
         for choice in self.choices:
             if (model := self._kit(choice).model) or self._judge:
-                stand_in = {"model": model and Understudy(model), "base_url": None, "temperature": None}
-                settings = self._settings | choice | stand_in | {"embedder": None, "summarizer": None}
+                settings = without_models(self._settings | choice) | {"model": model and Understudy(model)}
                 for case in self._cases:
                     rehearsed = run(evaluation(case, settings, max_tokens=self._max_tokens))
                     summariser.absorb(rehearsed.usage)

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 from jinja2 import Template
 
-from recapper.evaluation.replay import Script, Step, replay, scratch_memory
+from recapper.evaluation.replay import Script, Step, replay, scratch_memory, without_models
 from recapper.flow import run
 from recapper.formats.files import Request
 from recapper.inspector.notes import notes_as_data
@@ -24,7 +24,6 @@ from recapper.text.language import LANGUAGES, language_of
 
 Progress: TypeAlias = Callable[[int, int], object]
 _SCRIPTS = ("elements", "records", "charts", "notes", "page")
-_NO_CALLS = dict.fromkeys(("model", "base_url", "temperature", "summarizer", "embedder"))
 _NOT_IN_HTML = re.compile("[<\ud800-\udfff]")
 
 
@@ -48,7 +47,7 @@ def page_for_stored(
     **settings: Any,
 ) -> str:
     """The HTML for a stored conversation. It changes nothing in the store, and calls no model."""
-    return _page(conversation, *stored(store, conversation, user), settings | _NO_CALLS, on_progress)
+    return _page(conversation, *stored(store, conversation, user), without_models(settings), on_progress)
 
 
 def _page(title: str, script: Script, kept: Noted | None, settings: dict[str, Any], on_progress: Progress) -> str:

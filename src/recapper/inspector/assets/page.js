@@ -48,7 +48,7 @@ function heading() {
       "dl",
       figure("messages", data.originals.length),
       figure("turns", data.turns.length),
-      figure("compactions", compactions.length),
+      figure(data.stored ? "replayed_compactions" : "compactions", compactions.length),
       figure("budget", data.budget),
     ),
     button(say("other_language"), translate, { id: "language" }),
