@@ -1,0 +1,164 @@
+"""LangChain's summarisation middleware, on recapper."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
+from os import PathLike
+from typing import Any, TypeAlias, cast
+
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
+from langchain_core.messages import AIMessage, AnyMessage, SystemMessage
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+
+from recapper.errors import InputError, SettingsError
+from recapper.flow import Flow, arun, run, wait
+from recapper.langchain.arguments import settings_from
+from recapper.langchain.naming import Place, Sweeper, stamped, stamps
+from recapper.langchain.reading import is_ours, to_core
+from recapper.langchain.restoring import from_core
+from recapper.langchain.tools import calls_tools, recall_tools, schemas_in
+from recapper.langchain.trimming import Trimmer
+from recapper.memory.conversation import Conversation
+from recapper.memory.memory import Memory
+from recapper.models import is_overflow
+from recapper.view.report import Context
+
+Request: TypeAlias = ModelRequest[Any]
+Response: TypeAlias = ModelResponse[Any]
+
+
+class SummarizationMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
+    """Fits each model call into a budget. docs/frameworks.md lists the arguments.
+
+    It takes LangChain's arguments and any setting of `Memory`. `user` is a name, or a function of the run's context.
+    """
+
+    def __init__(
+        self,
+        model: Any = None,
+        *,
+        trigger: Any = None,
+        keep: Any = None,
+        token_counter: Any = None,
+        summary_prompt: str | None = None,
+        trim_tokens_to_summarize: int | None = None,
+        summarizer: Any = None,
+        store: str | PathLike[str] | None = None,
+        memory: Memory | None = None,
+        user: str | Callable[[Any], object] | None = None,
+        trim_state: bool = False,
+        **settings: Any,
+    ) -> None:
+        if memory is not None and (store is not None or not isinstance(memory, Memory)):
+            raise SettingsError("Give either memory=Memory(...), or store= a file path or a PostgreSQL URL.")
+        if not isinstance(store, str | PathLike | None):
+            raise SettingsError(f"store must be a file path or a PostgreSQL URL, not a {type(store).__name__}.")
+        if not (isinstance(user, str | None) or callable(user)):
+            raise SettingsError("user must be a name, or a function of the run's context.")
+        if not isinstance(trim_state, bool):
+            raise SettingsError(f"trim_state must be True or False, not {trim_state!r}.")
+        named = {
+            "model": model,
+            "trigger": trigger,
+            "keep": keep,
+            "token_counter": token_counter,
+            "summary_prompt": summary_prompt,
+            "trim_tokens_to_summarize": trim_tokens_to_summarize,
+            "summarizer": summarizer,
+        }
+        given = {name: value for name, value in named.items() if value is not None} | settings
+        chosen = settings_from(given, memory.settings if memory else None)
+        self.memory = memory.using(**chosen) if memory else Memory(":memory:" if store is None else store, **chosen)
+        if trim_state and not self.memory.durable:
+            raise SettingsError('trim_state=True needs a store that keeps the originals, as in store="chats.db".')
+        self.tools = recall_tools(self._conversation) if self.memory.settings.recall else []
+        self._user = user
+        self._trimmer = Trimmer() if trim_state else None
+        self._sweeper = Sweeper(self.memory) if store is None and memory is None else None
+
+    @property
+    def name(self) -> str:
+        """deepagents replaces its own summariser with the middleware of this name, be it a subclass or not."""
+        return "SummarizationMiddleware"
+
+    def conversation(self, run: str | Mapping[str, Any], *, user: str | None = None) -> Conversation:
+        """The summary, facts, signals and originals of a thread id, a run's config, or a run's result."""
+        match run:
+            case {"messages": messages} if name := next(stamps(messages), None):
+                return self.memory.conversation(name, user=user)
+            case {"configurable": {"thread_id": thread}} | (str() as thread):
+                return self.memory.conversation(str(thread), user=user)
+        raise InputError("conversation takes a thread id, a config that has one, or the result of a run.")
+
+    def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
+        return run(self._call(request, lambda fitted: wait(lambda: handler(fitted))))
+
+    async def awrap_model_call(self, request: Request, handler: Callable[[Request], Awaitable[Response]]) -> Response:
+        return await arun(self._call(request, lambda fitted: wait(_never, lambda: handler(fitted))))
+
+    def after_model(self, state: AgentState[Any], runtime: Runtime[Any]) -> Any:
+        messages = self._trimmer.update(state["messages"]) if self._trimmer else None
+        # The "messages" stream reports each new message in a dict of updates, the summary too, but none in pairs.
+        return Command(update=[("messages", messages)]) if messages else None
+
+    async def aafter_model(self, state: AgentState[Any], runtime: Runtime[Any]) -> Any:
+        return self.after_model(state, runtime)
+
+    def _call(self, request: Request, send: Callable[[Request], Flow[Response]]) -> Flow[Response]:
+        if not calls_tools(request.model):
+            request = request.override(tools=[t for t in request.tools if not any(t is ours for ours in self.tools)])
+        chat = yield from wait(lambda: self._conversation(request.runtime, request.state))
+        # The graph around a subgraph would merge a trimmed state into its own, and so gain the summary at its end.
+        trimmer = None if Place.of(_execution(request.runtime)).path else self._trimmer
+        whole = not trimmer and not any(map(is_ours, request.messages))
+
+        context = yield from _fit(chat, request, whole)
+        try:
+            response = yield from send(_with_context(request, context))
+        except Exception as error:
+            if not is_overflow(error):
+                raise
+            yield from wait(lambda: chat.report_overflow(context))
+            context = yield from _fit(chat, request, whole)
+            response = yield from send(_with_context(request, context))
+
+        if reply := next((message for message in response.result if isinstance(message, AIMessage)), None):
+            # The usage of a reply that ran the provider's own tools adds up several requests.
+            if reply.usage_metadata and all(block["type"] != "server_tool_call" for block in reply.content_blocks):
+                yield from wait(lambda: chat.report_usage(context, reply.usage_metadata))
+            if trimmer:
+                trimmer.plan(reply, request.messages, context)
+        return replace(response, result=[stamped(message, chat.name) for message in response.result])
+
+    def _conversation(self, runtime: Any, state: Any) -> Conversation:
+        name = Place.of(_execution(runtime)).name(state["messages"])
+        if self._sweeper:
+            self._sweeper.used(name)
+        if not callable(self._user):
+            return self.memory.conversation(name, user=self._user)
+        if (user := self._user(runtime.context)) is None:  # no user at all could open anybody's thread
+            raise InputError("The user function found no user in this run's context.")
+        return self.memory.conversation(name, user=str(user))
+
+
+def _fit(chat: Conversation, request: Request, whole: bool) -> Flow[Context]:
+    messages = to_core([request.system_message, *request.messages] if request.system_message else request.messages)
+    tools = schemas_in(request)
+    return wait(
+        lambda: chat.fit(messages, tools=tools, whole=whole), lambda: chat.afit(messages, tools=tools, whole=whole)
+    )
+
+
+def _with_context(request: Request, context: Context) -> Request:
+    messages = from_core(context.messages, {message.id: message for message in request.messages})
+    system = messages.pop(0) if messages and isinstance(messages[0], SystemMessage) else None
+    return request.override(system_message=cast("SystemMessage", system), messages=cast("list[AnyMessage]", messages))
+
+
+def _execution(runtime: object) -> Any:
+    """A request that is made by hand, as in a test, has no runtime."""
+    return getattr(runtime, "execution_info", None)
+
+
+def _never() -> Response:
+    raise NotImplementedError("An async handler is only awaited.")

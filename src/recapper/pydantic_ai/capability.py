@@ -1,0 +1,94 @@
+"""Fitting each request of a run into the budget."""
+
+import asyncio
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from pydantic_ai import RunContext, Tool
+from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.exceptions import RetryModelRequest
+from pydantic_ai.messages import ModelResponse
+from pydantic_ai.models import ModelRequestContext, ModelRequestParameters
+from pydantic_ai.toolsets import FunctionToolset
+
+from recapper.errors import InputError, SettingsError
+from recapper.memory.conversation import Conversation
+from recapper.memory.memory import Memory
+from recapper.models import is_overflow
+from recapper.pydantic_ai.reading import History
+from recapper.pydantic_ai.restoring import request_messages
+from recapper.recall.tools import schemas
+from recapper.view.report import Context
+
+_AS_IT_CAME = {"system", "tools", "kept", "repaired"}  # Pydantic AI makes its own repairs
+
+
+@dataclass
+class Recapper(AbstractCapability[Any]):
+    """Changes what is sent, and never the run's history. The run's `conversation_id` and `user_id` name the log."""
+
+    memory: Memory
+    _sent: Context | None = field(default=None, init=False, repr=False)
+    _refused_step: int | None = field(default=None, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.memory, Memory):
+            raise SettingsError('Give a Memory, as in Recapper(Memory("chats.db", budget=8000)).')
+
+    @classmethod
+    def get_serialization_name(cls) -> None:
+        """An agent's spec cannot hold a `Memory`."""
+
+    async def for_run(self, ctx: RunContext[Any]) -> Self:
+        return replace(self)
+
+    def get_toolset(self) -> FunctionToolset[Any] | None:
+        def tool(name: str, description: str, input_schema: dict[str, Any]) -> Tool[Any]:
+            def call(ctx: RunContext[Any], /, **arguments: Any) -> str:
+                return self._conversation(ctx).run_tool(name, arguments)
+
+            return Tool.from_schema(call, name, description, input_schema, takes_ctx=True)
+
+        return FunctionToolset([tool(**s) for s in schemas("anthropic")]) if self.memory.settings.recall else None
+
+    async def prepare_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        parameters = request_context.model_request_parameters
+        history = History(request_context.messages, [part.content for part in parameters.instruction_parts or ()])
+        chat = await asyncio.to_thread(self._conversation, ctx)
+        self._sent = await chat.afit(history.bodies, system=history.system, tools=_schemas(parameters), whole=True)
+        if {part.kind for part in self._sent.report.parts} <= _AS_IT_CAME:
+            return request_context
+        return replace(request_context, messages=request_messages(history, self._sent))
+
+    async def after_model_request(
+        self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
+    ) -> ModelResponse:
+        # The usage of a reply that ran the provider's own tools adds up several requests.
+        if (sent := self._sent) and not response.native_tool_calls:
+            await asyncio.to_thread(lambda: self._conversation(ctx).report_usage(sent, response.usage.input_tokens))
+        return response
+
+    async def on_model_request_error(
+        self, ctx: RunContext[Any], *, request_context: ModelRequestContext, error: Exception
+    ) -> ModelResponse:
+        if not ((sent := self._sent) and is_overflow(error)) or self._refused_step == ctx.run_step:
+            raise error
+        self._refused_step = ctx.run_step
+        await asyncio.to_thread(lambda: self._conversation(ctx).report_overflow(sent))
+        raise RetryModelRequest from error
+
+    def _conversation(self, ctx: RunContext[Any]) -> Conversation:
+        if ctx.conversation_id is None:
+            raise InputError("This run has no conversation_id.")
+        return self.memory.conversation(ctx.conversation_id, user=ctx.user_id)
+
+
+def _schemas(parameters: ModelRequestParameters) -> list[dict[str, Any]]:
+    shown = [t for t in parameters.function_tools if not t.defer_loading or t.name in parameters.revealed_tool_names]
+    found: list[dict[str, Any]] = [
+        {"name": tool.name, "description": tool.description, "parameters": tool.parameters_json_schema}
+        for tool in (*shown, *parameters.output_tools)
+    ]
+    return found + ([parameters.output_object.json_schema] if parameters.output_object else [])
