@@ -1,6 +1,7 @@
 """Reading an archive that `export` wrote. All of it is stored, or none."""
 
 import json
+import math
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -125,6 +126,8 @@ def _check_title(line: str) -> None:
 def _conversation(value: dict[str, Any], kinds: Kinds) -> _Conversation:
     system = [item.body for item in admit(value["system"] or [])]
     found = _Conversation(value["conversation"], value["user"], float(value["updated"]), system or None)
+    if not math.isfinite(found.updated):
+        raise ValueError
     check_name("conversation", found.name)
     if found.user is not None:
         check_name("user", found.user)
