@@ -7,6 +7,7 @@ python benchmarks/local_model.py --model deepseek:deepseek-flash
 
 import argparse
 import logging
+import math
 import sys
 import time
 from collections import Counter
@@ -19,7 +20,7 @@ EXAMPLES = Path(__file__).parent.parent / "examples"
 OUTCOMES = ("accepted", "repaired", "replaced")
 
 
-def replay(chat: Conversation, request: Request, most: int | None) -> list[int]:
+def replay(chat: Conversation, request: Request, deadline: float) -> list[int]:
     """The size of each context, built wherever the assistant is about to speak."""
     sizes = []
     for end, message in enumerate(request.messages):
@@ -27,7 +28,7 @@ def replay(chat: Conversation, request: Request, most: int | None) -> list[int]:
             context = chat.fit(request.messages[:end], system=request.system, tools=request.tools, whole=True)
             context.report.usage.raise_if_misconfigured()
             sizes.append(context.tokens)
-            if most and len(chat.summaries()) >= most:
+            if time.monotonic() > deadline:
                 break
     return sizes
 
@@ -41,7 +42,7 @@ def main() -> None:
     parser.add_argument("--timeout", type=float, default=600, help="seconds for a request")
     parser.add_argument("--budget", type=int, default=2000)
     parser.add_argument("--preset")
-    parser.add_argument("--summaries", type=int, help="leave a conversation after this many")
+    parser.add_argument("--minutes", type=float, default=math.inf, help="begin no turn of a conversation after this")
     parser.add_argument("--show", action="store_true", help="print each summary and its problems on standard error")
     args = parser.parse_args()
     logging.getLogger("recapper").addHandler(logging.StreamHandler() if args.show else logging.NullHandler())
@@ -52,7 +53,7 @@ def main() -> None:
     for file in args.files or [EXAMPLES / "coding_run.json", EXAMPLES / "support_chat.zh.txt"]:
         with Memory(":memory:", budget=args.budget, model=model, preset=args.preset) as memory:
             chat, start = memory.conversation(file.name), time.monotonic()
-            sizes = replay(chat, read_request(read_text(file)), args.summaries)
+            sizes = replay(chat, read_request(read_text(file)), start + 60 * args.minutes)
             summaries, usage = chat.summaries(), chat.usage
         fared = Counter(summary.outcome for summary in summaries)
         row = [file.name, len(sizes), sum(size > args.budget for size in sizes), *(fared[each] for each in OUTCOMES)]

@@ -31,39 +31,51 @@ def instant(messages: list[Message]) -> str:
     return NOTES if "Reply with JSON" in messages[-1]["content"] else "The orders were checked with the depot."
 
 
-def turn_times(args: argparse.Namespace, *, model: bool, background: bool) -> tuple[list[float], str]:
-    """Milliseconds for each turn, and how many compactions had a model's summary up to their cut."""
+def turn_times(args: argparse.Namespace, model: bool, background: bool) -> tuple[list[float], list[float], str]:
+    """Each turn's time by the clock and in CPU, and how many compactions had a model's summary up to their cut.
+
+    The CPU time is the whole process's, so it includes any background thread that the turn had to share with.
+    """
 
     def slow(messages: list[Message]) -> str:
         time.sleep(args.delay)
         return instant(messages)
 
-    rng, times, ready = random.Random(0), [], []
+    rng, clock, cpu, ready = random.Random(0), [], [], []
     settings = {"budget": args.budget, "model": slow if model else None, "background": background}
     with tempfile.TemporaryDirectory() as folder, Memory(Path(folder, "chats.db"), **settings) as memory:
         chat = memory.conversation("benchmark")
         for _ in range(args.turns):
             asked, answer = exchange(rng)
-            start = time.perf_counter()
+            started, used = time.perf_counter(), time.process_time()
             chat.add(asked)
             context = chat.context()
-            times.append(1000 * (time.perf_counter() - start))
+            clock.append(time.perf_counter() - started)
+            cpu.append(time.process_time() - used)
             chat.add(answer)
             if context.report.compacted:
                 ready.append(chat.summaries()[-1].writer == "model")
             time.sleep(args.pause)
         memory.wait()
-    return times, f"{sum(ready)} of {len(ready)}"
+    return clock, cpu, f"{sum(ready)} of {len(ready)}"
 
 
 def waiting(args: argparse.Namespace) -> None:
-    print("| Summariser | Median, ms | Slowest 1%, mean ms | Slowest, ms | Compactions with a model's summary |")
-    print("|---" * 5 + "|")
+    print("| Summariser | Clock, ms: median | Slowest 1% | CPU, ms: median | Slowest 1% | Summaries ready |")
+    print("|---" * 6 + "|")
     slow = f"{args.delay:g} s a call"
-    for name, model, background in (("none", False, False), (f"{slow}, background", True, True), (slow, True, False)):
-        times, ready = turn_times(args, model=model, background=background)
-        slowest = statistics.mean(sorted(times)[-max(len(times) // 100, 1) :])
-        print(f"| {name} | {statistics.median(times):.1f} | {slowest:,.0f} | {max(times):,.0f} | {ready} |", flush=True)
+    modes = {"none": (False, False), f"{slow}, background": (True, True), f"{slow}, waited for": (True, False)}
+    # They mostly sleep. Side by side, each meets the same load on the machine.
+    with ProcessPoolExecutor(len(modes), get_context("spawn")) as pool:
+        runs = {name: pool.submit(turn_times, args, *mode) for name, mode in modes.items()}
+    for name, run in runs.items():
+        clock, cpu, ready = run.result()
+        print(f"| {name} | {median_and_slowest(clock)} | {median_and_slowest(cpu)} | {ready} |", flush=True)
+
+
+def median_and_slowest(seconds: list[float]) -> str:
+    slowest = sorted(seconds)[-max(len(seconds) // 100, 1) :]
+    return f"{1000 * statistics.median(seconds):,.0f} | {1000 * statistics.mean(slowest):,.0f}"
 
 
 def summarise_log(megabytes: float, with_model: bool) -> tuple[float, float, int]:
@@ -99,8 +111,8 @@ def growth(args: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["waiting", "growth"])
-    parser.add_argument("--turns", type=int, default=600)
-    parser.add_argument("--budget", type=int, default=8000)
+    parser.add_argument("--turns", type=int, default=300)
+    parser.add_argument("--budget", type=int, default=4000)
     parser.add_argument("--delay", type=float, default=5, help="seconds that the summariser takes for a call")
     parser.add_argument("--pause", type=float, default=0.3, help="seconds between turns")
     parser.add_argument("--megabytes", type=float, nargs="+", default=[1, 2, 5, 10])

@@ -10,6 +10,7 @@ WHOLE = "The orders from ORD-1000 to ORD-1079 were discussed."
 def test_with_no_model_it_quotes_within_the_limit(recapper, examples, tmp_path):
     file = examples / "support_chat.zh.txt"
     ran = recapper("summarize", file, "--max-tokens", 120)
+    assert "DD20240501-0042" in ran.out.splitlines()[0]
     assert 60 < estimate(ran.out.strip()) <= 120
     assert all(line[3:8] in file.read_text(encoding="utf-8") for line in ran.out.splitlines())
     assert (ran.err, list(tmp_path.iterdir())) == ("", [])

@@ -50,7 +50,7 @@ def test_a_bad_reply_is_repaired_by_saying_what_was_wrong(fault):
 def test_after_one_failed_repair_the_source_is_quoted(fault):
     summary = recapper.summarize(CHAT, scribe := Scribe(BAD[fault][0]), 100)
     assert (summary.writer, summary.outcome, len(scribe.prompts)) == ("quoting", "replaced", 2)
-    assert summary.text == recapper.summarize(CHAT, max_tokens=100).text
+    assert "User: My kettle, order KT-5521, came broken." in summary.text
     assert "kettle" not in " ".join(summary.usage.errors)  # errors are logged, so they never quote
 
 

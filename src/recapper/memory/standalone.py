@@ -17,7 +17,7 @@ from recapper.notes.summaries import check
 from recapper.notes.summaries.check import Verdict
 from recapper.notes.summaries.model import MapReduce, Outcome
 from recapper.notes.summaries.prompts import summary_prompts
-from recapper.notes.summaries.quoting import quote_summary, said_in, said_in_text
+from recapper.notes.summaries.quoting import quote_summary, said_in, said_in_text, with_opening
 from recapper.notes.transcript import language_in, passages
 from recapper.notes.writer import Writer
 from recapper.settings import Settings
@@ -79,7 +79,7 @@ def _summarize(
     settings = Settings.of(**{"budget": tokens, **given}, model=model)
     writer, read = yield from wait(lambda: _prepare(source, settings))
     if writer.model is None:
-        said = said_in_text(read) if isinstance(read, str) else said_in(read, writer.language)
+        said = said_in_text(read) if isinstance(read, str) else with_opening(said_in(read, writer.language))
         text = yield from wait(lambda: quote_summary(said, tokens, writer.count))
         return Summarized(text, "quoting", "quoted", (), writer.meter)
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from recapper.errors import BadReplyError, ModelError
-from recapper.flow import Flow, together
+from recapper.flow import Flow, together, wait
 from recapper.notes.summaries.grounding import Problem, unsupported
 from recapper.notes.writer import Writer, in_halves
 from recapper.text.chunks import Chunk
@@ -44,8 +44,9 @@ def verify(writer: Writer, summary: str, source: str, context: str = "") -> Flow
     """First by rule, then claim by claim if there is a model. The summary may borrow words from `context`."""
     if not summary.strip():
         return Verdict((Problem("blank", ""),))
-    if (problems := unsupported(summary, source)) and context:
-        problems = unsupported(summary, f"{context}\n{source}")
+    problems = yield from wait(lambda: unsupported(summary, source))
+    if problems and context:
+        problems = yield from wait(lambda: unsupported(summary, f"{context}\n{source}"))
     if problems or writer.model is None:
         return Verdict(tuple(problems))
     try:

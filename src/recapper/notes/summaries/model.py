@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple, TypeAlias, get_args
 
 from recapper.errors import BadReplyError, ModelError, ModelOverflowError
-from recapper.flow import Flow, together
+from recapper.flow import Flow, together, wait
 from recapper.notes.summaries.check import checked
 from recapper.notes.summaries.prompts import Prompts, summary_prompts
 from recapper.notes.summaries.quoting import quote_summary, said_in_text
@@ -74,7 +74,7 @@ class MapReduce:
         self._lock = threading.Lock()
 
     def summarise(self, passages: Iterable[str], tokens: int) -> Flow[Written]:
-        found = self._writer.split(passages, self._beside(tokens))
+        found = yield from wait(lambda: self._writer.split(passages, self._beside(tokens)))  # too slow for a loop
         parts = yield from self._level(found, tokens, self._map)
         if len(found) == len(parts) == 1:
             return parts[0]
@@ -89,7 +89,7 @@ class MapReduce:
             return parts[0]
         shorter = [part.text for part in parts]
         if len(shorter) >= len(texts) and 2 * sum(map(len, shorter)) > sum(map(len, texts)):
-            return self._quote("\n".join(shorter), tokens, "The model's window is too small.").after(parts)
+            return (yield from self._quote("\n".join(shorter), tokens, "The model's window is too small.")).after(parts)
         return (yield from self.reduce(shorter, tokens)).after(parts)
 
     def _level(self, found: Sequence[Chunk], tokens: int, write: _Step) -> Flow[list[Written]]:
@@ -105,7 +105,7 @@ class MapReduce:
                 parts = yield from in_halves(chunk, part)
             except ModelOverflowError as error:
                 self._writer.meter.fail(error)
-                parts = [self._quote(chunk.text, tokens if len(found) == 1 else share, str(error))]
+                parts = [(yield from self._quote(chunk.text, tokens if len(found) == 1 else share, str(error)))]
             with self._lock:
                 self._done += 1
                 self._on_progress(self._done, planned)
@@ -152,11 +152,12 @@ class MapReduce:
             raise
         except ModelError as error:
             writer.meter.fail(error)
-            return self._quote(source, tokens, error.advice if isinstance(error, BadReplyError) else str(error))
+            why = error.advice if isinstance(error, BadReplyError) else str(error)
+            return (yield from self._quote(source, tokens, why))
         return Written(text, "model", "repaired" if problems else "accepted", tuple(problems.splitlines()))
 
-    def _quote(self, source: str, tokens: int, why: str) -> Written:
-        text = quote_summary(said_in_text(source), tokens, self._writer.count)
+    def _quote(self, source: str, tokens: int, why: str) -> Flow[Written]:
+        text = yield from wait(lambda: quote_summary(said_in_text(source), tokens, self._writer.count))
         return Written(text, "quoting", "replaced", tuple(why.splitlines()))
 
     def _beside(self, tokens: int) -> int:

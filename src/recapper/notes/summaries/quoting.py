@@ -18,6 +18,7 @@ from recapper.text.tokens import Counter
 
 _LONGEST = 300  # characters of one sentence
 _MISSES = 20  # sentences that do not fit, before the summary is taken to be full
+_OPENING = 3.0
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _DAY = re.compile(r"\[\d{4}-\d\d-\d\d\]")
 _WORTH = {"user": 1.3, "call": 0.5, "tool": 0.0}  # tool output is left to the identifiers and the ledger of attempts
@@ -47,6 +48,17 @@ def said_in_text(text: str) -> Iterator[Said]:
             line = line.removeprefix(who := speaker_of(line))
         if (worth := worths.get(who, 1)) and not _DAY.fullmatch(line):
             yield Said(who, line, worth)
+
+
+def with_opening(source: Iterable[Said]) -> Iterator[Said]:
+    """For a whole conversation, whose first words of substance from the user say what it is for."""
+    rest = iter(source)
+    for said in rest:
+        if said.worth == _WORTH["user"] and not says_nothing(said.text):
+            yield said._replace(worth=_OPENING)
+            break
+        yield said
+    yield from rest
 
 
 def quote_summary(source: Iterable[Said], tokens: int, count: Counter) -> str:
