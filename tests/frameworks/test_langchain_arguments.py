@@ -54,7 +54,9 @@ def test_the_summary_leads_and_the_state_keeps_everything():
     assert (system.type, system.text) == ("system", "Be brief.")
     assert (summary.type, summary.additional_kwargs) == ("human", {"lc_source": "summarization"})
     assert SUMMARY in summary.text
-    assert kept == history[-2:]
+    assert [message.id for message in kept] == [message.id for message in history[-2:]]
+    assert kept[0] is history[-2]
+    assert kept[1].text.startswith(history[-1].text)
     assert result["messages"][:-1] == history
     assert middleware.conversation(result).summary() == SUMMARY
 

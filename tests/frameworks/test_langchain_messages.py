@@ -75,12 +75,15 @@ def test_a_shortened_call_keeps_its_signature_and_no_copy_of_the_long_arguments(
     assert (sent.id, sent.additional_kwargs, sent.content[:1]) == (reply.id, reply.additional_kwargs, reply.content[:1])
 
 
-def test_an_artifact_that_json_cannot_carry_is_left_on_its_message():
+@pytest.mark.parametrize("circular", [False, True])
+def test_an_artifact_that_json_cannot_carry_is_left_on_its_message(circular):
     class Table:
         def __bool__(self):
             raise ValueError("The truth of a table is ambiguous.")
 
-    artifact, model = Table(), Chat()
+    artifact, model = [] if circular else Table(), Chat()
+    if circular:
+        artifact.append(artifact)
     result = ToolMessage("row\n" * 9000, tool_call_id="c1", artifact=artifact)
     history = [HumanMessage("Query it."), calling("query", "c1"), result]
     create_agent(model, middleware=[SummarizationMiddleware(budget=1500)]).invoke({"messages": history})

@@ -9,7 +9,7 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, Tool
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 
-from recapper import Model, SettingsError
+from recapper import SettingsError
 from recapper.langchain import SummarizationMiddleware
 from support.chat_models import SUMMARY, Chat, Summariser, calling, in_turn, long_chat, text_in, thread
 
@@ -113,7 +113,7 @@ def test_a_bad_summary_is_refused_and_the_turn_goes_on(summary):
 def test_a_summariser_that_hangs_is_left_behind():
     released = threading.Event()
     summariser = Summariser(summary=lambda: released.wait() and SUMMARY)
-    middleware = SummarizationMiddleware(Model(summariser, timeout=0.2), budget=1500)
+    middleware = SummarizationMiddleware(summariser, timeout=0.2, budget=1500)
     try:
         result = create_agent(Chat(), middleware=[middleware]).invoke({"messages": long_chat(60)})
     finally:

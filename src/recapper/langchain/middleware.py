@@ -83,6 +83,7 @@ class SummarizationMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
 
     def conversation(self, run: str | Mapping[str, Any], *, user: str | None = None) -> Conversation:
         """The summary, facts, signals and originals of a thread id, a run's config, or a run's result."""
+        user = self._user if user is None and isinstance(self._user, str) else user
         match run:
             case {"messages": messages} if name := next(stamps(messages), None):
                 return self.memory.conversation(name, user=user)

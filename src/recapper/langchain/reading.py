@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, SystemMessage, ToolMessage
-from pydantic_core import to_jsonable_python
+from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from recapper.formats.content import Part
 from recapper.messages import Message, parse_or_keep
@@ -50,7 +50,7 @@ def body_of(message: BaseMessage) -> Message:
     if not is_ours(message):
         body["id"] = message.id
         if extras := extras_of(message):
-            body[KEY] = jsonable(extras)
+            body[KEY] = {name: jsonable(value) for name, value in extras.items()}
     if isinstance(message, AIMessage):
         return _reply(message, body)
     if isinstance(message, ToolMessage):
@@ -67,7 +67,10 @@ def is_ours(message: BaseMessage) -> bool:
 
 def jsonable(value: Any) -> Any:
     """An object with no JSON form is named by its type: its repr may hold an address, and so differ on each call."""
-    return to_jsonable_python(value, bytes_mode="base64", inf_nan_mode="null", fallback=lambda o: type(o).__name__)
+    try:
+        return to_jsonable_python(value, bytes_mode="base64", inf_nan_mode="null", fallback=lambda o: type(o).__name__)
+    except (ValueError, PydanticSerializationError):  # something in it holds itself, or fails to serialise
+        return type(value).__name__
 
 
 def extras_of(message: BaseMessage) -> dict[str, Any]:
