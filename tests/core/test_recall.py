@@ -144,3 +144,11 @@ def test_a_mistaken_call_is_explained_to_the_model(chat, arguments):
     conversation = chat()
     conversation.add(user("Hi"))
     assert conversation.run_tool("memory_read", arguments).startswith("Error: ")
+
+
+def test_a_question_is_given_more_excerpts_than_a_remark(chat):
+    conversation, history = chat(4000), chatter(150)
+    question, remark = (
+        conversation.fit([*history, user(text)]) for text in ("Who likes football?", "I like football.")
+    )
+    assert len(question.report.recalled) > 3 * len(remark.report.recalled) > 0

@@ -13,7 +13,7 @@ from recapper.notes.writer import Writer
 from recapper.recall.excerpts import Excerpts
 from recapper.recall.hits import Hit
 from recapper.recall.ranking import Query
-from recapper.recall.relevance import relevant
+from recapper.recall.relevance import asks, relevant
 from recapper.store.desk import Transaction
 from recapper.store.notes import digest
 from recapper.text.language import label, labelled
@@ -24,6 +24,7 @@ from recapper.view.layout import Layout
 from recapper.view.rules import Rules
 
 _HEADING = 35  # tokens, with the tags
+_REMARK = 250  # tokens of excerpts for a message that asks nothing: they are never cached, so they are dear
 _PER_MATCH, _FEWEST_MATCHES = 24, 24  # tokens of room for each match that is weighed
 
 
@@ -82,6 +83,7 @@ class Attaching:
             return old
         text, handles, bound = "", list[str](), list(old.bound)
         if asked:
+            share = share if asks(asked.reading.text) else min(share, _REMARK)
             room = min(spare, self.news_room + (share or self.room // 10))
             hits = self._unseen(tx, query, min(layout.reach, asked.position - 1), sent, room) if query else ()
             excerpts = Excerpts(tx.header.name, query or Query(""), writer.language, writer.count)

@@ -20,7 +20,7 @@ class Pass(Note):
 
 
 def covered(notes: Notes, name: str) -> int:
-    last = notes.find(Pass, name)
+    last = notes.furthest(Pass, name)
     return last.position if last else 0
 
 

@@ -15,16 +15,27 @@ from recapper.recall.hits import Hit
 from recapper.recall.ranking import Match, Query, batches, scores
 from recapper.store.index import Filter, Index
 from recapper.store.schema import LOG
+from recapper.text.language import cue
 from recapper.text.numbers import month_named
+from recapper.text.salience import says_nothing
+from recapper.text.sentences import sentences
 from recapper.text.terms import terms
 
 _DEPTH = 200
 _SPREAD = {-2: 0.15, -1: 0.3, 0: 1.0, 1: 0.5, 2: 0.25}  # a match's share for each place near it
 _SITTING, _SPEAKER, _MONTH = 0.3, 1.0, 1.0
 _FAINTEST = 0.15  # of the best score
+_ENDING = 2000  # characters
 _MONTH_IN = re.compile(r"\b([A-Z][a-z]{2,8})\b|(\d{1,2})\s*月|\b\d{4}-(\d\d)\b")
 
 Place = tuple[str, int]
+
+
+def asks(text: str) -> bool:
+    """Whether it has a question or a request that is about something, or points to what was said before."""
+    wanting = (cue("facts", name).search for name in ("question", "request", "looks_back"))
+    said = [sentence for sentence in sentences(text[-_ENDING:]) if not says_nothing(sentence)]
+    return any(any(map(search, said)) for search in wanting)
 
 
 def relevant(index: Index, query: Query, through: int, width: int, speakers: Iterable[str]) -> Iterator[Hit]:
