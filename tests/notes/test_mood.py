@@ -137,3 +137,8 @@ def test_a_cue_at_the_end_of_a_long_message_is_quoted_briefly(padding):
     assert cue.quote.endswith("我要投诉")
     assert cue.quote in text
     assert len(cue.quote) <= 160
+
+
+def test_a_space_before_a_hotline_changes_nothing_and_a_plain_question_is_calm():
+    assert [cue.kind for cue in urgent_cues("我就打 12315 投诉")] == ["complaint"]
+    assert read_mood("普通的三孔插座，行不行？").kind == "calm"
