@@ -1,0 +1,1 @@
+"""recapper beside other context managers, on public conversations. docs/benchmarks.md gives the method."""
