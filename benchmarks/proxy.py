@@ -87,10 +87,10 @@ def provider(streams: int = 1) -> Iterator[str]:
 
 
 @contextmanager
-def proxy(upstream: str, budget: int) -> Iterator[str]:
+def proxy(upstream: str, budget: int, config: str | None) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder:
         options = ["--upstream", upstream, "--port", "0", "--budget", str(budget), "--store", f"{folder}/store.db"]
-        command = [sys.executable, "-m", "recapper.cli", "serve", *options]
+        command = [sys.executable, "-m", "recapper.cli", "serve", *options, *(["--config", config] if config else [])]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
             try:
                 if not (line := process.stderr.readline()).startswith("Listening"):
@@ -112,7 +112,7 @@ def latency(args: argparse.Namespace) -> None:
     print("|---|---|---|---|---|---|")
     named = {"x-conversation-id": "c"}
     cases = {"No ids": {}, "Conversation id": named, "Conversation and user ids": named | {"x-user-id": "u"}}
-    with provider() as upstream, proxy(upstream, args.budget) as url, httpx2.Client(timeout=120) as client:
+    with provider() as upstream, proxy(upstream, args.budget, args.config) as url, httpx2.Client(timeout=120) as client:
 
         def milliseconds(base: str, messages: list[Message], headers: dict[str, str]) -> float:
             body = json.dumps({"model": "m", "messages": messages}).encode()
@@ -151,7 +151,7 @@ def streams(args: argparse.Namespace) -> None:
         async with openai.AsyncOpenAI(base_url=url, api_key="shared", max_retries=0, timeout=120) as client:
             return await asyncio.gather(*(customer(client, n) for n in range(args.streams)), return_exceptions=True)
 
-    with provider(args.streams) as upstream, proxy(upstream, 1500) as url:
+    with provider(args.streams) as upstream, proxy(upstream, 1500, args.config) as url:
         cpu, start = metric(url, "process_cpu_seconds_total"), time.perf_counter()
         outcomes = asyncio.run(everyone(url))
         seconds, cpu = time.perf_counter() - start, metric(url, "process_cpu_seconds_total") - cpu
@@ -167,7 +167,10 @@ def chat(args: argparse.Namespace) -> None:
     """A server that truncates reports a size within its window too, so each is also set against the proxy's count."""
     dice, history = random.Random(0), [{"role": "system", "content": "You are a shop's support assistant. Be brief."}]
     sizes, ratios, budget = [], [], round(0.7 * args.window)
-    with proxy(args.upstream, budget) as url, openai.OpenAI(base_url=url, api_key="none", max_retries=0) as client:
+    with (
+        proxy(args.upstream, budget, args.config) as url,
+        openai.OpenAI(base_url=url, api_key="none", max_retries=0, timeout=None) as client,
+    ):
         for turn in range(1, args.chat_turns + 1):
             history.append(question(dice))
             raw = client.chat.completions.with_raw_response.create(model=args.model, messages=history, max_tokens=8)
@@ -177,9 +180,7 @@ def chat(args: argparse.Namespace) -> None:
             ratios.append(sizes[-1] / int(raw.headers["x-recapper-tokens-after"]))
             print(f"Turn {turn}: {before} tokens became {sizes[-1]} ({ratios[-1]:.2f})", file=sys.stderr)
         counts = [metric(url, f"recapper_{name}_total") for name in ("compactions", "overflow_retries", "truncations")]
-    print(
-        "| Turns | History | Window | Budget | Largest prompt | Read ÷ expected | Compactions | Overflows | Truncations |"
-    )
+    print("| Turns | History | Window | Budget | Largest | Read ÷ expected | Compactions | Overflows | Truncations |")
     print("|---" * 9 + "|")
     cells = [f"{value:,}" for value in (len(sizes), before, args.window, budget, max(sizes))]
     cells += [f"{min(ratios):.2f} to {max(ratios):.2f}", *(f"{count:.0f}" for count in counts)]
@@ -194,6 +195,7 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=100)
     parser.add_argument("--budget", type=int, default=8000)
     parser.add_argument("--streams", type=int, default=100)
+    parser.add_argument("--config", help="a TOML file of settings for the proxy")
     parser.add_argument("--upstream", help="for chat: the base URL of an OpenAI-compatible server that needs no key")
     parser.add_argument("--model")
     parser.add_argument("--window", type=int, default=4096)

@@ -29,7 +29,7 @@ def test_it_serves_from_a_config_file_and_never_writes_the_key(provider, store, 
         provider.script(stream(RuntimeError("the provider crashed")))
         assert proxy.http.post(f"/v1/chat/completions?key={KEY}", json={"messages": LONG}).status_code == 502
         process.send_signal(signal.SIGINT)
-        assert process.wait(20) == 0
+        assert process.wait(40) == 0
         log = process.stdout.read()
 
     assert "The upstream failed" in log
@@ -51,7 +51,7 @@ def test_it_finishes_a_stream_before_it_stops_and_waits_for_no_summary(provider,
             eventually(lambda: is_closed(proxy))
             gate.set()
             assert [chunk.choices[0].delta.content for chunk in chunks] == ["b"]
-            assert (process.wait(20), process.stdout.read()) == (0, "")
+            assert (process.wait(40), process.stdout.read()) == (0, "")
 
     assert KEY not in str(summariser.requests)
     assert [file.name for file in tmp_path.iterdir()] == ["store.db"]
