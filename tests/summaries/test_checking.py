@@ -4,6 +4,7 @@ import pytest
 
 import recapper
 from recapper import InputError, Model, ModelSetupError, averify, verify
+from recapper.testing import ScriptedModel
 from recapper.text.tokens import estimate
 from support.loopback import Loopback, Say, error
 from support.scribe import Scribe, claims, order_chat, source_of
@@ -158,3 +159,10 @@ def test_a_long_source_is_checked_part_by_part(said, ok, doubts):
 def test_verify_fails_on_a_wrong_model_name():
     with Loopback(error(404, "No such model", code="model_not_found")) as server, pytest.raises(ModelSetupError):
         verify(GOOD, CHAT, Model("openai:tset", base_url=server.url))
+
+
+def test_json_of_the_wrong_shape_is_repaired_by_naming_the_field(open_memory):
+    scribe = Scribe()
+    scribe.noting = ScriptedModel('{"facts": ["a parcel"]}', '{"facts": []}')
+    assert not open_memory(model=scribe).conversation("a").fit(order_chat(60)).report.errors
+    assert "facts.0: Input should be a dictionary" in scribe.noting.prompts[1][0]["content"]

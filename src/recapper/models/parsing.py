@@ -39,7 +39,8 @@ def parse_json(reply: str, schema: type[T]) -> T:
     except ValidationError as error:
         # Pydantic's own message quotes the reply.
         problems = {f"{e['loc'][-1]} is missing" if e["type"] == "missing" else e["type"] for e in error.errors()}
-        raise BadReplyError(f"The reply's JSON has the wrong shape: {', '.join(sorted(problems))}.") from None
+        advice = "\n".join(f"{'.'.join(map(str, e['loc'][1:])) or 'The JSON'}: {e['msg']}." for e in error.errors()[:5])
+        raise BadReplyError(f"The reply's JSON has the wrong shape: {', '.join(sorted(problems))}.", advice) from None
     return parsed
 
 
