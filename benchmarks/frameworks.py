@@ -30,7 +30,6 @@ AGENTS = {
     "deepagents + recapper, trim_state": (create_deep_agent, {"trim_state": True}),
     "LangChain": (create_agent, None),
     "LangChain + recapper": (create_agent, {}),
-    "deepagents + recapper": (create_deep_agent, {}),
 }
 SNAPSHOT_TURNS = 25  # deepagents replays its writes since the last snapshot, the whole import among them
 LIMITS = {"trigger": ("fraction", 0.85), "keep": ("fraction", 0.1)}  # deepagents' defaults
