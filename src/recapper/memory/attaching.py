@@ -1,7 +1,7 @@
 """What is attached to the newest user message: new facts, and excerpts from outside the window."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 
 from recapper.memory.kit import Kit
@@ -91,7 +91,7 @@ class Attaching:
             bound = [p for p in bound if layout.cut < p <= asked.position - bool(text)] + [asked.position] * bool(text)
         new = Attachment(self._key, text, handles, bound)
         if tx.notes.sees(0):  # or else the branch was abandoned or erased meanwhile
-            tx.header.put("attachment", asdict(new))
+            tx.header.put("attachment", vars(new))
         return new
 
     @cached_property

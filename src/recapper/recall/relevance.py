@@ -49,7 +49,8 @@ def relevant(index: Index, query: Query, through: int, width: int, speakers: Ite
     spread: dict[Place, float] = defaultdict(float)
     sittings: dict[Place, float] = defaultdict(float)
     for (conversation, position), match in matched.items():
-        sittings[_sitting(match)] = max(sittings[_sitting(match)], match.score)
+        sitting = _sitting(match)
+        sittings[sitting] = max(sittings[sitting], match.score)
         for offset, share in _SPREAD.items():
             spread[conversation, position + offset] += share * match.score
     promising = sorted(spread, key=spread.__getitem__, reverse=True)[:width]

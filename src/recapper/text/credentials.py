@@ -3,9 +3,10 @@
 import re
 from functools import cache
 
-from recapper.text.language import cue
+from recapper.text.language import cue, cues
 
-_KEY_SHAPES = r"""
+_KEY_SHAPE_HINTS = r"k[-_]|gh._|_pat|hf[-_]|glpat|xox|a[ks]ia|aiza|eyj|bearer|://|-----|[ -]\d{4}[ -]|gh.-"
+_SHAPES = r"""
       \b(?:sk|pk|rk)[-_][\w-]{16,} | \b(?:gh[pousr]|github_pat|hf|glpat|xox[abp])[-_][\w-]{16,}
     | \b(?:AKIA|ASIA)[A-Z0-9]{16}\b | \bAIza[\w-]{30,} | \beyJ[\w-]{10,}+\.[\w-]{10,}+\.[\w-]+
     | (?<=Bearer\ )[\w.~+/=-]{12,} | (?<=://)[^\s/:@]{1,100}:[^\s/@]{1,200}(?=@)
@@ -16,15 +17,25 @@ _SHAPES = re.compile(_KEY_SHAPES, re.VERBOSE | re.ASCII)
 
 
 def redact(text: str) -> str:
-    return _named().sub(r"\g<name>***", _SHAPES.sub("***", text))
+    return _named().sub(r"\g<name>***", _SHAPES.sub("***", text)) if _may_hold_one(text) else text
 
 
 def has_credential(text: str) -> bool:
-    return bool(_SHAPES.search(text) or _named().search(text))
+    return _may_hold_one(text) and bool(_SHAPES.search(text) or _named().search(text))
 
 
 def names_credential(key: str) -> bool:
     return bool(cue("facts", "secret").search(re.sub(r"[._-]", " ", key) + ":"))
+
+
+def _may_hold_one(text: str) -> bool:
+    """Most text has no hint of one, and this look is many times quicker than the patterns."""
+    return bool(_hints().search(text.lower()))
+
+
+@cache
+def _hints() -> re.Pattern[str]:
+    return re.compile("|".join([_SHAPE_HINTS, *(table["secret_hint"] for table in cues("facts"))]))
 
 
 @cache

@@ -29,7 +29,8 @@ def fill(template: str, **values: object) -> str:
 
 
 def label(language: Language, key: str, /, **values: object) -> str:
-    return fill(_table(language, "labels.toml")[key], **values)
+    text: str = _table(language, "labels.toml")[key]
+    return fill(text, **values) if values else text
 
 
 def labelled(language: Language, name: str, text: str) -> str:

@@ -54,7 +54,7 @@ def arrange(scene: Scene, layout: Layout, ruler: Ruler) -> Arrangement:
 
 
 def size(unit: Unit, ruler: Ruler) -> int:
-    return sum(ruler.message(item.reading) for item in unit)
+    return sum([ruler.message(item.reading) for item in unit])
 
 
 def _items(scene: Scene, layout: Layout) -> Iterator[Item]:

@@ -42,9 +42,11 @@ class Ruler:
         return [*map(self.text, texts), reading.media]
 
     def message(self, reading: Reading) -> int:
-        tokens = MESSAGE + self.text(reading.text) + self.text(reading.name or "") + self.text(reading.reasoning)
+        tokens = MESSAGE + self.text(reading.text)
+        if reading.name or reading.reasoning:
+            tokens += self.text(reading.name or "") + self.text(reading.reasoning)
         for call in reading.calls:
             tokens += CALL + self.text(call.name) + self.text(call.arguments)
-        for result in reading.results:
-            tokens += self.text(result.text)
-        return tokens + MESSAGE * max(len(reading.results) - 1, 0) + reading.media
+        for n, result in enumerate(reading.results):
+            tokens += self.text(result.text) + (MESSAGE if n else 0)
+        return tokens + reading.media
