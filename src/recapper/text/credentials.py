@@ -5,8 +5,8 @@ from functools import cache
 
 from recapper.text.language import cue, cues
 
-_KEY_SHAPE_HINTS = r"k[-_]|gh._|_pat|hf[-_]|glpat|xox|a[ks]ia|aiza|eyj|bearer|://|-----|[ -]\d{4}[ -]|gh.-"
-_SHAPES = r"""
+_SHAPE_HINTS = r"k[-_]|gh.[-_]|_pat|hf[-_]|glpat|xox|a[ks]ia|aiza|eyj|bearer|://|-----|[ -]\d{4}[ -]"  # part of every shape, in lower case
+_KEY_SHAPES = r"""
       \b(?:sk|pk|rk)[-_][\w-]{16,} | \b(?:gh[pousr]|github_pat|hf|glpat|xox[abp])[-_][\w-]{16,}
     | \b(?:AKIA|ASIA)[A-Z0-9]{16}\b | \bAIza[\w-]{30,} | \beyJ[\w-]{10,}+\.[\w-]{10,}+\.[\w-]+
     | (?<=Bearer\ )[\w.~+/=-]{12,} | (?<=://)[^\s/:@]{1,100}:[^\s/@]{1,200}(?=@)
