@@ -35,7 +35,7 @@ def settings_from(arguments: Mapping[str, Any], base: Settings | None) -> dict[s
         given["model"] = model = init_chat_model(model)
     _read_summarizer(given)
     if "model" in given:
-        given = {"base_url": None, "temperature": None} | given
+        given = {"base_url": None, "temperature": None, "timeout": None} | given
     if isinstance(prompt := given.get("summary_prompt"), str):
         given["summary_prompt"] = _unescaped(prompt)
     _read_chunk_size(given)

@@ -5,7 +5,8 @@ from functools import cache
 
 from recapper.text.language import cue, cues
 
-_SHAPE_HINTS = r"k[-_]|gh.[-_]|_pat|hf[-_]|glpat|xox|a[ks]ia|aiza|eyj|bearer|://|-----|[ -]\d{4}[ -]"  # part of every shape, in lower case
+# Part of every shape, in lower case.
+_SHAPE_HINTS = r"k[-_]|gh.[-_]|_pat|hf[-_]|glpat|xox|a[ks]ia|aiza|eyj|bearer|://|-----|[ -]\d{4}[ -]"
 _KEY_SHAPES = r"""
       \b(?:sk|pk|rk)[-_][\w-]{16,} | \b(?:gh[pousr]|github_pat|hf|glpat|xox[abp])[-_][\w-]{16,}
     | \b(?:AKIA|ASIA)[A-Z0-9]{16}\b | \bAIza[\w-]{30,} | \beyJ[\w-]{10,}+\.[\w-]{10,}+\.[\w-]+

@@ -1,0 +1,54 @@
+"""The manual is true: its code runs, its output is as shown, its links lead somewhere, and it leaves nothing out."""
+
+import re
+import subprocess
+import sys
+from dataclasses import fields
+from os import environ
+from pathlib import Path
+
+import pytest
+
+import recapper
+from recapper.settings import Settings
+from support.loopback import Loopback
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+BLOCK = re.compile(r"^```(python|output)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def text_of(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(text_of(page))], ids=lambda page: page.name)
+def test_the_code_of_a_page_runs_and_prints_what_it_shows(page, tmp_path):
+    blocks = BLOCK.findall(text_of(page))
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / "page.py").write_text("\n".join(text for kind, text in blocks if kind == "python"), encoding="utf-8")
+    with Loopback() as server:
+        settings = {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "key", "PYTHONUTF8": "1"}
+        keyless = {name: value for name, value in environ.items() if not name.endswith("_API_KEY")}
+        command = [sys.executable, "page.py"]
+        done = subprocess.run(command, cwd=tmp_path, env=keyless | settings, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+    for shown in (text for kind, text in blocks if kind == "output"):
+        assert shown in done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:)([^)#\s]+)", BLOCK.sub("", text_of(page)))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_reference_names_every_setting_method_and_export():
+    methods = [name for kind in (recapper.Memory, recapper.Conversation) for name in vars(kind) if name[0] != "_"]
+    names = [*(field.name for field in fields(Settings)), *methods, *recapper.__all__]
+    assert [name for name in names if not re.search(rf"[`.]{name}\b", text_of("docs/reference.md"))] == []
+
+
+def test_the_architecture_page_names_every_part():
+    parts = [path.stem for path in (ROOT / "src/recapper").iterdir() if path.suffix in ("", ".py")]
+    assert [name for name in parts if name[0] != "_" and f"`{name}" not in text_of("docs/architecture.md")] == []
