@@ -30,7 +30,7 @@ DOUBLED = """
 
 def exchange(number: int, turn: int) -> list[dict[str, str]]:
     asked = f"What will the weather in the hills be on day {turn}?" if turn else f"I live in Town{number}."
-    return [user(asked), assistant(REPLY.format(turn) * 7)]
+    return [user(asked), assistant(REPLY.format(turn) * 18)]
 
 
 def work(store: str, latency: float) -> None:
@@ -97,11 +97,11 @@ def measure(store: str, options: argparse.Namespace) -> tuple[dict[str, object],
     workers = []
     for count in (1, 2):  # in turn, so that the first is worker 1
         workers.append(start(work, options.latency))
-        until(lambda count=count: len(execute(store, "SELECT 1 FROM procrastinate_workers")) == count)
+        until(lambda count=count: len(execute(store, "SELECT 1 FROM procrastinate_workers")) == count, 600)
     rounds, results = spawn.Barrier(PROGRAMS), spawn.Queue()
     for program in range(PROGRAMS):
         start(serve, program, options, rounds, results)
-    until(lambda: execute(store, "SELECT 1 FROM recapper_conversations LIMIT 1"))
+    until(lambda: execute(store, "SELECT 1 FROM recapper_conversations LIMIT 1"), 600)
     started = time.perf_counter()
     orphaned = kill_midway(store, workers[0], options)
     served = [results.get(timeout=3600) for _ in range(PROGRAMS)]
@@ -125,7 +125,7 @@ def measure(store: str, options: argparse.Namespace) -> tuple[dict[str, object],
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--conversations", type=int, default=1000)
-    parser.add_argument("--turns", type=int, default=6, help="of each; it takes six to need a summary")
+    parser.add_argument("--turns", type=int, default=3, help="of each; it takes three to need a summary")
     parser.add_argument("--latency", type=float, default=0.1)
     options = parser.parse_args()
     with Server(durable=True) as server:

@@ -37,7 +37,7 @@ def generated(language: str) -> Iterator[str]:
     weights = list(accumulate(1 / (rank + 20) for rank in range(len(words))))
     while True:
         said = chance.choices(words, cum_weights=weights, k=chance.randint(6, 30))
-        yield " ".join(said) + "." if english else "".join(said) + "。"
+        yield " ".join(said) + chance.choice(".?") if english else "".join(said) + chance.choice("。？")
 
 
 def public(language: str, data: Path) -> Iterator[str]:
@@ -192,7 +192,7 @@ def main() -> None:
     parser.add_argument("--postgres", action="store_true", help="use a throwaway server in place of SQLite")
     parser.add_argument("--messages", type=int, default=100_000, help="in the larger history")
     parser.add_argument("--turns", type=int, default=150, help="that are timed")
-    parser.add_argument("--conversations", type=int, default=2000)
+    parser.add_argument("--conversations", type=int, default=600)
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {unknown.pop()!r}")
