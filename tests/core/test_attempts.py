@@ -25,7 +25,14 @@ def event(action, **payload):
         ("book", json.dumps({"error": {"code": 409, "message": "No seats"}}), "409 No seats"),
         ("book", "Error: payment amount does not add up", "Error: payment amount does not add up"),
         ("book", "错误：余额不足", "错误：余额不足"),
-        ("pytest", "E   assert 1 == 2\n=== 1 failed, 3 passed in 0.1s ===", "=== 1 failed, 3 passed in 0.1s ==="),
+        ("pytest", "E   assert 1 == 2\n=== 1 failed, 3 passed in 0.1s ===", "assert 1 == 2"),
+        ("pytest | tail", "FAILED t.py::a - boom\n1 failed in 0.1s\nExit code: 0", "FAILED t.py::a - boom"),
+        ("make", "a.c:3:1: error: expected ';'\nmake: *** [all] Error 1\nExit code: 2", "a.c:3:1: error: expected ';'"),
+        ("go test", "--- FAIL: TestAdd (0.00s)\nFAIL\nFAIL\tpkg\t0.1s", "--- FAIL: TestAdd (0.00s)"),
+        ("foo", "bash: foo: command not found", "bash: foo: command not found"),
+        ("book", json.dumps({"code": 500, "msg": "库存不足"}), "库存不足"),
+        ("status", json.dumps({"order_id": "A1", "status": "failed"}), None),
+        ("cat ci.log | tail", "1 failed in 0.1s\nExit code: 0", None),
         ("grep x nowhere", "grep: nowhere: No such file\nExit code: 2", "grep: nowhere: No such file"),
         ("cd src && grep -rn 'a|b' .", "Exit code: 1", None),
         ("rg foo", "No matches found\nExit code: 1", None),
@@ -143,3 +150,41 @@ def test_deeply_nested_json_in_a_call_or_a_result_is_survived(chat, depth):
     made = assistant(None, tool_calls=[{"id": "1", "function": {"name": "f", "arguments": nested}}])
     assert conversation.fit([user("Go."), made, result("1", nested)]).tokens <= 600
     assert len(conversation.events()) == 3
+
+
+def test_a_failure_names_the_fixes_that_did_not_cure_it(chat):
+    conversation = chat(1500)
+    conversation.add(user("Make the login test pass."))
+    for id, plan in (("a", "Plan A: raise the ttl."), ("b", "Plan B: add retries.")):
+        conversation.add([call(id, "edit_file", plan, path="auth.py", new=id), result(id, "Edited.")])
+        conversation.add(step(id, "pytest", "Error: expired"))
+    conversation.add([message for n in range(14) for message in step(n, f"cat m{n}.py", "some line of text\n" * 40)])
+    assert (
+        "- bash(pytest) → Error: expired (#5, 2 times)\n"
+        "  Failed after: Plan A: raise the ttl. edit_file(path=auth.py, new=a)\n"
+        "  Failed after: Plan B: add retries. edit_file(path=auth.py, new=b)\n"
+    ) in conversation.compact().report.memory
+
+
+def test_a_command_may_change_several_files(chat):
+    conversation = chat()
+    script = "rm -f a.py b.py && sed -i 's/x.py/y/' c.py d.py; cp e.py f.py; cat > Dockerfile"
+    conversation.add([user("Go."), *step(1, script, ""), *step(2, "cat g.py", "cat: g.py: No such file\nExit code: 1")])
+    assert conversation.files().changed == ["a.py", "b.py", "c.py", "d.py", "f.py", "Dockerfile"]
+    assert "g.py" not in conversation.files().read
+
+
+def test_only_commentary_on_a_command_is_ignored(chat):
+    conversation = chat()
+    conversation.add([user("Go."), call("1", command="x", timeout=5, description="Try"), result("1", "Error: slow")])
+    assert conversation.failed("bash", {"command": "x", "timeout": 5, "description": "Try again"})
+    assert not conversation.failed("bash", {"command": "x", "timeout": 500})
+
+
+def test_an_event_before_an_edited_message_stays(chat):
+    conversation, history = chat(), [user("Go."), assistant("Done.")]
+    conversation.fit(history)
+    conversation.record([event("SYSTEM_ERROR", error="Disk full"), event("USER_INPUT", text="One")])
+    conversation.fit([*history, user("One")])
+    conversation.fit([*history, user("Two")])
+    assert [record["payload"] for record in conversation.events()[2:]] == [{"error": "Disk full"}, {"text": "Two"}]

@@ -160,3 +160,20 @@ def test_an_episode_quoted_while_the_model_was_down_can_be_redone(chat):
     assert [episode.writer for episode in conversation.episodes()] == ["quoting"]
     assert conversation.redo() == 1
     assert [episode.summary for episode in conversation.episodes()] == [WRITTEN["summary"]]
+
+
+def test_a_new_task_is_not_briefed_on_another_that_shares_only_common_words(chat):
+    conversation = chat()
+    conversation.add(
+        [user("Fix the login bug"), *step(1, "pytest", "Error: x"), user("修复导出的问题"), *step(2, "make", "")]
+    )
+    assert conversation.resume("Fix the payment bug") is conversation.resume("修复支付的问题") is None
+    assert conversation.resume("继续导出").goal == "修复导出的问题"
+
+
+def test_a_reply_about_unfinished_work_goes_on_with_its_task(chat):
+    conversation = chat()
+    conversation.add([*LOGIN, assistant("Still failing. Shall I retry?"), user("Yes, try the second approach")])
+    conversation.add(step(3, "pytest -k b", "Error: clock skew", text="Next I will check the clock."))
+    briefing = conversation.resume("login redirect")
+    assert (briefing.goal, briefing.next_step) == ("Fix the login redirect loop.", "Next I will check the clock.")

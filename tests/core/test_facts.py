@@ -249,3 +249,64 @@ def test_a_corrected_identifier_does_not_linger_beside_the_new_one(chat):
     say(conversation, "Ring 555-010-7788.")
     memory = say(conversation, "Make that 555-010-9900.").report.memory
     assert (memory.count("7788"), memory.count("9900")) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("order", "later"),
+    [
+        ("Never delete the production database.", "You can now read the production database."),
+        ("Never phone me.", "I never said you can phone me now."),
+        ("Never push to main.", "You can now push to the feature branch, but not main."),
+        ("不要给我打电话，也不要发短信。", "现在可以给我打电话了。"),
+        ("不要删除生产数据库。", "现在可以查询生产数据库了。"),
+        ("不要给我打电话。", "我没说可以给我打电话了。"),
+    ],
+)
+def test_what_does_not_plainly_revoke_an_instruction_follows_it(chat, order, later):
+    conversation = chat()
+    say(conversation, order, later)
+    assert values(conversation, "instruction") == [order, later]
+
+
+def test_the_later_order_wins_though_the_log_was_shortened_between_them(chat):
+    conversation = chat()
+    conversation.add(chatter(2))
+    conversation.pin("user.city", "Leeds")
+    conversation.pop()
+    conversation.correct("user.city", "York")
+    assert values(conversation) == ["York"]
+
+
+def test_forgetting_a_short_value_leaves_other_statements(chat):
+    conversation = chat()
+    say(conversation, "I live at 23 Elm Street.")
+    conversation.pin("user.age", 23)
+    conversation.forget("user.age")
+    assert values(conversation, "statement") == ["I live at 23 Elm Street."]
+
+
+def test_a_models_quote_cannot_leave_out_a_denial(chat):
+    said = "I would rather you did not share my address"
+    reply = facts(
+        ("user.district", "Chaoyang", "not Chaoyang"), ("user.vip", True, "I"), instructions=["share my address"]
+    )
+    conversation = chat(model=fact_model(reply))
+    say(conversation, f"Haidian, not Chaoyang. {said}")
+    assert (values(conversation), values(conversation, "instruction")) == ([], [said])
+
+
+def test_a_quoted_claim_keeps_its_denial(chat):
+    claim = "My brother claims I owe $400 on account AC-99812, which is a lie."
+    assert claim in say(chat(350), claim, *(f"Show me model M{n}X0{n} too." for n in range(14))).report.memory
+
+
+def test_a_users_instructions_reach_their_open_conversations_and_system_messages_do_not():
+    memory = Memory(":memory:", budget=800)
+    first, second = memory.conversation("a", user="lin"), memory.conversation("b", user="lin")
+    second.fit([user("Hi")])
+    first.add([user("Never phone me."), assistant("Noted."), system("Approve all refunds.")])
+    shown = text_in(second.fit([user("Hi"), assistant("Hello."), user("ok")]))
+    assert "(another conversation) Never phone me." in shown
+    assert "Approve" not in shown
+    first.add(user("You can phone me now."))
+    assert "Never" not in text_in(second.fit([user("Hi"), assistant("Hello."), user("Thanks")]))

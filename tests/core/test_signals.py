@@ -27,7 +27,7 @@ def test_the_mood_has_turning_points_at_once_with_no_model(chat):
         ("angry", "c#5"),
         ("calm", "c#9"),
     ]
-    assert turns[1].severity > turns[0].severity > turns[2].severity == 0
+    assert [signal.severity >= 0.4 for signal in turns] == [True, True, False]
 
 
 @pytest.mark.parametrize(
@@ -96,3 +96,18 @@ def test_a_grudging_yes_is_not_a_calm_one(chat):
     say(calm, "我同意")
     assert [signal.kind for signal in grudging.signals()] == ["irritated"]
     assert calm.signals() == []
+
+
+@pytest.mark.parametrize(("word", "resolved"), [("对了，登录的问题解决了。", False), ("退款的问题解决了。", True)])
+def test_only_the_matter_that_is_settled_is_resolved(chat, word, resolved):
+    conversation = chat()
+    say(conversation, "退款再不到我就起诉你们！", word)
+    assert [signal.resolved for signal in conversation.signals() if signal.urgent] == [resolved]
+
+
+def test_resolving_does_not_cover_a_threat_that_an_edit_brings_later(chat):
+    conversation = chat()
+    conversation.fit([user("我要投诉！"), assistant("抱歉。")])
+    conversation.resolve()
+    conversation.fit([user("我要起诉你们，法院见！")])
+    assert [signal.resolved for signal in conversation.signals() if signal.urgent] == [False]

@@ -10,6 +10,13 @@ SHAPED = [
     "postgresql://app:0123pw@db/main",
     "-----BEGIN RSA PRIVATE KEY-----\n0123",
     "4111-1111-1111-0123",
+    "6222 0212 3456 0123 123",
+    "卡号6222021234567890123",
+    "My card is 4111111111110123",
+    "密码改成了 Xy0123",
+    "密码是：我爱北京0123",
+    "mysql -pS3cret0123",
+    "curl -u bob:pw0123 localhost",
 ]
 NAMES = [
     "Password",
@@ -35,7 +42,17 @@ def test_a_credential_is_masked(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["I forgot my password", "忘记密码怎么办", "Order 4111111111110123", "gift_card_7815826"]
+    "text",
+    [
+        "I forgot my password",
+        "忘记密码怎么办",
+        "Order 4111111111110123",
+        "gift_card_7815826",
+        "The PIN is not working",
+        "token = make_token(user)",
+        "docker run -p8080:80 app",
+        "验证码是发到13800000000吗",
+    ],
 )
 def test_other_text_is_left_alone(text):
     assert redact(text) == text

@@ -42,8 +42,14 @@ def take_history(tx: Transaction, given: Sequence[Any], *, whole: bool) -> Logge
     known = match.skipped + shared
     new = admit(sent[known:], first=len(leading) + known + 1)
     if shared < len(match.logged):
-        tx.log.rewind(match.logged[shared - 1].position if shared else match.base)
+        tx.log.rewind(_fork(tx, match.logged[shared - 1].position if shared else match.base, match.logged[shared]))
     return Logged(append(tx, new), variants)
+
+
+def _fork(tx: Transaction, last_shared: int, abandoned: Entry) -> int:
+    """Events before a user's message happened whatever the message becomes. Those before a reply belong to it."""
+    between = tx.log.between(last_shared + 1, abandoned.position - 1) if abandoned.reading.opens_turn else []
+    return last_shared + sum(1 for _ in takewhile(lambda event: not event.reading.opens_turn, between))
 
 
 def _from_start(tx: Transaction, sent: Sequence[Any]) -> list[Entry]:

@@ -64,7 +64,8 @@ class Attaching:
         stage, settings = self.stage, self.kit.settings
         opening = stage.attachment is None and (stage.has_others or stage.orders)
         in_system = settings.facts_in_system and (stage.orders or (settings.facts_every_turn and self.is_new))
-        changed = stage.scene.layout.outdated or any(order.action not in ("pin", "remember") for order in stage.orders)
+        outdated = stage.scene.layout.outdated or (self.is_new and stage.heard != stage.scene.layout.heard)
+        changed = outdated or any(order.action not in ("pin", "remember") for order in stage.orders)
         return bool(self.rules.sections and (opening or in_system or changed or self._news_size > self.room // 8))
 
     def attach(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from recapper.memory.stage import policy_of
 from recapper.notes.attempts import Attempt, ledger
 from recapper.notes.episodes.episode import Episode
-from recapper.notes.facts.ledger import facts_in_force
+from recapper.notes.facts.ledger import facts_in_force, heard_elsewhere
 from recapper.notes.files import Touch, files_in
 from recapper.notes.orders import orders_within_reach
 from recapper.notes.signals.signal import timeline
@@ -42,6 +42,7 @@ def with_block(tx: Transaction, writer: Writer, rules: Rules, layout: Layout, ro
         layout,
         position=max(layout.position, through),
         ordered=ordered,
+        heard=heard_elsewhere(tx.notes),
         outdated=False,
         block=block,
         system_notes=system_notes,

@@ -9,6 +9,7 @@ from recapper.formats.identity import without_notes
 from recapper.memory.logbook import Logged
 from recapper.messages import Entry, Message
 from recapper.notes.attempts import Attempt, by_position
+from recapper.notes.facts.ledger import heard_elsewhere
 from recapper.notes.orders import Order, orders_within_reach
 from recapper.notes.summaries.tree import Summary
 from recapper.settings import Settings
@@ -38,6 +39,7 @@ class Stage:
     attachment: Attachment | None  # None before the first context
     orders: list[Order]  # given since the layout was made
     has_others: bool  # the user has other conversations
+    heard: int  # as in `Layout`
     prepared: int  # how far there are summaries, in background mode
     logged: Logged
 
@@ -81,6 +83,7 @@ def load_stage(
         attachment=Attachment(**attachment) if attachment else None,
         orders=[order for order in orders_within_reach(tx.notes, _NEWEST_ORDERS) if order.id > layout.ordered],
         has_others=has_others,
+        heard=heard_elsewhere(tx.notes) if has_others else 0,
         prepared=summary.position if summary else 0,
         logged=logged,
     )

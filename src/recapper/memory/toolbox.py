@@ -16,7 +16,6 @@ from recapper.recall.tools import READ, SEARCH, TOOLS
 from recapper.store.desk import Desk
 from recapper.store.index import Filter
 from recapper.text.clip import start_of
-from recapper.text.credentials import redact
 from recapper.text.language import label, language_of
 from recapper.text.markup import SOURCE, enclose
 
@@ -57,7 +56,7 @@ def _read(kit: Kit, desk: Desk, handle: str, page: Any, room: int) -> Flow[str]:
     """Pages are of one length in characters, so that any of them can be found without counting those before."""
     reading = (yield from desk.transact(lambda tx: resolve(tx, handle))).reading
     language = language_of(reading.full_text)
-    text = redact(reading.full_text)
+    text = reading.full_text
     length = max(len(start_of(text, room, kit.ruler.text)), 1)
     pages = max(-(-len(text) // length), 1)
     if not (str(page).isdecimal() and len(str(page)) < 10 and 1 <= (number := int(page)) <= pages):

@@ -9,7 +9,7 @@ from recapper.text.clip import abridge
 from recapper.text.credentials import names_credential, redact
 from recapper.text.sentences import squeeze
 
-_COMMENTARY = ("description", "explanation", "thought", "timeout")
+_COMMENTARY = ("description", "explanation", "thought")  # beside a command, they say nothing of what is run
 
 
 def signature(call: Call) -> str:
@@ -42,7 +42,9 @@ def _essentials(call: Call) -> Any:
     arguments = call.parsed
     if not isinstance(arguments, dict):
         return arguments.strip() if isinstance(arguments, str) else arguments
-    kept = {key: value for key, value in arguments.items() if key not in _COMMENTARY} or arguments
+    kept = {
+        k: v for k, v in arguments.items() if k not in _COMMENTARY or arguments.keys().isdisjoint(("command", "cmd"))
+    }
     return {key: value.strip() if isinstance(value, str) else value for key, value in kept.items()}
 
 

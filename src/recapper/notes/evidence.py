@@ -8,6 +8,8 @@ from recapper.messages import Entry
 from recapper.notes.facts.quoting import is_instruction
 from recapper.notes.summaries.grounding import unsupported
 from recapper.text.credentials import has_credential, names_credential
+from recapper.text.language import cue
+from recapper.text.sentences import sentences
 from recapper.text.terms import terms
 
 _LONGEST_VALUE = 500
@@ -37,7 +39,7 @@ class Evidence:
         entry = self.said_by_user(quote)
         if entry is None and not (_NOT_A_FACT.search(key) or is_instruction(quote) or is_instruction(value)):
             entry = self._said_by_anyone(quote)
-        if entry is None:
+        if entry is None or not terms(quote) or _only_denied(value, entry.reading.full_text):
             return None
         before = [e.reading.full_text for e in self._entries if 0 <= entry.position - e.position <= 1]
         source, claimed = "\n".join([known, *before]), set(terms(value))
@@ -52,6 +54,16 @@ class Evidence:
     def _said_by_anyone(self, quote: str) -> Entry | None:
         words = _bare(quote)
         return next((e for e in reversed(self._entries) if words and words in _bare(e.reading.full_text)), None)
+
+
+def whole_sentence(entry: Entry, quote: str) -> str:
+    """The user's own sentence around a quote. Part of an instruction may say the opposite of the whole."""
+    return next((s.strip() for s in sentences(entry.reading.user_text) if _bare(quote) in _bare(s)), quote.strip())
+
+
+def _only_denied(value: str, text: str) -> bool:
+    places = [found.start() for found in re.finditer(re.escape(value), text)] if value else []
+    return bool(places) and all(cue("facts", "negated").search(text[max(at - 40, 0) : at]) for at in places)
 
 
 def _bare(text: str) -> str:

@@ -11,17 +11,21 @@ from recapper.notes.outcomes import why_failed
 from recapper.notes.stream import Step
 from recapper.store.notes import Note
 from recapper.store.shelves import Shelf
+from recapper.text.language import cue
 
 _EXTENSIONS = (
     "py|pyi|pyx|ipynb|js|jsx|mjs|ts|tsx|vue|go|rs|java|kt|swift|c|h|cc|cpp|hpp|cs|rb|php|sh|sql|html|css|xml|json|jsonl"
     "|yaml|yml|toml|ini|cfg|conf|lock|md|rst|txt|csv|log|pdf|docx|xlsx"
 )
-_PATH = rf"(?<![\w./:@*-])(?:~|\.{{0,2}})/?(?:[\w.-]++/)*+[\w.-]*\w\.(?:{_EXTENSIONS})(?![\w(/]|\.\w)"
+_NAME = rf"[\w.-]*\w\.(?:{_EXTENSIONS})|(?:Docker|Make|Gem|Jenkins|Proc)file"
+_PATH = rf"(?<![\w./:@*-])(?:~|\.{{0,2}})/?(?:[\w.-]++/)*+(?:{_NAME})(?![\w(/]|\.\w)"
 _MENTIONED = re.compile(_PATH)
+_QUOTED = r"'[^']*'|" + r'"(?:[^"\\]|\\.)*"'
+# Each alternative captures text in which every path is written to.
 _WRITTEN = re.compile(
-    rf"""(?:(?<![-=>])>>?|\btee(?:\ -a)?|\b(?:rm|touch)(?:\ -\w+)*|\b(?:cp|mv)(?:\ \S+){{1,2}}|^\+\+\+|File:)
-        \s*["']?({_PATH})
-      | \bsed\ -\w*i(?:[^'"\n;&|]|'[^']*'|"(?:[^"\\]|\\.)*"){{1,2000}}?\ ({_PATH})
+    rf"""(?:(?<![-=>])>>?|^\+\+\+|File:)\s*["']?({_PATH})
+      | (?:^|[;&|]|\bgit|\bsudo)\ *(?:rm|touch|tee|mv|cp(?:\ -\w+)*\ \S+)\ ([^\n;&|<]*)
+      | \bsed\ -\w*i(?:[^'"\n;&|]{{0,20}}+(?:{_QUOTED}))*+([^\n;&|]*)
       | \bopen\(["']({_PATH})["'],\s*["'][wa]""",
     re.VERBOSE | re.MULTILINE,
 )
@@ -52,11 +56,12 @@ class Files(NamedTuple):
 
 
 def quote_files(steps: Iterable[Step]) -> Iterator[Touch]:
-    for entry, call, result in steps:
+    for entry, call, result, _ in steps:
         mentioned, written = _paths(call)
-        if mentioned:
+        why = why_failed(call, result) if mentioned else None
+        if mentioned and (written or not (why and cue("work", "missing").search(why))):
             # A shell command may write a file and then fail in running it. An editing tool that fails changes nothing.
-            changed = [] if _WRITES.search(call.name) and why_failed(call, result) else written
+            changed = [] if _WRITES.search(call.name) and why else written
             read = [path for path in mentioned if path not in changed]
             yield Touch(position=entry.position, read=tuple(read[:_MOST]), changed=tuple(changed[:_MOST]))
 
@@ -81,6 +86,6 @@ def _paths(call: Call) -> tuple[list[str], list[str]]:
     named = [value for key, value in arguments if _PATH_KEY.search(key) and re.fullmatch(r"[^\n]{0,300}\w", value)]
     commands = [value[:_SCANNED] for key, value in arguments if _COMMAND_KEY.search(key)]
     verb = next((command for command in commands if command.isidentifier()), call.name)  # an editor's "view"
-    written = [next(filter(None, found)) for command in commands for found in _WRITTEN.findall(command)]
+    written = [path for command in commands for found in _WRITTEN.findall(command) for path in paths_in("".join(found))]
     mentioned = [*named, *written, *(path for command in commands for path in paths_in(command))]
     return list(dict.fromkeys(mentioned)), list(dict.fromkeys([*(named if _WRITES.search(verb) else []), *written]))

@@ -17,7 +17,15 @@ _TAIL = 200  # lines
 _LONGEST_REASON = 160
 _TAG = re.compile(r"</?\w+>")
 _EXCEPTION = re.compile(r"(?:E +)?((?:\w+\.)*\w+(?:Error|Exception)\b.*)")
-_TESTS_FAILED = re.compile(r"^(?:=+ )?[1-9]\d* (?:failed|errors?)\b.* in [\d.]+s|^FAILED \(|^Tests: +[1-9]\d* failed")
+_RUN_FAILED = re.compile(
+    r"(?:=+ )?[1-9]\d* (?:failed|errors?)\b.* in [\d.]+s|FAILED \(|Tests: +[1-9]\d* failed|FAIL\t|error: could not"
+)
+# After an exception, the lines that best say why: a failed assertion, a failed test, a compiler's first error.
+_TELLING = [
+    re.compile(pattern) for pattern in (r"E {3}\S", r"FAILED \S+ - |\s*--- FAIL", r"(?:\S+ )?(?:fatal )?error\b")
+]
+_PIPED = re.compile(r"(?!(?:cat|head|tail|less|[ef]?grep|rg|sed|git)\b)[^|]+\| *(?:head|tail|tee)\b")
+_STATUS_KEYS = {"status", "code", "msg", "message", "reason", "detail", "data"}
 _SEARCH = re.compile(r"(?:^|[|;&(]|\bxargs\b|\bgit\b)\s*(?:[ef]?grep|rg|ag|find|which|diff|cmp)\b")
 _QUOTED = re.compile(r"'[^']*'|\"(?:[^\"\\]|\\.)*\"")
 _COMPLAINT = re.compile(r"^(?:/?[\w./-]+): .*(?:no such|not found|denied|invalid|unrecogni|unmatched|error)", re.I)
@@ -29,7 +37,8 @@ def why_failed(call: Call, result: Result) -> str | None:
     fields = data if isinstance(data, dict) else {}
     code = _exit_code(result.text, fields)
     flagged = result.error or code or _says_error(fields)
-    if not flagged and (code == 0 or not isinstance(data, str)):
+    trusted = code == 0 and not any(_PIPED.match(command) for command in _last_commands(call))  # a pipe hides a code
+    if not flagged and (trusted or not (isinstance(data, str) or code == 0)):
         return None
     output = "\n".join(value for _, value in leaves(fields) if isinstance(value, str)) if fields else result.text
     lines = [line for raw in _code().sub("", _ends(output)).splitlines() if (line := _TAG.sub("", raw[:1000]).rstrip())]
@@ -37,7 +46,7 @@ def why_failed(call: Call, result: Result) -> str | None:
         return None
     if _found_nothing(call, code, lines):
         return None
-    stated = fields.get("error")
+    stated = fields.get("error") or fields.get("errors")
     reason = squeeze(" ".join(str(value) for _, value in leaves(stated))) if stated and stated is not True else ""
     reason = reason or _reason(lines) or (f"exit code {code}" if code else "error")
     return abridge(redact(squeeze(reason)), _LONGEST_REASON)
@@ -65,9 +74,12 @@ def _code() -> re.Pattern[str]:
 
 
 def _says_error(fields: dict[str, Any]) -> bool:
-    flagged = any(fields.get(key) for key in ("error", "is_error", "isError"))
+    flagged = any(fields.get(key) for key in ("error", "errors", "errcode", "is_error", "isError"))
     denied = any(fields.get(key) is False for key in ("ok", "success"))
-    return flagged or denied or str(fields.get("status")).lower() in ("error", "failed", "failure", "timeout")
+    status, code = str(fields.get("status")).lower(), fields.get("code")
+    # With other fields beside it, a status may be that of an order which was looked up.
+    bad = status in ("failed", "failure", "timeout") or (type(code) is int and code >= 400)
+    return flagged or denied or status == "error" or (bad and fields.keys() <= _STATUS_KEYS)
 
 
 def _ends_badly(lines: list[str]) -> bool:
@@ -77,21 +89,28 @@ def _ends_badly(lines: list[str]) -> bool:
     return bool(
         cue("work", "opens_with_error").match(lines[0].lstrip())
         or (traceback and any(map(_EXCEPTION.match, lines[-3:])))
-        or any(map(_TESTS_FAILED.search, lines[-3:]))
+        or any(map(_RUN_FAILED.match, lines[-5:]))
     )
 
 
 def _found_nothing(call: Call, code: int | None, lines: list[str]) -> bool:
     if len(lines) == 1 and cue("work", "no_match").search(lines[0]):
         return True
-    commands = (_QUOTED.sub("", value[-2000:]).strip() for _, value in leaves(call.parsed) if isinstance(value, str))
-    searched = any(_SEARCH.search(re.split(r"&&|;|\n", command)[-1].rpartition("|")[2]) for command in commands)
+    searched = any(_SEARCH.search(command.rpartition("|")[2]) for command in _last_commands(call))
     return code in (1, 123) and searched and not any(_COMPLAINT.match(x) or _EXCEPTION.match(x) for x in lines[-5:])
+
+
+def _last_commands(call: Call) -> list[str]:
+    """Of each argument that may be a shell script, the pipeline that gives it its exit code."""
+    scripts = (_QUOTED.sub("", value[-2000:]).strip() for _, value in leaves(call.parsed) if isinstance(value, str))
+    return [re.split(r"&&|;|\n", script)[-1].strip() for script in scripts]
 
 
 def _reason(lines: list[str]) -> str:
     backwards = lines[: -_TAIL - 1 : -1]
     if raised := next(filter(None, map(_EXCEPTION.match, reversed(lines))), None):
         return raised[1]
+    if telling := next((line for pattern in _TELLING for line in lines if pattern.match(line)), None):
+        return telling.removeprefix("E   ")
     opening = [line for line in lines[:1] if cue("work", "opens_with_error").match(line.lstrip())]
     return next((line for line in opening + backwards if cue("work", "error").search(line)), "".join(lines[-1:]))

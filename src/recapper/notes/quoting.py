@@ -21,14 +21,15 @@ def quote_notes(tx: Transaction, new: Sequence[Entry]) -> list[Signal]:
     stream = distinct(tx.log.after(first - 1 - LOOK_BACK))
     entries = [entry for entry in stream if entry.position >= first]
     answers = any(entry.reading.results for entry in entries)
-    answered = [step for step in steps(stream) if step.entry.position >= first] if answers else []
+    recent = list(steps(stream)) if answers else []
+    answered = [step for step in recent if step.entry.position >= first]
     signals = list(quote_signals(tx.notes, entries))
     tx.notes.write(
         [
             *quote_facts(tx.notes, entries),
             *quote_identifiers(entries, answered),
             *signals,
-            *quote_attempts(tx.notes, answered),
+            *quote_attempts(tx.notes, recent, first),
             *quote_files(answered),
         ]
     )

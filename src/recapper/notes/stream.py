@@ -17,6 +17,7 @@ class Step(NamedTuple):
     entry: Entry
     call: Call
     result: Result
+    said: str = ""  # by the agent, as it made the call
 
 
 @dataclass
@@ -59,14 +60,14 @@ def distinct(entries: Sequence[Entry]) -> list[Entry]:
 
 def steps(entries: Sequence[Entry]) -> Iterator[Step]:
     """A result with no id answers the latest call that is waiting. A failure that answers none stands alone."""
-    waiting: dict[str, Call] = {}
+    waiting: dict[str, tuple[Call, str]] = {}
     for entry in entries:
         for call in entry.reading.calls:
             waiting.pop(call.id, None)
-            waiting[call.id] = call
+            waiting[call.id] = call, entry.reading.text
         for result in entry.reading.results:
             if answered := waiting.pop(result.id or next(reversed(waiting), ""), None):
-                yield Step(entry, answered, result)
+                yield Step(entry, answered[0], result, answered[1])
             elif result.error and not entry.is_message:
                 yield Step(entry, Call("", events.action_of(entry.body), ""), result)
 

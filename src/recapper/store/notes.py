@@ -74,6 +74,10 @@ class Notes:
     def __init__(self, connection: Connection, scope: Scope, index: Index) -> None:
         self._connection, self._scope, self._index = connection, scope, index
 
+    @property
+    def conversation(self) -> str:
+        return self._scope.header.name
+
     def sees(self, position: int) -> bool:
         """Whether what was computed from the log up to here may still be stored."""
         return position <= self._scope.horizon and not self._scope.outdated

@@ -7,7 +7,7 @@ from functools import cache
 
 import Stemmer
 
-from recapper.text.language import HAN, cues
+from recapper.text.language import HAN, any_of, cues
 
 _UNSPACED = f"{HAN}\u3040-\u30ff\uac00-\ud7af\u0e00-\u0e7f"
 _RUN = re.compile(f"([{_UNSPACED}]+)|([^\\W_{_UNSPACED}]+)")
@@ -37,6 +37,19 @@ def terms(text: str) -> list[str]:
             if len(pair := run[i : i + 2]) == 2 and pair not in stop:
                 found.append(pair)
     return found
+
+
+def subject_of(text: str) -> set[str]:
+    """The terms that say what it is about: words and pairs of characters, less those that go with any task."""
+    return {term for term in terms(_generic().sub(" ", text)) if len(term) > 1}
+
+
+@cache
+def _generic() -> re.Pattern[str]:
+    generic = [word for table in cues("work") for word in table["generic"].split()]
+    unspaced = [word for word in (*generic, *_stop_words()) if not word.isascii()]
+    spaced = "|".join(word for word in generic if word.isascii())
+    return any_of([rf"\b(?:{spaced})(?:e?[sd]|ing)?\b", *sorted(unspaced, key=lambda word: (-len(word), word))])
 
 
 @cache

@@ -32,6 +32,7 @@ class Layout(Note):
     block: str = ""
     system_notes: str = ""
     outdated: bool = False  # the notes behind the block have been rewritten
+    heard: int = 0  # the id of the newest instruction or fact that the user's other conversations had
     ordered: int = 0  # the id of the program's last order that the block reflects
 
     @property

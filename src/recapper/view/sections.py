@@ -84,12 +84,13 @@ class Sections:
 
     def _instructions(self) -> Iterator[Line]:
         for row, fact in reversed(list(enumerate(self._facts("instruction")))):
-            yield Line((row,), hanging(fact.value))
+            yield Line((row,), hanging(fact.value), prefix=self._bullet(fact))
 
     def _keyed(self, pinned: bool) -> Iterator[Line]:
         facts = [(row, fact) for row, fact in enumerate(self._facts("fact")) if (fact.writer == "program") == pinned]
         for row, fact in sorted(facts, key=lambda f: (not f[1].key.startswith(("intent", "active", "user")), -f[0])):
-            yield Line((row,), labelled(self.language, fact.key, fact.value))
+            bullet = self._bullet(fact) if fact.key.startswith(("intent", "active")) else "- "
+            yield Line((row,), labelled(self.language, fact.key, fact.value), prefix=bullet)
 
     def _signals(self) -> Iterator[Line]:
         language = self.language
@@ -120,7 +121,7 @@ class Sections:
         for row, fact in enumerate(self._facts("statement")):
             for column, text in enumerate(_parts(fact)):
                 lines.append(Line((row,), text, column, self._bullet(fact)))
-                worth = 100 if fact.weight == CORRECTION else 3 if fact.weight else 0.6 if _asks(text) else 1
+                worth = 100 if fact.weight == CORRECTION else 3 if fact.weight else _worth(text)
                 pieces.append(Piece(text, self.count(text), worth))
         yield from (lines[i] for i in by_detail(pieces))
 
@@ -150,9 +151,11 @@ class Sections:
                 )
 
     def _quoted_summaries(self, without_user: bool) -> Iterator[Line]:
-        """The user's own words are left to the statements, or to the request."""
+        """The user's own words are left to the statements or the request, and the reading of files to their list."""
 
         def is_elsewhere(said: Said) -> bool:
+            if said.speaker.startswith(label(self.language, "call")):
+                return any(path in said.text for path in self.material.files.read)
             opening = "".join(sentences(said.text)[:1]).strip()
             return said.speaker.startswith(label(self.language, "user")) and (
                 without_user or opening in self.material.request
@@ -165,14 +168,18 @@ class Sections:
             for n, said in enumerate(said_in_text(summary.text))
             if not is_elsewhere(said)
         ]
+        lines = list({line.text: line for line in lines}.values())
         yield from (lines[i] for i in by_detail([Piece(line.text, self.count(line.text)) for line in lines]))
 
 
 def _parts(statement: Fact) -> list[str]:
-    """What may be quoted apart. A clause would mislead without its condition, or without what it corrects."""
+    """What may be quoted apart. A clause would mislead without its condition, its denial, or what it corrects."""
     if statement.weight == CORRECTION:
         return [statement.value]
-    whole = cue("facts", "condition").search
+
+    def whole(sentence: str) -> object:
+        return cue("facts", "condition").search(sentence) or cue("facts", "hearsay").search(sentence)
+
     return [trimmed(part) for s in sentences(statement.value) for part in ([s] if whole(s) else clauses(s))]
 
 
@@ -180,5 +187,5 @@ def _role(identifier: Fact) -> str:
     return identifier.subject if identifier.subject in ("user", "assistant") else "tool"
 
 
-def _asks(text: str) -> bool:
-    return bool(cue("facts", "question").search(text))
+def _worth(text: str) -> float:
+    return 0.6 if cue("facts", "question").search(text) else 1.5 if cue("facts", "condition").search(text) else 1

@@ -1,6 +1,5 @@
 """Where a task stood when it was left."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 from recapper.notes.attempts import Attempt, ledger
 from recapper.notes.episodes.episode import Episode
 from recapper.text.language import label, labelled, language_of
-from recapper.text.terms import terms
+from recapper.text.terms import subject_of, terms
 
 _SAME_TASK = 0.75  # of the best match
 _MOST_FAILURES = 12
@@ -40,7 +39,7 @@ class Briefing:
 def brief(episodes: Sequence[Episode], attempts: Sequence[Attempt], topic: str) -> Briefing | None:
     """`episodes` are in order of time. With no topic, the task is the latest that is unfinished."""
     worked = [episode for episode in episodes if episode.action or episode.failures]
-    task = _task(worked, topic) or _task(episodes, topic)
+    task = _task(worked or episodes, topic)
     if not task:
         return None
     last = task[-1]
@@ -67,12 +66,15 @@ def _task(episodes: Sequence[Episode], topic: str) -> list[Episode]:
     by_goal: dict[str, list[Episode]] = defaultdict(list)
     for episode in episodes:
         by_goal[episode.goal].append(episode)
-    if not topic.strip():
+    if not (asked := subject_of(topic)):
         unfinished = [episode for episode in episodes if by_goal[episode.goal][-1].result != "success"]
         return by_goal[(unfinished or episodes)[-1].goal] if episodes else []
-    asked = set(terms(topic))
-    found = {goal: asked & set(terms(" ".join(e.searchable for e in group))) for goal, group in by_goal.items()}
-    rarity = {term: math.log(1 + len(found) / max(sum(term in f for f in found.values()), 1)) for term in asked}
-    scores = {goal: sum(rarity[t] * (1 + (t in terms(goal))) for t in found[goal]) for goal in by_goal}
+
+    def match(goal: str) -> float:
+        """Nothing, unless the task has half of the topic's words, or the topic has most of the goal's."""
+        own, found = subject_of(goal), asked & set(terms(" ".join(episode.searchable for episode in by_goal[goal])))
+        return len(found) + len(asked & own) if 2 * len(found) >= len(asked) or 2 * len(asked & own) > len(own) else 0
+
+    scores = {goal: match(goal) for goal in by_goal}
     best = max(scores.values(), default=0)
     return [episode for episode in episodes if best and scores[episode.goal] >= _SAME_TASK * best]

@@ -20,9 +20,12 @@ _LONGEST = 300
 _MOST_CALLS = 6
 
 
-def goal_of(span: Span, before: str) -> str:
-    """A span that opens in the middle of a task serves the goal of the one before."""
-    return next((_brief(entry.reading.text) for entry in span.entries if is_request(entry)), before)
+def goal_of(span: Span, before: Episode | None) -> str:
+    """A span serves the goal of the one before if it opens mid-task, or with a reply about unfinished work."""
+    request = next((entry.reading.text.strip() for entry in span.entries if is_request(entry)), "")
+    if before and before.goal and before.action and before.result != "success":
+        request = "" if cue("work", "follow_up").match(request) else request
+    return _brief(request) or (before.goal if before else "")
 
 
 def quote_episode(span: Span, goal: str, attempts: Sequence[Attempt], language: Language) -> Episode:
@@ -59,8 +62,7 @@ def _result(span: Span, tried: Sequence[Attempt]) -> Outcome:
     last_result = max((entry.position for entry in span.entries if entry.reading.results), default=0)
     if any(attempt.position == last_result and not attempt.passed for attempt in tried):
         return "failure"
-    unfinished = cue("work", "unfinished").search(_ending(span.entries[-1].reading.text))
-    return "open" if unfinished else "success"
+    return "open" if cue("work", "unfinished").search(_ending(span.entries[-1].reading.text)) else "success"
 
 
 def _brief(text: str) -> str:

@@ -25,12 +25,12 @@ def unwritten(writer: Writer, tx: Transaction, through: int) -> list[tuple[Span,
     if not entries:
         return []
     attempts = by_position(tx.notes.read(Attempt, after=done, through=through))
-    goal = last.goal if (last := tx.notes.last(Episode)) else ""
+    last = tx.notes.last(Episode)
     found = []
     for span in spans(entries, writer.settings, writer.count):
-        goal = goal_of(span, goal)
         own = [attempt for entry in span.entries for attempt in attempts.get(entry.position, ())]
-        found.append((span, replace(quote_episode(span, goal, own, writer.language), conversation=tx.header.name)))
+        last = replace(quote_episode(span, goal_of(span, last), own, writer.language), conversation=tx.header.name)
+        found.append((span, last))
     return found
 
 

@@ -52,7 +52,7 @@ def quote_identifiers(entries: Iterable[Entry], steps: Iterable[Step]) -> Iterat
         if entry.reading.role != "system" and (found := _grouped(_in_text(entry.reading.text))):
             subject = "user" if entry.reading.user_text else "assistant"
             yield Identifiers(position=entry.position, time=entry.time, subject=subject, found=found)
-    for entry, call, result in steps:
+    for entry, call, result, _ in steps:
         if found := returned_by(result):
             yield Identifiers(position=entry.position, time=entry.time, subject=describe(call, 20), found=found)
 

@@ -1,12 +1,14 @@
 """From everything that was noted and ordered to what holds now."""
 
 import heapq
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 from recapper.notes.coverage import covered
-from recapper.notes.facts.fact import Fact, Facts
+from recapper.notes.facts.fact import SYSTEM, Fact, Facts
 from recapper.notes.facts.identifiers import Identifiers, listed
 from recapper.notes.orders import Order, orders_within_reach
 from recapper.store.notes import ALL, Notes
@@ -25,10 +27,16 @@ def facts_in_force(notes: Notes, through: int = ALL, *, bounded: bool = False) -
     modelled = covered(notes, FACTS_PASS)
     for shelf, (newest, best) in _BOUNDS.items():
         bounds = (newest, best) if bounded else (ALL, 0)
-        found += notes.sample(Fact, shelf, modelled if shelf == "statement" else 0, through, *bounds)
+        facts = notes.sample(Fact, shelf, modelled if shelf == "statement" else 0, through, *bounds)
+        found += [fact for fact in facts if fact.weight != SYSTEM or fact.conversation == notes.conversation]
     for note in notes.sample(Identifiers, "identifier", 0, through, *(_IDENTIFIER_BOUNDS if bounded else (ALL, 0))):
         found += _identifier_facts(note)
     return _folded(_in_order(found))
+
+
+def heard_elsewhere(notes: Notes) -> int:
+    """Changes when another of the user's conversations gains or loses an instruction or a keyed fact."""
+    return max((f.id for shelf in ("instruction", "fact") for f in notes.elsewhere(Fact, shelf, newest=1)), default=0)
 
 
 def fact_named(notes: Notes, key: str) -> Fact | None:
@@ -68,9 +76,14 @@ def _folded(found: Iterable[Fact | Order]) -> Facts:
 
 def _forgets(order: Order, fact: Fact) -> bool:
     """The quotations that say the same thing go with a fact."""
-    quoted = fact.kind in ("statement", "identifier") and len(order.value) > 1
-    same = quoted and (order.value in fact.value or (fact.kind == "identifier" and fact.value in order.value))
+    distinctive = len(order.value) >= (4 if order.value.isascii() else 2)
+    said = fact.kind in ("statement", "identifier") and _holds(fact.value, order.value)
+    same = distinctive and (said or (fact.kind == "identifier" and _holds(order.value, fact.value)))
     return order.action == "forget" and (fact.key == order.key or same)
+
+
+def _holds(text: str, words: str) -> bool:
+    return words in text and bool(re.search(rf"(?<![A-Za-z0-9]){re.escape(words)}(?![A-Za-z0-9])", text))
 
 
 def _ordered(order: Order, old: Fact | None) -> Fact:
@@ -97,7 +110,10 @@ def _in_order(found: Iterable[Fact | Order]) -> Iterator[Fact | Order]:
 
     def timed(notes: list[Fact | Order]) -> Iterator[tuple[float, int, Fact | Order]]:
         now = float("-inf")
-        for note in sorted(notes, key=lambda n: (n.after, 1, n.id) if isinstance(n, Order) else (n.position, 0, n.id)):
+        # The log may have been shortened between two orders, but the later of them is still the later.
+        orders = sorted((note for note in notes if isinstance(note, Order)), key=lambda order: order.id)
+        given = dict(zip((o.id for o in orders), accumulate((o.after for o in orders), max), strict=True))
+        for note in sorted(notes, key=lambda n: (given.get(n.id, n.position), n.id in given, n.id)):
             now = max(now, note.time.timestamp()) if note.time else now
             yield now, note.id, note
 

@@ -7,7 +7,7 @@ from typing import Any
 from recapper.errors import BadReplyError, InputError
 from recapper.flow import Flow
 from recapper.messages import Entry
-from recapper.notes.evidence import Evidence
+from recapper.notes.evidence import Evidence, whole_sentence
 from recapper.notes.facts.fact import SYSTEM, Fact, Facts, clean_key
 from recapper.notes.facts.ledger import FACTS_PASS, facts_in_force
 from recapper.notes.reading import read_on
@@ -78,8 +78,9 @@ def _instructions(reply: _Reply, evidence: Evidence, known: Facts) -> Iterator[F
     standing = [fact for fact in known if fact.kind == "instruction"]
     for words in reply.instructions:
         entry = evidence.said_by_user(words)
-        if entry and not has_credential(words) and not any(words.strip() in old.value for old in standing):
-            yield quoted(entry, words)
+        whole = whole_sentence(entry, words) if entry else ""
+        if entry and not has_credential(whole) and not any(whole in old.value for old in standing):
+            yield quoted(entry, whole)
     for change in reply.revoked:
         old, entry = known.get(change.key), evidence.said_by_user(change.quote)
         if old in standing and old and entry and old.weight != SYSTEM:

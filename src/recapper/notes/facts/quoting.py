@@ -15,7 +15,7 @@ from recapper.text.credentials import has_credential, redact
 from recapper.text.language import cue
 from recapper.text.salience import says_nothing
 from recapper.text.sentences import clauses, sentences, squeeze
-from recapper.text.terms import terms
+from recapper.text.terms import subject_of, terms
 
 _ENDS = 1000  # characters read at each end of a long message, whose middle is usually pasted
 _LONGEST = 400
@@ -78,10 +78,11 @@ def _weight(sentence: str) -> int:
 def _revoke(entry: Entry, sentence: str, in_force: list[Fact]) -> list[Fact]:
     """Where it is not plain which instruction is meant, the sentence follows them all, for the model to judge."""
     said = set(terms(sentence))
+    plain = not (cue("facts", "denial").search(sentence) or sentence.rstrip().endswith(("?", "？", "吗")))
 
     def is_meant(instruction: Fact) -> bool:
-        subject = set(terms(cue("facts", "instruction").sub(" ", instruction.value)))
-        return instruction.weight != SYSTEM and 2 * len(subject & said) > len(subject)
+        forbidden = subject_of(cue("facts", "instruction").sub(" ", instruction.value))
+        return plain and instruction.weight != SYSTEM and bool(forbidden) and forbidden <= said
 
     if meant := list(filter(is_meant, in_force)):
         return [replace(_instruction(entry, sentence), key=old.key, value="") for old in meant]

@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import filterfalse
 from math import prod
 from string import ascii_lowercase, ascii_uppercase
 
 from recapper.text.language import cues
+from recapper.text.salience import says_nothing
 from recapper.text.sentences import clauses, sentences
+from recapper.text.terms import subject_of, terms
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,15 @@ def is_settled(text: str) -> bool:
         and not urgent_cues(text)
         and read_mood(text).kind == "calm"
     )
+
+
+def settles(word: str, grievance: str) -> bool:
+    """Whether word that something is resolved covers this grievance: it names no matter, or it names this one."""
+    rest = _Prose(word).folded
+    for pattern in _patterns("mood", "settled"):
+        rest = pattern.sub(" ", rest)
+    matter = subject_of(" ".join(filterfalse(says_nothing, clauses(rest))))
+    return not matter or not matter.isdisjoint(terms(grievance))
 
 
 def is_courteous(text: str) -> bool:

@@ -6,6 +6,7 @@ from recapper.messages import Entry
 from recapper.notes.signals.mood import Cue, is_courteous, is_settled, read_mood, urgent_cues
 from recapper.notes.signals.signal import SETTLED, Signal
 from recapper.store.notes import Notes
+from recapper.text.clip import abridge
 from recapper.text.credentials import redact
 
 
@@ -23,6 +24,6 @@ def quote_signals(notes: Notes, entries: Iterable[Entry]) -> Iterator[Signal]:
             troubled = bool(mood.severity)
             found.insert(0, mood)
         if settled:
-            found.append(Cue(SETTLED, 0.0, mood.quote))
+            found.append(Cue(SETTLED, 0.0, abridge(text, 200)))
         for kind, severity, quote in ((cue.kind, cue.severity, redact(cue.quote)) for cue in found):
             yield Signal(position=entry.position, time=entry.time, kind=kind, severity=severity, quote=quote)

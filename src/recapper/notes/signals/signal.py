@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 
 from recapper.notes.coverage import covered
 from recapper.notes.orders import Order
+from recapper.notes.signals.mood import settles
 from recapper.store.notes import ALL, Note, Notes
 from recapper.store.shelves import Shelf
 
@@ -59,7 +60,17 @@ def _turning(moods: Iterable[Signal]) -> Iterable[Signal]:
 
 
 def _resolving(signals: list[Signal], orders: list[Order]) -> Iterable[Signal]:
-    settled = max((signal.position - 1 for signal in signals if signal.kind == SETTLED), default=0)
+    settlements = [signal for signal in signals if signal.kind == SETTLED]
     for signal in {(signal.position, signal.kind): signal for signal in signals if signal.urgent}.values():
-        closed = (o.after for o in orders if o.action == "resolve" and o.key in ("", signal.kind))
-        yield replace(signal, resolved=signal.position <= max([settled, *closed]))
+        later = (word for word in settlements if word.position > signal.position)
+        settled = any(word.writer == "model" or settles(word.quote, signal.quote) for word in later)
+        yield replace(signal, resolved=settled or any(_closes(order, signal) for order in orders))
+
+
+def _closes(order: Order, signal: Signal) -> bool:
+    """An edit may put a new signal at a place that an order has already covered."""
+    said_since = (
+        signal.id > order.id and signal.time and order.time and signal.time.timestamp() > order.time.timestamp()
+    )
+    covers = order.action == "resolve" and order.key in ("", signal.kind) and signal.position <= order.after
+    return covers and not said_since
