@@ -1,12 +1,23 @@
 """The `recapper` command. Each module in `commands` adds its own, and imports its extras only when it runs."""
 
 import sys
-from importlib import import_module
-from pkgutil import iter_modules
 
 import typer
 
-from recapper.cli import commands
+from recapper.cli.commands import (
+    archive,
+    compact,
+    erase,
+    evaluate,
+    inspect,
+    mcp,
+    search,
+    serve,
+    summarize,
+    tasks,
+    tune,
+    worker,
+)
 from recapper.cli.terminal import say
 from recapper.errors import RecapperError
 
@@ -16,8 +27,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they would print users' messages
 )
-for _module in iter_modules(commands.__path__):
-    app.add_typer(import_module(f"{commands.__name__}.{_module.name}").app)
+for _module in (compact, summarize, search, tasks, evaluate, tune, inspect, serve, mcp, archive, erase, worker):
+    app.add_typer(_module.app)
 
 
 def main() -> None:

@@ -95,10 +95,10 @@ def by_position(attempts: Iterable[Attempt]) -> dict[int, list[Attempt]]:
 
 
 def _fix_in(steps: Sequence[Step]) -> list[str]:
-    """The last edit among them, after the first words that the agent said of it."""
+    """The last edit among them, after the last words that the agent said of it."""
     for step in reversed(steps):
         if any(touch.changed for touch in quote_files([step])):
-            plan = next(filterfalse(says_nothing, sentences(step.said[:1000])), "")
+            plan = next(filterfalse(says_nothing, reversed(sentences(step.said[-1000:]))), "")
             return [f"{abridge(redact(squeeze(plan)), 100)} {describe(step.call, 30)}".strip()]
     return []
 
