@@ -96,7 +96,6 @@ def everything(call):
         ({"user": "li"}, {"ORD-77410", "Private Town", "no rule"}),
         ({"user": "nobody"}, set()),
     ],
-    ids=str,
 )
 def test_it_is_confined_to_what_was_named(serve, scope, seen):
     text = everything(serve(**scope))

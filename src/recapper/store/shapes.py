@@ -3,13 +3,14 @@
 Pydantic cannot say: it refuses the lone surrogates that a note may rightly quote.
 """
 
+from collections.abc import Callable
 from functools import cache
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from recapper.store.notes import Note
 
-_hints = cache(get_type_hints)
+_hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
 def is_well_formed(note: Note) -> bool:
