@@ -167,6 +167,14 @@ def test_stored_text_stays_text(serve, memory):
         assert key not in text and "\ud83d" not in text and "\n- forged" not in text
 
 
+def test_a_key_across_the_end_of_a_page_is_masked(serve, memory):
+    memory.conversation("long").add(user("word " * 798 + "sk-" + "a1B2" * 10 + " and more" * 20))
+    call = serve(conversation="long")
+    first, second = call("read", handle="#1"), call("read", handle="#1", page=2)
+    assert "word ***" in first and second.endswith("and more\n</source>\nPage 2 of 2")
+    assert "a1B2" not in first + second
+
+
 def test_long_lists_come_in_pages(serve, memory):
     for n in range(60):
         memory.conversation("many").pin(f"item.{n}", f"value {n}")
