@@ -152,3 +152,23 @@ def test_a_question_is_given_more_excerpts_than_a_remark(chat):
         conversation.fit([*history, user(text)]) for text in ("Who likes football?", "I like football.")
     )
     assert len(question.report.recalled) > 3 * len(remark.report.recalled) > 0
+
+
+@pytest.mark.parametrize(
+    ("question", "found"),
+    [
+        ("What was I doing on 3 May?", True),
+        ("What was I doing in May 2024?", True),
+        ("我五月份在忙什么？", True),
+        ("5月3号我在忙什么？", True),
+        ("What was I doing on 3 May 2023?", False),
+        ("What was I doing on 20 May?", False),
+        ("May I ask what I was doing?", False),
+        ("Can it be delivered in June?", False),
+    ],
+)
+def test_a_question_that_names_a_past_date_recalls_what_was_said_then(memory, question, found):
+    then = [user(RECIPE, timestamp="2024-05-04T09:00:00Z"), assistant("Nice.")]
+    since = [message | {"timestamp": "2024-06-10T09:00:00Z"} for message in chatter(60)]
+    context = memory.conversation("c").fit([*then, *since, user(question, timestamp="2024-06-20T09:00:00Z")])
+    assert context.report.recalled == (("c#1",) if found else ())

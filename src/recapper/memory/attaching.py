@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 
 from recapper.memory.kit import Kit
@@ -127,7 +128,8 @@ class Attaching:
     def _unseen(self, tx: Transaction, query: Query, through: int, sent: Arrangement, room: int) -> Iterator[Hit]:
         whole = {(tx.header.name, item.position) for item in sent.items if item.fate in ("kept", "request")}
         speakers = {entry.reading.name for entry in self.stage.scene.entries if entry.is_message and entry.reading.name}
-        for hit in relevant(tx.index, query, through, max(room // _PER_MATCH, _FEWEST_MATCHES), speakers):
+        now = (self.stage.asked and self.stage.asked.time) or datetime.now().astimezone()
+        for hit in relevant(tx.index, query, through, max(room // _PER_MATCH, _FEWEST_MATCHES), speakers, now):
             if not (isinstance(hit.record, Entry) and (hit.conversation, hit.position) in whole):
                 yield hit
 

@@ -1,32 +1,32 @@
 """What the newest user message needs from outside the window.
 
 An answer often lacks the words of its question, so a message also scores for its neighbours, for the sitting that it
-is part of, and for being by the speaker or from the month that the question names.
+is part of, and for being by the speaker or from the day or month that the question names.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import datetime
 from typing import cast
 
 from recapper.notes.episodes.episode import Episode
 from recapper.recall.hits import Hit
+from recapper.recall.periods import period_named
 from recapper.recall.ranking import Match, Query, batches, scores
 from recapper.store.index import Filter, Index
 from recapper.store.schema import LOG
 from recapper.text.language import cue
-from recapper.text.numbers import month_named
 from recapper.text.salience import says_nothing
 from recapper.text.sentences import sentences
 from recapper.text.terms import terms
 
 _DEPTH = 200
 _SPREAD = {-2: 0.15, -1: 0.3, 0: 1.0, 1: 0.5, 2: 0.25}  # a match's share for each place near it
-_SITTING, _SPEAKER, _MONTH = 0.3, 1.0, 1.0
+_SITTING, _SPEAKER, _PERIOD = 0.3, 1.0, 1.0
+_THEN = 0.15  # of the best score, for being from the period at all
 _FAINTEST = 0.15  # of the best score
 _ENDING = 2000  # characters
-_MONTH_IN = re.compile(r"\b([A-Z][a-z]{2,8})\b|(\d{1,2})\s*月|\b\d{4}-(\d\d)\b")
 
 Place = tuple[str, int]
 
@@ -38,7 +38,9 @@ def asks(text: str) -> bool:
     return any(any(map(search, said)) for search in wanting)
 
 
-def relevant(index: Index, query: Query, through: int, width: int, speakers: Iterable[str]) -> Iterator[Hit]:
+def relevant(
+    index: Index, query: Query, through: int, width: int, speakers: Iterable[str], now: datetime
+) -> Iterator[Hit]:
     """Best first. `width` is how many matches are weighed."""
     named = (name for name in speakers if not set(terms(name)).isdisjoint(query.words))
     query = replace(query, speakers=frozenset(named))
@@ -54,13 +56,18 @@ def relevant(index: Index, query: Query, through: int, width: int, speakers: Ite
         for offset, share in _SPREAD.items():
             spread[conversation, position + offset] += share * match.score
     promising = sorted(spread, key=spread.__getitem__, reverse=True)[:width]
-    originals = [*matched.values(), *_fetch(index, (place for place in promising if place not in matched), through)]
+    near = _fetch(index, (place for place in promising if place not in matched), through)
+    period = period_named(query.text, now)
+    then = Filter([LOG], *period, through) if period else None
+    dated = map(Match, index.latest(then, 2 * width) if then else ())
+    originals = {match.place: match for match in (*dated, *near, *matched.values())}.values()
 
-    months = {int(a or b or month_named(word) or 0) for word, a, b in _MONTH_IN.findall(query.text[:1000])} - {0}
+    best = max(spread.values(), default=1)
     for match in originals:
         match.score = spread[match.place] + _SITTING * sittings[_sitting(match)]
+        if then and then.admits(match.hit.time):
+            match.score = (match.score + _THEN * best) * (1 + _PERIOD)
         match.score *= 1 + _SPEAKER * bool(query.speakers and match.hit.speaker in query.speakers)
-        match.score *= 1 + _MONTH * bool(months and match.hit.time and match.hit.time.month in months)
     episodes = [match for match in found if match.row.shelf != LOG]
     for match in episodes:
         match.score *= 1 + cast("Episode", match.hit.record).importance

@@ -96,6 +96,10 @@ class Index:
         condition, values = self._among(Filter([LOG], through=through))
         return self._found(_by_place(condition), values | {"name": conversation, "at": positions})
 
+    def latest(self, among: Filter, limit: int) -> list[Found]:
+        condition, values = self._among(among)
+        return self._found(_FOUND.where(condition).order_by(_r.time.desc(), _r.id.desc()).limit(limit), values)
+
     def _found(self, statement: Select[Any], values: Mapping[str, Any]) -> list[Found]:
         run, ours = self._cache.get(self._scope.header.id), self._scope.header.name
         rows: Sequence[Sequence[Any]] = self._connection.execute(statement, values).all()

@@ -73,6 +73,13 @@ for _column in (records.c.key, records.c.weight):
         sqlite_where=_given,
         postgresql_where=_given,
     )
+_dated = records.c.time.is_not(None)
+Index(
+    "recapper_records_by_time",
+    *(records.c.conversation, records.c.live, records.c.shelf, records.c.time),
+    sqlite_where=_dated,
+    postgresql_where=_dated,
+)
 
 
 def pack(value: Any) -> bytes:

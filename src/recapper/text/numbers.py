@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import cache
 from typing import NamedTuple
 
-from recapper.text.language import cues, fill
+from recapper.text.language import cue, cues, fill
 
 _DIGITS = r"\d{1,3}(?:,\d{3}){1,8}(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?"
 _LONGEST_AMOUNT = 24
@@ -40,6 +40,15 @@ def dates(text: str) -> Iterator[Date]:
             month, day = str(month_named(match["month"]) or _value(match["month"])), _value(match["day"])
             if month.isdecimal() and day.isdecimal() and 1 <= int(month) <= 12 and 1 <= int(day) <= 31:
                 yield Date(int(month), int(day), *match.span())
+
+
+def months(text: str) -> Iterator[int]:
+    """Those named as a time, as in "in May" and 五月, and not the verb of "May I"."""
+    for match in cue("numbers", "month_alone").finditer(text):
+        name = next(filter(None, match.groups()))
+        month = month_named(name) or (0 if name.isascii() and name.isalpha() else int(_value(name)))
+        if 1 <= month <= 12:
+            yield month
 
 
 def month_named(word: str) -> int | None:
