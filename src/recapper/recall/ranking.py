@@ -14,6 +14,7 @@ _MOST_TERMS = 48
 _ENDS = 2000  # characters read at each end of a long query
 _TYPICAL_SIZE = 150  # bytes, as stored
 _SIZE_EFFECT = 0.25
+_LONE = 0.4
 _MEANING = 0.5  # of the best score by words
 
 
@@ -47,15 +48,9 @@ class Match:
 
 def scores(index: Index, query: Query, among: Filter, depth: int | None, width: int) -> dict[int, float]:
     """By record. Each word is followed back through `depth` records, which keeps the cost flat as the log grows."""
-    total = index.size()
     found: dict[int, float] = defaultdict(float)
-    lists = sorted(
-        zip(query.words, index.postings(query.words, among, depth), strict=True), key=lambda p: _slight(p[0])
-    )
-    for word, records in lists:
-        spread = len(records) if len(records) != depth else max(len(records), total // 20)
-        weight = math.log(1 + (max(total - spread, 0) + 0.5) / (spread + 0.5))
-        weight *= 0.4 if len(word) == 1 else 1  # a lone Chinese character says little
+    lists = sorted(_weighed(index, query.words, among, depth), key=lambda each: _slight(each[0]))
+    for word, weight, records in lists:
         for record in found.keys() & records if _slight(word) and not _slight(lists[0][0]) else records:
             found[record] += weight
     if query.vector:
@@ -74,6 +69,18 @@ def batches(index: Index, scored: dict[int, float], size: int) -> Iterator[list[
     for start in range(0, len(ranked), size):
         rows = index.rows(ranked[start : start + size])
         yield [Match(row, scored[row.id] / max(len(row.body) / _TYPICAL_SIZE, 1) ** _SIZE_EFFECT) for row in rows]
+
+
+def _weighed(
+    index: Index, words: list[str], among: Filter, depth: int | None
+) -> Iterator[tuple[str, float, list[int]]]:
+    """Each word, its weight and its records. A lone Chinese character says little, and is followed less far."""
+    total = index.size()
+    for lone, share in ((False, 1), (True, _LONE)):
+        group, limit = [word for word in words if (len(word) == 1) == lone], depth and int(depth * share)
+        for word, records in zip(group, index.postings(group, among, limit), strict=True):
+            spread = len(records) if len(records) != limit else max(len(records), total // 20)
+            yield word, share * math.log(1 + (max(total - spread, 0) + 0.5) / (spread + 0.5)), records
 
 
 def _slight(word: str) -> bool:

@@ -10,7 +10,8 @@ from recapper.store.schema import conversations, records
 
 _r = records.c
 _LIVE = _r.live == True  # noqa: E712 - the index needs the comparison
-_OURS, _IN_SIGHT = _r.conversation == bindparam("ours"), _r.position <= bindparam("horizon")
+_OURS = _r.conversation == bindparam("ours")
+_IN_SIGHT = _r.position + 0 <= bindparam("horizon")  # or a planner may walk this range in place of a list of positions
 _theirs = conversations.alias("theirs")
 
 OWN = _OURS & _LIVE & _IN_SIGHT
