@@ -11,7 +11,6 @@ from typing import NamedTuple
 from recapper.text.language import cue, cues
 from recapper.text.terms import terms
 
-_WORD = re.compile(r"\w")
 _NAME_OR_NUMBER = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z]+|\w*\d\w*", re.ASCII)
 _LONGEST_FILLER = 200
 
@@ -24,7 +23,7 @@ class Piece(NamedTuple):
 
 def says_nothing(text: str) -> bool:
     """Whether it is only greeting, thanks or assent."""
-    return len(text) <= _LONGEST_FILLER and not _WORD.search(_filler().sub("", text))
+    return len(text) <= _LONGEST_FILLER and bool(_only_filler().fullmatch(text))
 
 
 def trimmed(clause: str) -> str:
@@ -92,8 +91,8 @@ def _edges() -> tuple[re.Pattern[str], re.Pattern[str]]:
 
 
 @cache
-def _filler() -> re.Pattern[str]:
+def _only_filler() -> re.Pattern[str]:
     words = {word for table in cues("words") for name in ("stop", "filler") for word in table[name].split()}
     spaced = "|".join(sorted(word for word in words if word.isascii()))
     unspaced = "|".join(sorted((word for word in words if not word.isascii()), key=lambda word: (-len(word), word)))
-    return re.compile(rf"\b(?:{spaced})\b|{unspaced}", re.IGNORECASE | re.ASCII)
+    return re.compile(rf"(?:(?u:\W)|\b(?:{spaced})\b|{unspaced})*+", re.IGNORECASE | re.ASCII)
