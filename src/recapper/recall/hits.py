@@ -39,7 +39,6 @@ class Hit:
     conversation: str
     position: int
     time: datetime | None
-    metadata: dict[str, Any]
     record: Entry | Note = field(repr=False)
     score: float = 0.0
 
@@ -47,6 +46,12 @@ class Hit:
     def source(self) -> str:
         """The handle of the original, or of a note's first."""
         return f"{self.conversation}#{self.position}"
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        if isinstance(self.record, Entry):
+            return metadata_of(self.record.body)
+        return self.record.metadata if isinstance(self.record, Episode) else {}
 
     @property
     def speaker(self) -> str | None:
@@ -57,10 +62,7 @@ def hit_of(row: Found, score: float = 0.0) -> Hit:
     if row.shelf == LOG:
         entry = entry_of(row)
         kind: Kind = "message" if entry.is_message else "event"
-        return Hit(
-            entry.reading.full_text, kind, row.name, entry.position, entry.time, metadata_of(entry.body), entry, score
-        )
+        return Hit(entry.reading.full_text, kind, row.name, entry.position, entry.time, entry, score)
     kind, note_type = _NOTES[row.shelf]
     note = note_of(note_type, row)
-    metadata = note.metadata if isinstance(note, Episode) else {}
-    return Hit(note.searchable, kind, row.name, note.start, note.time, metadata, note, score)
+    return Hit(note.searchable, kind, row.name, note.start, note.time, note, score)

@@ -81,6 +81,9 @@ class SQLite:
             "CREATE VIRTUAL TABLE recapper_terms"
             " USING fts5(terms, content='', detail=none, columnsize=0, tokenize=ascii)"
         )
+        # Every turn adds a segment, and every term of a query is looked up in each, so they are merged early.
+        merging = "INSERT INTO recapper_terms(recapper_terms, rank) VALUES ('automerge', 2), ('crisismerge', 4)"
+        connection.exec_driver_sql(merging)
         connection.exec_driver_sql("CREATE VIRTUAL TABLE recapper_postings USING fts5vocab(recapper_terms, instance)")
         _vectors.create(connection)
 
