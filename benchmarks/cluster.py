@@ -18,7 +18,8 @@ from recapper.worker import Queue, Worker
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.postgres import Server, execute
-from support.stores import assistant, model, until, user
+from support.stores import assistant, model, user
+from support.waiting import until
 
 PROGRAMS, BUDGET, TIMEOUT = 4, 800, 10
 REPLY = "On day {} the weather in the hills is mild, so the walk should be pleasant and the paths dry. "

@@ -1,6 +1,7 @@
 """The manual is true: its code runs, its output is as shown, its links lead somewhere, and it leaves nothing out."""
 
 import re
+import shlex
 import subprocess
 import sys
 from dataclasses import fields
@@ -8,14 +9,17 @@ from os import environ
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
 import recapper
+from recapper.cli import app
 from recapper.settings import Settings
 from support.loopback import Loopback
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 BLOCK = re.compile(r"^```(python|output)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+SHELL = re.compile(r"^```sh\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
 def text_of(page):
@@ -35,6 +39,25 @@ def test_the_code_of_a_page_runs_and_prints_what_it_shows(page, tmp_path):
     assert done.returncode == 0, done.stderr
     for shown in (text for kind, text in blocks if kind == "output"):
         assert shown in done.stdout
+
+
+def test_the_code_that_needs_postgres_runs(postgres_url, tmp_path):
+    (code,) = re.findall(r"^```py\n(.*?)^```$", "".join(map(text_of, PAGES)), re.MULTILINE | re.DOTALL)
+    (tmp_path / "recapper.toml").write_text("budget = 8000")
+    subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, env=environ | {"RECAPPER_STORE": postgres_url}, check=True
+    )
+    with recapper.Memory(postgres_url, budget=8000) as memory:
+        assert memory.conversations() == ["ticket-42"]
+
+
+def test_every_command_shown_exists_with_its_options():
+    shown = re.findall(r"^recapper ([a-z]+) (.*)", "".join(SHELL.findall("".join(map(text_of, PAGES)))), re.MULTILINE)
+    commands = get_command(app).commands
+    assert len(shown) > len(commands)
+    for name, line in shown:
+        known = {option for parameter in commands[name].params for option in parameter.opts + parameter.secondary_opts}
+        assert {word for word in shlex.split(line.rstrip("\\"), comments=True) if word.startswith("--")} <= known
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

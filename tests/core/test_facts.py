@@ -310,3 +310,19 @@ def test_a_users_instructions_reach_their_open_conversations_and_system_messages
     assert "Approve" not in shown
     first.add(user("You can phone me now."))
     assert "Never" not in text_in(second.fit([user("Hi"), assistant("Hello."), user("Thanks")]))
+
+
+@pytest.mark.parametrize(
+    ("reply", "quoted"),
+    [
+        ("Your orders are A-10471, A-10472 and A-10473.", ["Your orders are A-10471, A-10472, A-10473"]),
+        ("这个退款单号是 TK-20481。", ["这个退款单号是 TK-20481"]),
+        ("仓库的电话是 010-58168888。", ["仓库的电话是 010-58168888"]),
+        ("电话是 010-58168888 和 010-58168889。", []),
+        ("Their phone number is 415-555-0134.", []),
+    ],
+)
+def test_an_assistants_identifier_is_noted_only_with_what_it_identifies(chat, reply, quoted):
+    conversation = chat()
+    conversation.add([user("Hello."), assistant(reply)])
+    assert [fact.quote for fact in conversation.facts() if fact.kind == "identifier"] == quoted

@@ -12,7 +12,8 @@ from recapper.testing import ScriptedModel
 from recapper.worker import Worker
 from support.histories import chatter, text_in, user
 from support.loopback import HANG, Loopback
-from support.proxying import KEY, delta, eventually, serve_command, stream
+from support.proxying import KEY, delta, serve_command, stream
+from support.waiting import until
 
 LONG = [*chatter(80), user("And then?")]
 
@@ -46,9 +47,9 @@ def test_it_finishes_a_stream_before_it_stops_and_waits_for_no_summary(provider,
         options += ["--model", "openai:m", "--base-url", summariser.url]
         with serve_command(*options) as (process, proxy), proxy.chat(LONG, stream=True).parse() as chunks:
             next(chunks)
-            eventually(lambda: summariser.requests)
+            until(lambda: summariser.requests)
             process.terminate()
-            eventually(lambda: is_closed(proxy))
+            until(lambda: is_closed(proxy))
             gate.set()
             assert [chunk.choices[0].delta.content for chunk in chunks] == ["b"]
             assert (process.wait(40), process.stdout.read()) == (0, "")

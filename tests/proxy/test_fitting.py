@@ -9,8 +9,8 @@ import pytest
 from recapper.testing import ScriptedModel
 from recapper.text.tokens import estimate
 from support.histories import assistant, block, chatter, chatter_zh, step, system, text_in, tool_result, tool_use, user
-from support.proxying import eventually
 from support.strict import faults, size
+from support.waiting import until
 
 LONG = [user("My name is Ada, and my order is ORD-58213."), assistant("Noted."), *chatter(80), user("Which order?")]
 
@@ -136,7 +136,7 @@ def test_a_request_never_waits_for_the_summariser(start, provider):
     proxy, history = start(model=model, strategy="summary"), chatter(100)
 
     proxy.chat(history[:121], conversation="c")
-    eventually(lambda: model.prompts)
+    until(lambda: model.prompts)
     proxy.chat(history[:123], conversation="c")
     assert summary not in text_in(provider.last.messages)
 

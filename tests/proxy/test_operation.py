@@ -5,7 +5,7 @@ from starlette.responses import RedirectResponse, Response
 
 from support.histories import chatter, user
 from support.loopback import Loopback
-from support.proxying import eventually
+from support.waiting import until
 
 
 def status_of(proxy, head):
@@ -34,7 +34,7 @@ def test_metrics_add_up_and_name_nobody(start, provider):
     provider.script(Response(status_code=404))
     proxy.http.get("/v1/private-path")
 
-    eventually(lambda: proxy.metric('requests_total{route="other",status="404"}') == 1)
+    until(lambda: proxy.metric('requests_total{route="other",status="404"}') == 1)
     text = proxy.http.get("/metrics").text
     values = {sample.name: sample.value for family in text_string_to_metric_families(text) for sample in family.samples}
     assert values["recapper_tokens_before_total"] == int(headers["x-recapper-tokens-before"])

@@ -9,7 +9,8 @@ import pytest
 from starlette.responses import JSONResponse, Response
 
 from support.histories import chatter, user
-from support.proxying import KEY, delta, eventually, stream
+from support.proxying import KEY, delta, stream
+from support.waiting import until
 
 HELLO = {"model": "m", "messages": [user("Hello")]}
 LONG = json.dumps({"messages": chatter(80)}).encode()
@@ -164,10 +165,10 @@ def test_hanging_up_before_the_reply_cancels_the_call(proxy, provider, path):
         connection.sendall(
             f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
         )
-        eventually(lambda: provider.requests)
+        until(lambda: provider.requests)
         assert not provider.hung_up.is_set()
     assert provider.hung_up.wait(20)
-    eventually(lambda: proxy.metric("requests_in_flight") == 0)
+    until(lambda: proxy.metric("requests_in_flight") == 0)
 
 
 def test_a_stream_that_breaks_does_not_look_whole(proxy, provider):

@@ -6,7 +6,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -17,6 +16,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, StreamingResponse
 
 from recapper.proxy.server import address_of, listen, server_for
+from support.waiting import until
 
 KEY = "sk-first-tenant-0123456789"
 
@@ -131,7 +131,7 @@ def running(app):
         address = address_of(listener)
         thread.start()
         try:
-            eventually(lambda: server.started)
+            until(lambda: server.started)
             yield address
         finally:
             server.should_exit = True
@@ -179,10 +179,3 @@ def serve_command(*options):
                 yield process, clients
         finally:
             process.kill()
-
-
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.005)

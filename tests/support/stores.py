@@ -4,7 +4,6 @@ import json
 import multiprocessing
 import re
 import sqlite3
-import time
 from contextlib import closing, contextmanager
 
 from support.postgres import execute
@@ -118,10 +117,3 @@ def child(target, *arguments):
     finally:
         process.kill()
         process.join()
-
-
-def until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.02)

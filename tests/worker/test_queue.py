@@ -11,7 +11,8 @@ from recapper import Job, Memory, StoreError
 from recapper.worker import Queue, Worker
 from support import writers
 from support.postgres import Server
-from support.stores import CODING, Pipe, assistant, child, embedder, filler, model, sql, until, user
+from support.stores import CODING, Pipe, assistant, child, embedder, filler, model, sql, user
+from support.waiting import until
 
 HISTORY = [user("I live in Quillhaven."), assistant("Noted."), *CODING[:-2], *filler(20)][:-1]
 JOBS = "SELECT status::text FROM procrastinate_jobs"

@@ -21,7 +21,7 @@ def libpq_options(url: str) -> dict[str, Any]:
         from psycopg import ProgrammingError
         from psycopg.conninfo import conninfo_to_dict
     except ImportError:
-        raise SettingsError('PostgreSQL needs the postgres extra: pip install ".[postgres]"') from None
+        raise SettingsError("PostgreSQL needs an extra: pip install 'recapper[postgres]'") from None
     try:
         options: dict[str, Any] = conninfo_to_dict(f"postgresql://{found[1]}")
     except ProgrammingError:

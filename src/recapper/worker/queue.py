@@ -71,7 +71,7 @@ def install(store: str) -> dict[str, Any]:
         import psycopg
         from procrastinate.schema import SchemaManager
     except ImportError:
-        raise SettingsError('A queue needs the postgres extra: pip install ".[postgres]"') from None
+        raise SettingsError("A queue needs an extra: pip install 'recapper[postgres]'") from None
     from recapper.store.postgres import STORE_LOCK
 
     try:

@@ -49,8 +49,10 @@ class Identifiers(Note):
 
 def quote_identifiers(entries: Iterable[Entry], steps: Iterable[Step]) -> Iterator[Identifiers]:
     for entry in entries:
-        if entry.reading.role != "system" and (found := _grouped(_in_text(entry.reading.text))):
-            subject = "user" if entry.reading.user_text else "assistant"
+        subject = "user" if entry.reading.user_text else "assistant"
+        pairs = _in_text(entry.reading.text if entry.reading.role != "system" else "")
+        # "Their number is ..." identifies nothing when quoted alone. Recall brings it back with its question.
+        if found := _grouped(p for p in pairs if subject == "user" or not cue("facts", "ownerless").search(p[0])):
             yield Identifiers(position=entry.position, time=entry.time, subject=subject, found=found)
     for entry, call, result, _ in steps:
         if found := returned_by(result):
@@ -89,15 +91,16 @@ def _in_field(key: str, value: object) -> Iterator[tuple[str, str]]:
 def _in_text(text: str) -> Iterator[tuple[str, str]]:
     if not any(_IN_TEXT.finditer(text, 0, _SCANNED)):
         return
-    for sentence in sentences(redact(text[:_SCANNED])):
-        for clause in clauses(sentence):
-            for match in _IN_TEXT.finditer(clause):
-                before = clause[max(match.start() - 60, 0) : match.start()].rstrip(" *`\"'：:=(（#")
-                name = lead_in[0] if (lead_in := _LEAD_IN.search(before)) else ""
-                if not _QUANTITY.fullmatch(match[0]) or (
-                    match[0].isdigit() and cue("facts", "identifier").search(name)
-                ):
-                    yield name, match[0]
+    name = ""
+    for clause in (clause for sentence in sentences(redact(text[:_SCANNED])) for clause in clauses(sentence)):
+        matches = list(_IN_TEXT.finditer(clause))
+        for match in matches:
+            before = clause[max(match.start() - 60, 0) : match.start()].rstrip(" *`\"'：:=(（#")
+            own = lead_in[0] if (lead_in := _LEAD_IN.search(before)) else ""
+            name = name if cue("facts", "listing").fullmatch(own) else own
+            if not _QUANTITY.fullmatch(match[0]) or (match[0].isdigit() and cue("facts", "identifier").search(name)):
+                yield name, match[0]
+        name = name if matches and not clause.endswith("\n") else ""
 
 
 def _grouped(pairs: Iterable[tuple[str, str]]) -> Found:

@@ -97,4 +97,6 @@ def _sentences(text: str, tokens: int) -> Iterator[str]:
 
 
 def _worth(sentence: str) -> float:
-    return 0.6 if cue("facts", "question").search(sentence) else 1.0
+    return (
+        0.6 if cue("facts", "question").search(sentence) else 0.3 if cue("facts", "ownerless").search(sentence) else 1
+    )
