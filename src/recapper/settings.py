@@ -151,9 +151,11 @@ class Settings:
 def load_settings(path: str | PathLike[str]) -> dict[str, Any]:
     """The keywords in a TOML file, for `Memory(store, **load_settings(path))`."""
     try:
-        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        given = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise SettingsError(f"{path} cannot be read as a UTF-8 TOML file: {error}") from error
+    words = {name: given[name] for name in ("strategy", "preset", "episode_boundary") if name in given}
+    return given | {name: word.lower() for name, word in words.items() if isinstance(word, str)}
 
 
 def _one_of(name: str, value: object, allowed: Sequence[object]) -> None:

@@ -94,7 +94,7 @@ def test_a_store_in_the_environment_is_not_written(recapper, monkeypatch, tmp_pa
 
 
 def test_options_take_precedence_over_the_config(recapper, tmp_path):
-    (tmp_path / "r.toml").write_text('budget = 10\nstrategy = "window"\nkeep = ["turns", 2]')
+    (tmp_path / "r.toml").write_text('budget = 10\nstrategy = "Window"\nkeep = ["turns", 2]')
     assert recapper("compact", "-", "--config", "r.toml", "--budget", 900, "--json", stdin=CHAT).json == CHAT[-4:]
 
 

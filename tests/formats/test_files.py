@@ -131,6 +131,7 @@ def test_other_text_is_not_a_conversation(text, cause):
         (f"{LINES[0]}\n\n{{'role': 'user'}}", "Line 3, column 2"),
         (f"```json\n{LINES[0]}\n```", "Line 1, column 1.*code fence"),
         (f"// exported\n{LINES[0]}", "Line 1, column 1.*comment"),
+        (f"[{LINES[0]},\n]", "comma"),
         (f"[{LINES[0]}", "ends too soon"),
         (f'[{LINES[0]}, "hi"]', "Message 2 is not a JSON object"),
         ('{"messages": "hi"}', '"messages" must be a list'),

@@ -104,4 +104,6 @@ def _cause(error: json.JSONDecodeError) -> str:
         return "the text ends too soon"
     if _WRAPPING.match(error.doc, error.pos):
         return "remove the comment or code fence"
+    if error.doc[error.pos] in "]}" and error.doc[: error.pos].rstrip().endswith(","):
+        return "remove the comma before it"
     return error.msg.removesuffix(" at")
