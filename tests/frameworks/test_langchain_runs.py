@@ -1,11 +1,17 @@
 """Streams, checkpoints, subgraphs, and what the provider says back."""
 
 import asyncio
+from uuid import uuid4
 
 import pytest
 from deepagents import create_deep_agent
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_model_call
+from langchain.agents.middleware import (
+    ClearToolUsesEdit,
+    ContextEditingMiddleware,
+    HumanInTheLoopMiddleware,
+    wrap_model_call,
+)
 from langchain_core.exceptions import ContextOverflowError
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from langchain_core.tools import tool
@@ -260,3 +266,28 @@ def test_a_deep_agents_own_summariser_is_replaced():
     history = long_chat(300)
     create_deep_agent(model, middleware=[SummarizationMiddleware(budget=100_000)]).invoke({"messages": history})
     assert [len(call) for call in model.calls] == [len(history)]
+
+
+def test_results_that_other_middleware_clears_from_the_request_are_not_trimmed_away(make):
+    @tool
+    def look(n: int) -> str:
+        """Look."""
+        return f"Finding number {n}."
+
+    def answer(messages):
+        n = len(model.calls)
+        calls = [{"name": "look", "args": {"n": k}, "id": f"c{k}"} for k in (n, n + 1)]
+        return AIMessage("", tool_calls=calls) if n % 2 else "Done."
+
+    model, middleware = Chat(answer=answer), make()
+    clearing = ContextEditingMiddleware(edits=[ClearToolUsesEdit(trigger=100, keep=1)])
+    agent = create_agent(model, [look], middleware=[clearing, middleware], checkpointer=InMemorySaver())
+    kept = text_in(talk(agent, range(8))) + "".join(middleware.memory.export())
+    assert [n for n in range(1, 17) if f"Finding number {n}." not in kept] == []
+
+
+def test_the_default_budget_follows_the_agents_own_model():
+    model, middleware, name = Chat(profile={"max_input_tokens": 3000}), SummarizationMiddleware(), uuid4()
+    create_agent(model, middleware=[middleware]).invoke({"messages": long_chat(200)}, thread(name))
+    assert max(model.sizes()) <= 2100
+    assert middleware.conversation(name).summary()

@@ -113,6 +113,7 @@ def test_the_filter_works_without_the_session(memory, holder):
 
     assert_fits(model)
     assert input_filter.conversation(agent).summaries()
+    assert memory.conversations() == ["s"]
 
 
 def test_the_session_behaves_as_the_sdks_own(memory):

@@ -53,6 +53,16 @@ def settings_from(arguments: Mapping[str, Any], base: Settings | None) -> dict[s
     return {"join_memory": False} | given
 
 
+def agents_budget(model: object, settings: Settings) -> int | None:
+    """What the default would be for this model's window, where that is less than it is."""
+    if not (window := _window_of(model)):
+        return None
+    triggers = [dict(clause) for clause in settings.triggers.clauses]
+    given = {"window": window, "trigger": triggers, "reply_tokens": settings.reply_tokens}
+    budget = _default_budget(given) or int(min(DEFAULT_SHARE * window, window - settings.reply_tokens))
+    return budget if 0 < budget < settings.ceiling else None
+
+
 def _checked(arguments: Mapping[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in arguments.items() if name not in _DEPRECATED}
     for name in given.keys() - _NAMES:

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from os import PathLike
 from typing import Any, TypeAlias, cast
+from uuid import UUID
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage, AnyMessage, SystemMessage
@@ -12,7 +13,7 @@ from langgraph.types import Command
 
 from recapper.errors import InputError, SettingsError
 from recapper.flow import Flow, arun, run, wait
-from recapper.langchain.arguments import settings_from
+from recapper.langchain.arguments import agents_budget, settings_from
 from recapper.langchain.naming import Place, Sweeper, stamped, stamps
 from recapper.langchain.reading import is_ours, to_core
 from recapper.langchain.restoring import from_core
@@ -73,6 +74,8 @@ class SummarizationMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
             raise SettingsError('trim_state=True needs a store that keeps the originals, as in store="chats.db".')
         self.tools = recall_tools(self._conversation) if self.memory.settings.recall else []
         self._user = user
+        self._is_sized = memory is not None or any(given.get(name) is not None for name in ("budget", "window"))
+        self._narrower: dict[int, Memory] = {}  # by budget
         self._trimmer = Trimmer() if trim_state else None
         self._sweeper = Sweeper(self.memory) if store is None and memory is None else None
 
@@ -81,13 +84,13 @@ class SummarizationMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         """deepagents replaces its own summariser with the middleware of this name, be it a subclass or not."""
         return "SummarizationMiddleware"
 
-    def conversation(self, run: str | Mapping[str, Any], *, user: str | None = None) -> Conversation:
+    def conversation(self, run: str | UUID | Mapping[str, Any], *, user: str | None = None) -> Conversation:
         """The summary, facts, signals and originals of a thread id, a run's config, or a run's result."""
         user = self._user if user is None and isinstance(self._user, str) else user
         match run:
             case {"messages": messages} if name := next(stamps(messages), None):
                 return self.memory.conversation(name, user=user)
-            case {"configurable": {"thread_id": thread}} | (str() as thread):
+            case {"configurable": {"thread_id": thread}} | ((str() | UUID()) as thread):
                 return self.memory.conversation(str(thread), user=user)
         raise InputError("conversation takes a thread id, a config that has one, or the result of a run.")
 
@@ -108,7 +111,7 @@ class SummarizationMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
     def _call(self, request: Request, send: Callable[[Request], Flow[Response]]) -> Flow[Response]:
         if not calls_tools(request.model):
             request = request.override(tools=[t for t in request.tools if not any(t is ours for ours in self.tools)])
-        chat = yield from wait(lambda: self._conversation(request.runtime, request.state))
+        chat = yield from wait(lambda: self._conversation(request.runtime, request.state, request.model))
         # The graph around a subgraph would merge a trimmed state into its own, and so gain the summary at its end.
         trimmer = None if Place.of(_execution(request.runtime)).path else self._trimmer
         whole = not trimmer and not any(map(is_ours, request.messages))
@@ -127,19 +130,29 @@ class SummarizationMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
             # The usage of a reply that ran the provider's own tools adds up several requests.
             if reply.usage_metadata and all(block["type"] != "server_tool_call" for block in reply.content_blocks):
                 yield from wait(lambda: chat.report_usage(context, reply.usage_metadata))
-            if trimmer:
+            # Where other middleware has edited the request, the state alone has the originals.
+            if trimmer and request.messages == request.state["messages"]:
                 trimmer.plan(reply, request.messages, context)
         return replace(response, result=[stamped(message, chat.name) for message in response.result])
 
-    def _conversation(self, runtime: Any, state: Any) -> Conversation:
+    def _conversation(self, runtime: Any, state: Any, model: object = None) -> Conversation:
+        memory = self._memory_for(model)
         name = Place.of(_execution(runtime)).name(state["messages"])
         if self._sweeper:
             self._sweeper.used(name)
         if not callable(self._user):
-            return self.memory.conversation(name, user=self._user)
+            return memory.conversation(name, user=self._user)
         if (user := self._user(runtime.context)) is None:  # no user at all could open anybody's thread
             raise InputError("The user function found no user in this run's context.")
-        return self.memory.conversation(name, user=str(user))
+        return memory.conversation(name, user=str(user))
+
+    def _memory_for(self, model: object) -> Memory:
+        """The default budget is chosen before the agent's own model is seen, whose window may be smaller."""
+        if self._is_sized or not (budget := agents_budget(model, self.memory.settings)):
+            return self.memory
+        if budget not in self._narrower:
+            self._narrower[budget] = self.memory.using(budget=budget)
+        return self._narrower[budget]
 
 
 def _fit(chat: Conversation, request: Request, whole: bool) -> Flow[Context]:

@@ -23,7 +23,7 @@ class InputFilter:
     """Fits every call of a run, be the history in recapper's `Session`, in another, or in the program's hands.
 
     Each agent's input is logged apart, since a handoff's filter or an agent used as a tool gives it another history.
-    With `session`, an input that goes on from the session's history needs no log of its own.
+    The first agent has the conversation itself or, with `session`, any whose input goes on from the session's history.
     """
 
     def __init__(self, memory: Memory, name: str, *, user: str | None = None, session: bool = False) -> None:
@@ -39,7 +39,8 @@ class InputFilter:
             return data.model_data  # results alone: the server holds their calls, and the rest of the history
         system, tools = data.model_data.instructions, await _schemas(data.agent, RunContextWrapper(data.context))
         chat, unsaved = self._main, await asyncio.to_thread(self._unsaved, items) if self._session else None
-        if unsaved is None:
+        leads = not self._session and (not self._last or self._last.get(data.agent.name) is self._main)
+        if unsaved is None and not leads:
             name = self._main.name + ASIDE + data.agent.name
             chat = await asyncio.to_thread(self._memory.conversation, name, user=self._main.user)
         try:
