@@ -217,6 +217,18 @@ def test_after_an_overflow_the_next_context_is_smaller(chat):
     assert conversation.fit(history).tokens <= 0.7 * refused.tokens
 
 
+def test_the_overflow_of_a_short_request_is_not_blamed_on_the_history(chat):
+    conversation, history = chat(5000), [*chatter(50), user("ok")]
+    conversation.report_overflow(conversation.fit(history[:3]))
+    assert conversation.fit(history).messages == history
+
+
+def test_an_overflow_is_outgrown_though_no_usage_is_reported(chat):
+    conversation, history = chat(20_000), chatter(300)
+    conversation.report_overflow(refused := conversation.fit(history[:41]))
+    assert max(conversation.fit(history[:end]).tokens for end in range(41, 600, 10)) > 2 * refused.tokens
+
+
 def test_thanks_does_not_bring_back_a_finished_request(chat):
     conversation = chat()
     conversation.add([user("Export the ledger."), assistant("The ledger is exported."), user("Thanks!")])

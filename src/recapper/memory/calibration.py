@@ -31,4 +31,4 @@ def note_usage(tx: Transaction, context: Context, usage: object) -> bool:
 def note_overflow(tx: Transaction, context: Context) -> None:
     gauge, report = Gauge(**tx.header.get("gauge") or {}), context.report
     fixed = sum(part.tokens for part in report.parts if part.kind in ("system", "tools"))
-    tx.header.put("gauge", asdict(gauge.refused(report.counted, fixed, report.budget)))
+    tx.header.put("gauge", asdict(gauge.refused(report.counted, fixed, report.budget, tx.header.length)))

@@ -144,7 +144,7 @@ class Turn:
 
     @cached_property
     def _room(self) -> int:
-        return self.stage.gauge.allowance(self.kit.settings.ceiling) - self._overhead
+        return self.stage.gauge.allowance(self.kit.settings.ceiling, self.stage.scene.length) - self._overhead
 
     @cached_property
     def _history_tokens(self) -> int:

@@ -6,7 +6,7 @@ from typing import Self
 
 _LOWEST_RATIO, _STEEPEST = 0.7, 2.0
 _RETREAT, _LEAST_ROOM = 0.7, 200
-_RECOVERY = 1.01
+_RECOVERY, _RECOVERED = 1.005, 2000  # for each message, and after how many
 _NOTICEABLE = 1000  # tokens; in smaller requests, a provider's own overhead drowns any sign
 
 
@@ -16,6 +16,7 @@ class Gauge:
     reported: int = 0  # and by the provider's
     limit: int = 0  # a count that is safely below one which the provider refused
     budget: int = 0  # under which it refused it
+    length: int = 0  # of the log then
 
     def true_size(self, counted: int) -> int:
         """Text beyond what was measured may be of another kind, so it never counts for less than we make it."""
@@ -23,13 +24,15 @@ class Gauge:
             return math.ceil(counted * self.ratio)
         return math.ceil(self.counted * self.ratio + (counted - self.counted) * self._slope)
 
-    def allowance(self, budget: int) -> int:
-        """The largest count whose true size is within the budget."""
+    def allowance(self, budget: int, length: int) -> int:
+        """The largest count that is within the budget. A limit eases, since a long reply can cause an overflow too."""
         measured = self.counted * self.ratio
         fitting = budget / self.ratio if budget <= measured else self.counted + (budget - measured) / self._slope
         most = math.floor(fitting)
         most -= self.true_size(most) > budget
-        return min(most, self.limit) if self.limit and self.budget == budget else most
+        if not self.limit or self.budget != budget:
+            return most
+        return min(most, int(self.limit * _RECOVERY ** min(max(length - self.length, 0), _RECOVERED)))
 
     def was_truncated(self, counted: int, reported: int) -> bool:
         """Far less than any tokenizer would give, or no more than before although the request has grown."""
@@ -37,15 +40,16 @@ class Gauge:
         return counted > _NOTICEABLE and (reported < 0.5 * counted or stuck)
 
     def measured(self, counted: int, reported: int) -> Self:
-        """A limit eases with each success, since some servers call a long reply an overflow too."""
         if self._lags(counted, reported):  # keep the old mark, so that small steps add up to a sign of truncation
             return self
-        limit = min(math.ceil(self.limit * _RECOVERY), 2 * self.budget)
-        return replace(self, counted=counted, reported=reported, limit=limit)
+        return replace(self, counted=counted, reported=reported)
 
-    def refused(self, counted: int, fixed: int, budget: int) -> Self:
-        """`fixed` is the part that cannot be made smaller. A little room beyond it is always left."""
-        return replace(self, limit=fixed + max(int((counted - fixed) * _RETREAT), _LEAST_ROOM), budget=budget)
+    def refused(self, counted: int, fixed: int, budget: int, length: int) -> Self:
+        """`fixed` cannot be made smaller. Where there was little else, the history was not the cause."""
+        if counted - fixed <= _LEAST_ROOM:
+            return replace(self, limit=0)
+        limit = fixed + max(int((counted - fixed) * _RETREAT), _LEAST_ROOM)
+        return replace(self, limit=limit, budget=budget, length=length)
 
     def _lags(self, counted: int, reported: int) -> bool:
         growth = counted - self.counted
