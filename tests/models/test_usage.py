@@ -38,7 +38,7 @@ def test_reported_usage_is_priced_even_for_a_bad_reply(server, served, ask, mete
     model = served("anthropic:claude-haiku-4-5")
     with pytest.raises(BadReplyError):
         ask(model)
-    assert dataclasses.astuple(meter) == (1, 1000, 100, model.price(1000, 100), [], None)
+    assert dataclasses.astuple(meter) == (1, 1000, 100, model.price(1000, 100), [], None, False)
     assert meter.cost == pytest.approx(0.0015)
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from recapper import Job, Memory, StoreError
+from recapper import Job, Memory, ModelSetupError, StoreError
 from recapper.worker import Queue, Worker
 from support import writers
 from support.postgres import Server
@@ -137,3 +137,20 @@ def test_the_commands_import_a_backlog_and_work_it_off(postgres_url, memory, tmp
     assert worker.returncode == 0
     assert memory.conversation("chat").summaries()
     assert sql(postgres_url, "SELECT * FROM procrastinate_workers") == []
+
+
+def test_a_wrong_key_stops_the_worker_and_leaves_the_job_for_the_next(postgres_url, queue, memory):
+    def refusing(messages):
+        raise ModelSetupError("The key is wrong.")
+
+    memory.load("chat", HISTORY)
+    queue.prepare("chat")
+    with pytest.raises(ModelSetupError, match="key is wrong"):
+        drain(postgres_url, memory.using(model=refusing))
+    assert sql(postgres_url, JOBS) == [("todo",)]
+    assert {summary.writer for summary in memory.conversation("chat").summaries()} == {"quoting"}
+
+    sql(postgres_url, "UPDATE procrastinate_jobs SET scheduled_at = NULL RETURNING id")
+    drain(postgres_url, memory)
+    assert city(memory) == "Quillhaven"
+    assert "model" in {summary.writer for summary in memory.conversation("chat").summaries()}

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from recapper.errors import ModelSetupError
+from recapper.errors import BadReplyError, ModelOverflowError, ModelSetupError
 
 logger = logging.getLogger("recapper")
 _LOCK = threading.Lock()  # shared, so that a meter stays plain data that can be copied and serialised
@@ -20,6 +20,7 @@ class Meter:
     cost: float | None = None  # US dollars, for the calls whose price is known
     errors: list[str] = field(default_factory=list)
     misconfigured: str | None = None  # the error, if one was a wrong key, name or address
+    unanswered: bool = False  # a call got no reply, so trying later may do better
 
     def __str__(self) -> str:
         cost = "" if self.cost is None else f", ${self.cost:.4f}"
@@ -38,6 +39,7 @@ class Meter:
         with _LOCK:
             self.errors += [error for error in other.errors if error not in self.errors]
             self.misconfigured = self.misconfigured or other.misconfigured
+            self.unanswered |= other.unanswered
 
     def fail(self, error: Exception) -> None:
         """Record and log a failure that was survived, once for each distinct text."""
@@ -45,6 +47,7 @@ class Meter:
             if str(error) in self.errors:
                 return
             self.errors.append(str(error))
+            self.unanswered |= not isinstance(error, BadReplyError | ModelOverflowError)
             if isinstance(error, ModelSetupError):
                 self.misconfigured = self.misconfigured or str(error)
         logger.log(logging.ERROR if isinstance(error, ModelSetupError) else logging.WARNING, "%s", error)

@@ -8,9 +8,10 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from recapper.errors import SettingsError
+from recapper.errors import ModelError, ModelSetupError, SettingsError
 from recapper.memory.jobs import Job
 from recapper.memory.memory import Memory
+from recapper.models import Meter
 from recapper.worker.queue import PREPARE, QUEUE, WORK, install
 
 if TYPE_CHECKING:
@@ -31,11 +32,13 @@ class Worker:
         self._options, self._memory = install(store), memory
         self._concurrency, self._timeout, self._beat = concurrency, timeout, timeout / _BEATS
         self._ended: set[tuple[int | None, int]] = set()  # jobs and their attempts, since the last look at the queue
+        self._misconfigured: str | None = None
 
     async def run(self, *, until_empty: bool = False) -> None:
-        """It outlasts a restart of the database. When cancelled, it finishes the jobs in hand."""
+        """It outlasts a restart of the database. When cancelled, or given a wrong key, it finishes the jobs in hand."""
         from procrastinate.exceptions import ConnectorException
 
+        self._misconfigured = None
         with ThreadPoolExecutor(self._concurrency, "recapper-worker") as threads:
             while True:
                 with suppress(ConnectorException):
@@ -62,6 +65,8 @@ class Worker:
             while not working.done():
                 ended, self._ended = self._ended, set()
                 await asyncio.wait([working], timeout=min(self._beat, 1) if until_empty else self._beat)
+                if self._misconfigured:
+                    raise ModelSetupError(self._misconfigured)
                 await self._rescue(app.job_manager, ended)
                 if until_empty and await _is_empty(app.job_manager):
                     return True
@@ -94,21 +99,31 @@ class Worker:
         app = App(connector=PsycopgConnector(kwargs=self._options, min_size=1, max_size=3, timeout=self._beat))
         retry = RetryStrategy(max_attempts=_ATTEMPTS - 1, linear_wait=5)
 
-        async def do(context: "JobContext", work: Callable[[], object]) -> None:
+        async def do(context: "JobContext", work: Callable[[], Meter]) -> None:
             try:
-                await asyncio.get_running_loop().run_in_executor(threads, work)
+                meter = await asyncio.get_running_loop().run_in_executor(threads, work)
             finally:
                 self._ended.add((context.job.id, context.job.attempts))
+            self._misconfigured = self._misconfigured or meter.misconfigured
+            if meter.unanswered:
+                raise ModelError("The model did not answer, so the job is not done.")
 
         @app.task(name=WORK, queue=QUEUE, retry=retry, pass_context=True)
         async def work(context: "JobContext", /, **job: Any) -> None:
-            await do(context, partial(self._memory.work, Job(**job)))
+            await do(context, partial(self._work, Job(**job), again=context.job.attempts > 0))
 
         @app.task(name=PREPARE, queue=QUEUE, retry=retry, pass_context=True)
         async def prepare(context: "JobContext", conversation: str) -> None:
             await do(context, partial(self._memory.prepare, conversation))
 
         return app
+
+    def _work(self, job: Job, *, again: bool) -> Meter:
+        chat = self._memory.conversation(job.conversation)
+        if again:
+            chat.redo()  # what the last attempt had to quote
+        chat.usage.absorb(self._memory.work(job))
+        return chat.usage
 
 
 async def _is_empty(jobs: "JobManager") -> bool:
