@@ -106,7 +106,7 @@ def test_the_estimate_has_a_price_where_the_model_has_one():
         ((*EVAL, "--budget", 300, "--min", "rougeL"), "METRIC=NUMBER"),
         ((*EVAL, "--budget", 300, "--against", "details.txt"), "give --judge"),
         ((*EVAL, "--budget", 300, "--details", "details.txt"), "once for each log"),
-        ((*EVAL, "--budget", 300, "--save-baseline", "chat.json"), "would be overwritten"),
+        ((*EVAL, "--budget", 300, "--save-baseline", "chat.json"), "is not a baseline"),
         ((*EVAL, "--budget", 300, "--baseline", "chat.json"), "not one that"),
         (("eval", "nowhere.json", "--budget", 300), "cannot be read"),
         ((*TUNE, "--chunk-size", "big"), "whole numbers"),

@@ -117,6 +117,7 @@ def test_the_command_takes_a_file_or_a_store(tmp_path, monkeypatch):
         ("ticket", "en", True),
     ]
     assert stat.S_IMODE(Path("stored.html").stat().st_mode) == 0o600
-    assert "would be overwritten" in refusal(*stored, "-o", "chats.db")
+    assert "not an inspector's page" in refusal("inspect", "chat.txt", "--budget", 500, "-o", "chats.db")
+    assert command(*stored, "-o", "stored.html").status == 0
     assert "either a file" in refusal(*stored, "chat.txt")
     assert "--budget" in refusal("inspect", "chat.txt")

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -59,11 +59,6 @@ def judge_from(name: str | None, base_url: str | None) -> Judge | None:
     return Judge(Model(name, base_url=base_url, temperature=0)) if name else None
 
 
-def need_budget(settings: Mapping[str, Any], otherwise: str = "") -> None:
-    if not settings.keys() & {"budget", "window"}:
-        raise SettingsError(f"Give --budget, or a --config that has one{otherwise}.")
-
-
 def table(headings: Sequence[str], rows: Sequence[tuple[Sequence[str], Mapping[str, float]]]) -> str:
     """Each row's labels, then every metric that any row has."""
     from rich.cells import cell_len
@@ -78,23 +73,6 @@ def table(headings: Sequence[str], rows: Sequence[tuple[Sequence[str], Mapping[s
         return cell + gap if column < len(headings) else gap + cell
 
     return "\n".join("  ".join(padded(*pair) for pair in enumerate(row)) for row in cells)
-
-
-def check_output(output: Path, inputs: Sequence[Path | None]) -> None:
-    """Before the work, so that none is wasted."""
-    if output.is_dir() or not output.parent.is_dir():
-        raise InputError(f"{output} cannot be written. Name a file in a folder that exists.")
-    if output.exists() and any(file and file.exists() and output.samefile(file) for file in inputs):
-        raise InputError(f"{output} is an input, and would be overwritten. Name another file.")
-
-
-def write_output(output: Path, text: str) -> None:
-    """A new file is for its owner alone, since it may quote a conversation."""
-    try:
-        output.touch(mode=0o600)
-        output.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
-    except OSError as error:
-        raise InputError(f"{output} cannot be written: {error.strerror}.") from error
 
 
 def _source(text: str, replay: bool) -> str | Request:

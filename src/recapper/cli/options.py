@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from recapper.errors import StoreError
+from recapper.errors import SettingsError, StoreError
 from recapper.formats.files import read_text
 from recapper.memory.memory import Memory
 from recapper.settings import load_settings
@@ -29,6 +29,11 @@ _UNUSED_BUDGET = 8000
 def settings_from(config: Path | None, **options: Any) -> dict[str, Any]:
     """The file's settings, under the options that were given."""
     return (load_settings(config) if config else {}) | {k: v for k, v in options.items() if v is not None}
+
+
+def need_budget(settings: dict[str, Any], otherwise: str = "") -> None:
+    if not settings.keys() & {"budget", "window"}:
+        raise SettingsError(f"Give --budget, in tokens, or a --config that has one{otherwise}.")
 
 
 def text_of(file: Path) -> str:

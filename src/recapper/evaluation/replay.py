@@ -9,8 +9,9 @@ from recapper.errors import InputError
 from recapper.flow import Flow, wait
 from recapper.formats import read
 from recapper.formats.files import Request
-from recapper.formats.intake import Admitted, admit
+from recapper.formats.intake import Admitted
 from recapper.memory.conversation import Conversation
+from recapper.memory.importing import admit_log
 from recapper.memory.memory import Memory
 from recapper.messages import Message, Reading, is_event
 from recapper.view.report import Context
@@ -30,10 +31,7 @@ class Script:
         if isinstance(source, dict | str | bytes) or not isinstance(source, Iterable | Request):
             raise InputError(f"A conversation is a list of messages, not {type(source).__name__}.")
         request = source if isinstance(source, Request) else Request(list(source))
-        items = [
-            admit([item], events=isinstance(item, dict) and is_event(item), first=number)[0]
-            for number, item in enumerate(request.messages, 1)
-        ]
+        items = admit_log(request.messages)
         prompt = [item.body for item in takewhile(_is_system, items)]
         # The log gives no position to a repeat of the system prompt.
         entries = [item for item in dropwhile(_is_system, items) if item.body not in prompt]

@@ -28,7 +28,7 @@ from recapper.store.shelves import CACHES
 from recapper.store.versions import FORMAT
 
 Kinds = Mapping[str, type[Note]]  # by shelf
-_OPENING = re.compile(rf'[\s\ufeff]*\{{\s*"{TITLE}"')
+OPENING = re.compile(rf'[\s\ufeff]*\{{\s*"{TITLE}"')
 
 
 class _Record(NamedTuple):
@@ -45,10 +45,6 @@ class _Conversation:
     system: list[Any] | None
     head: tuple[int, bytes] = (0, b"")
     records: list[_Record] = field(default_factory=list)
-
-
-def is_archive(text: str) -> bool:
-    return bool(_OPENING.match(text))
 
 
 def restore(database: Database, lines: Iterable[str], kinds: Kinds) -> list[str]:
@@ -78,8 +74,8 @@ def _make_room(connection: Connection, database: Database, given: _Conversation)
     head = select(records.c.id).where(ours, records.c.shelf == LOG, records.c.hash == digest)
     if header.owner != given.user or (used and position and not connection.scalar(head)):
         raise InputError(
-            f"The store has a different conversation named {given.name!r}, so nothing was imported. "
-            "Erase that one, or import into another store."
+            f"The store has an older or a different conversation named {given.name!r}, so nothing was imported. "
+            "Erase that one to replace it, or import into another store."
         )
     if used:
         return None

@@ -1,8 +1,5 @@
 """recapper import, and recapper export."""
 
-import os
-import tempfile
-from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -10,11 +7,12 @@ from typing import Annotated
 import typer
 
 from recapper.cli.options import Config, Name, Store, User, open_store, settings_from, text_of
+from recapper.cli.output import check_output, write_output
 from recapper.cli.terminal import say
 from recapper.errors import AccessError, InputError
 from recapper.formats.files import read_request
 from recapper.memory.memory import Memory
-from recapper.store.restore import is_archive
+from recapper.store.restore import OPENING
 from recapper.worker import Queue
 
 app = typer.Typer()
@@ -31,7 +29,7 @@ def import_(
 ) -> None:
     """Store conversations, each under its file's name, or what `recapper export` wrote.
 
-    Importing a file again adds only what is new in it.
+    Importing a conversation again adds its new messages. An archive adds only the conversations that are missing.
     """
     if conversation is not None and len(files) > 1:
         raise InputError("--conversation names one file. Leave it out, and each is named after its file.")
@@ -67,11 +65,12 @@ def export(
             for line in lines:
                 say(line.removesuffix("\n"))
         else:
-            _save(lines, output)
+            check_output(output, "an archive", OPENING)
+            write_output(output, lines)
 
 
 def _import(memory: Memory, file: Path, name: str | None, user: str | None) -> list[str]:
-    if is_archive(text := text_of(file)):
+    if OPENING.match(text := text_of(file)):
         if (name, user) != (None, None):
             raise InputError("An archive names its own conversations and users. Leave out --conversation and --user.")
         names = memory.restore(text.split("\n"))
@@ -86,26 +85,3 @@ def _import(memory: Memory, file: Path, name: str | None, user: str | None) -> l
     added = memory.load(name, [*system, *request.messages], user=user)
     say(f"{name}: {added} new {'message' if added == 1 else 'messages'}")
     return [name]
-
-
-def _save(lines: Iterable[str], path: Path) -> None:
-    """Readable by its owner alone. An earlier archive is replaced only by a whole one, and no other file at all."""
-    try:
-        if path.exists() and not _is_replaceable(path):
-            raise InputError(f"{path} exists, and is not an archive. Name another file.")
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            (draft := Path(folder, path.name)).touch(mode=0o600)
-            with draft.open("w", encoding="utf-8", newline="\n") as file:
-                file.writelines(lines)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
-
-
-def _is_replaceable(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open(encoding="utf-8", errors="replace") as file:
-        return not (opening := file.read(100)) or is_archive(opening)

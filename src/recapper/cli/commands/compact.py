@@ -9,7 +9,7 @@ import typer
 from recapper.cli import options
 from recapper.cli.chats import answering
 from recapper.cli.terminal import say, say_json
-from recapper.errors import InputError, SettingsError
+from recapper.errors import InputError
 from recapper.formats import read
 from recapper.formats.files import read_request
 from recapper.formats.intake import admit
@@ -38,8 +38,7 @@ def compact(
     given = options.settings_from(
         config, budget=budget, strategy=strategy, preset=preset, model=model, base_url=base_url
     )
-    if not given.keys() & {"budget", "window"}:
-        raise SettingsError("Give the budget in tokens, as in --budget 4000.")
+    options.need_budget(given)
     if store is not None and name is None:
         raise InputError("With --store, name the conversation, as in --conversation ticket-42.")
     if store is None and (name, user) != (None, None):

@@ -1,5 +1,6 @@
 """`recapper eval`."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -9,6 +10,7 @@ import typer
 from typer import Option
 
 from recapper.cli import cases, options
+from recapper.cli.output import check_output, write_output
 from recapper.cli.terminal import say, say_json
 from recapper.errors import SettingsError
 from recapper.evaluation import Comparison, Evaluation, Gate, baseline_of, evaluate
@@ -16,6 +18,7 @@ from recapper.evaluation.gate import TOLERANCE
 from recapper.flow import run
 
 app = typer.Typer()
+_BASELINE = re.compile(r'\s*\{\s*"results"')
 WORSE = 3  # the exit status; 1 and 2 mean that the command could not run
 _LISTED = 20
 
@@ -48,13 +51,13 @@ def evaluate_logs(
         config, budget=budget, strategy=strategy, preset=preset, model=model, base_url=base_url
     )
     if replay := max_tokens is None and not summary:
-        cases.need_budget(settings, ", to replay the log; or --max-tokens or --summary, to score a summary of it")
+        options.need_budget(settings, ", to replay the log; or --max-tokens or --summary, to score a summary of it")
     elif budget is not None:
         raise SettingsError("--budget replays the log, and --max-tokens and --summary score a summary. Give only one.")
     if against and not judge:
         raise SettingsError("--against needs a model to compare the two: give --judge too.")
     if save_baseline:
-        cases.check_output(save_baseline, [*logs, *(summary or ()), *(details or ()), *(reference or ()), config])
+        check_output(save_baseline, "a baseline", _BASELINE)
     found, referee = cases.cases_from(logs, details, reference, replay), cases.judge_from(judge, judge_base_url)
     gate = Gate(_limits(at_least), _limits(at_most), options.text_of(baseline) if baseline else None, tolerance)
     gate.expect(case.name for case in found)
@@ -84,7 +87,7 @@ def evaluate_logs(
     if failures:
         raise typer.Exit(WORSE)
     if save_baseline:
-        cases.write_output(save_baseline, baseline_of(results))
+        write_output(save_baseline, [baseline_of(results)])
 
 
 def _limits(given: list[str] | None) -> dict[str, float]:

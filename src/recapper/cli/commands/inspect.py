@@ -1,5 +1,6 @@
 """`recapper inspect`."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -7,12 +8,14 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from recapper.cli import cases, options
+from recapper.cli import options
+from recapper.cli.output import check_output, write_output
 from recapper.cli.terminal import say
 from recapper.errors import InputError
 from recapper.formats.files import read_request
 
 app = typer.Typer()
+_PAGE = re.compile(r"<!doctype html>.*<title>recapper</title>", re.DOTALL)
 
 
 @app.command()
@@ -35,15 +38,15 @@ def inspect(
     settings = options.settings_from(
         config, budget=budget, strategy=strategy, preset=preset, model=model, base_url=base_url
     )
-    cases.need_budget(settings)
-    cases.check_output(output, [file, config, Path(store).expanduser() if store else None])
+    options.need_budget(settings)
+    check_output(output, "an inspector's page", _PAGE)
     if file and not (conversation or user):
         page = page_for(read_request(options.text_of(file)), title=file.name, on_progress=_progress, **settings)
     elif store and conversation and not (file or model):
         page = page_for_stored(store, conversation, user=user, on_progress=_progress, **settings)
     else:
         raise InputError("Give either a file, or --store and --conversation. A stored one is read with no --model.")
-    cases.write_output(output, page)
+    write_output(output, [page])
     say(f"Wrote {output}.", err=True)
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from recapper.cli.options import BaseUrl, Budget, Config, ModelName, Preset, Store, Strategy, settings_from
+from recapper.cli.options import BaseUrl, Budget, Config, ModelName, Preset, Store, Strategy, need_budget, settings_from
 from recapper.cli.terminal import say
 from recapper.errors import SettingsError
 from recapper.memory.memory import Memory
@@ -42,8 +42,7 @@ def serve(
         raise SettingsError("The proxy needs an extra: pip install 'recapper[proxy]'") from error
 
     given = settings_from(config, budget=budget, strategy=strategy, preset=preset, model=model, base_url=base_url)
-    if not given.keys() & {"budget", "window"}:
-        raise SettingsError("Give --budget, or a --config file that sets budget or window.")
+    need_budget(given)
     if queue and not given.keys() & {"model", "embedder"}:
         raise SettingsError("--queue needs --model, as the workers have it. Without one there is no work to queue.")
     target = Upstream(upstream)

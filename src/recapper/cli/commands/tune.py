@@ -1,5 +1,6 @@
 """`recapper tune`."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, get_args
@@ -9,12 +10,14 @@ from typer import Option
 
 from recapper import settings as names
 from recapper.cli import cases, options
+from recapper.cli.output import check_output, write_output
 from recapper.cli.terminal import say, say_json
 from recapper.errors import InputError, ModelError, SettingsError
 from recapper.evaluation import Trial, Tuning
 from recapper.models import Meter
 
 app = typer.Typer()
+_SETTINGS = re.compile(r"(?:\s|#.*+)*+\w+ *=")
 Values = list[str] | None
 
 
@@ -45,8 +48,8 @@ def tune(
     """Try every combination of some settings on your logs, and write the best as a TOML file."""
     settings = options.settings_from(config, budget=budget, model=model, base_url=base_url)
     if max_tokens is None:
-        cases.need_budget(settings, ", to replay the logs; or --max-tokens, to score summaries of them")
-    cases.check_output(output, [*logs, *(details or ()), *(reference or ()), *map(Path, _values(template, str))])
+        options.need_budget(settings, ", to replay the logs; or --max-tokens, to score summaries of them")
+    check_output(output, "a settings file", _SETTINGS)
     if output.exists() and not force:
         raise InputError(f"{output} exists. Name another file with --output, or replace it with --force.")
     templates = {_template(name): name for name in _values(template, str)}
@@ -74,7 +77,7 @@ def tune(
         say(error, err=True)
     if tuning.by not in trials[0].metrics:
         raise ModelError(f"No trial has a value for {tuning.by}, so there is no best, and nothing was written.")
-    cases.write_output(output, trials[0].as_toml())
+    write_output(output, [trials[0].as_toml()])
     say(f"The first is the best by {tuning.by}. Its settings are in {output}.", err=True)
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from recapper.cli.options import BaseUrl, Budget, Config, ModelName, Store, settings_from
+from recapper.cli.options import BaseUrl, Budget, Config, ModelName, Store, need_budget, settings_from
 from recapper.cli.terminal import say
 from recapper.memory.memory import Memory
 from recapper.worker import Worker
@@ -34,7 +34,8 @@ def worker(
     """
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     install(store)  # first, so that a wrong store leaves no file behind
-    with Memory(store, **settings_from(config, budget=budget, model=model, base_url=base_url)) as memory:
+    need_budget(settings := settings_from(config, budget=budget, model=model, base_url=base_url))
+    with Memory(store, **settings) as memory:
         asyncio.run(_until_stopped(Worker(store, memory, concurrency=concurrency, timeout=timeout), until_empty))
 
 
