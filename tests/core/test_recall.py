@@ -172,3 +172,14 @@ def test_a_question_that_names_a_past_date_recalls_what_was_said_then(memory, qu
     since = [message | {"timestamp": "2024-06-10T09:00:00Z"} for message in chatter(60)]
     context = memory.conversation("c").fit([*then, *since, user(question, timestamp="2024-06-20T09:00:00Z")])
     assert context.report.recalled == (("c#1",) if found else ())
+
+
+def test_a_renamed_conversation_is_found_by_its_new_name_and_replaces_no_other(memory):
+    for name in ("old", "taken"):
+        memory.conversation(name, user="u").add(user(f"The {name} parcel."))
+    assert [memory.rename(*names) for names in (("old", "taken"), ("none", "new"), ("old", "new"))] == [
+        False,
+        False,
+        True,
+    ]
+    assert {hit.source for hit in memory.conversation("new", user="u").search("parcel")} == {"new#1", "taken#1"}

@@ -84,11 +84,23 @@ def test_customers_who_share_a_menu_come_to_have_a_log_each():
     menu = [user("你好"), assistant("请选择：1 订单，2 退款"), user("1"), assistant("请提供订单号。")]
 
     def name(order, turns, prompt="Be brief."):
-        return Caller("t", "", "").conversation([system(prompt), *menu, user(order), *chatter(turns)], 8000)
+        return Caller("t", "", "").conversation([system(prompt), *menu, user(order), *chatter(turns)], 8000)[0]
 
-    assert name("A-1", 1) == name("B-2", 1)
-    assert name("A-1", 2) != name("B-2", 2)
+    assert name("A-1", 0) != name("B-2", 0)
     assert name("A-1", 11) == name("A-1", 500, prompt="It is noon.")
+
+
+def test_a_users_chats_that_open_alike_are_each_stored_once(proxy, provider):
+    opening = [assistant("Welcome."), user("Hi"), assistant("How can I help?")]
+    for said in (f"My order {SECRET} is late.", "Which order was late?"):
+        for history in (opening[:2], [*opening, user(said)]):
+            proxy.chat(history, user="zhang@example.com")
+        if SECRET in said:
+            assert "another conversation" not in text_in(provider.last.messages)
+    sent = text_in(provider.last.messages)
+    assert SECRET in sent
+    assert len(proxy.memory.conversations()) == 2
+    assert "zhang@" not in sent and tenant_of(KEY) not in sent
 
 
 def test_streams_side_by_side_are_not_mixed_up(proxy, provider):

@@ -22,7 +22,7 @@ from recapper.store.database import Database
 from recapper.store.desk import Desk
 from recapper.store.erasure import erase, expire
 from recapper.store.export import export
-from recapper.store.header import check_name, names, owner_of
+from recapper.store.header import check_name, names, owner_of, rename
 from recapper.store.restore import restore
 
 
@@ -59,6 +59,13 @@ class Memory:
         with self._database.transaction() as connection:
             return names(connection, user)
 
+    def rename(self, old: str, new: str) -> bool:
+        """Returns False, and changes nothing, if there is no such conversation or the new name is taken."""
+        check_name("conversation", old)
+        check_name("conversation", new)
+        with self._database.transaction() as connection:
+            return rename(connection, old, new)
+
     def using(self, **settings: Any) -> Self:
         """The same store under some other settings."""
         other = copy.copy(self)
@@ -92,6 +99,7 @@ class Memory:
         check_name("conversation", name)
         desk = self._owners_desk(name)
         chat = Conversation(self.using(background=False)._kit, desk, self._background)
+        chat.redo()  # what an earlier run had to quote
         chat.context()
         chat.usage.absorb(self.work(desk.now(lambda tx: job_to_the_end(tx, self.settings))))
         return chat.usage

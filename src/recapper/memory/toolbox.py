@@ -45,7 +45,7 @@ def run_tool(kit: Kit, desk: Desk, meter: Meter, name: str, arguments: Any) -> F
 
 def _search(kit: Kit, desk: Desk, meter: Meter, text: str, room: int) -> Flow[str]:
     language = language_of(text)
-    excerpts = Excerpts(desk.name, Query(text), language, kit.ruler.text)
+    excerpts = Excerpts(desk.name, Query(text), language, kit.ruler.text, handles_elsewhere=True)
     hits = yield from find(
         kit, desk, meter, text, Filter(), lambda hit: not hit.text.startswith(tuple(TOOLS)), 3 * _HITS
     )

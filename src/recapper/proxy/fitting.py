@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 from urllib.parse import quote
@@ -60,11 +61,11 @@ class Fitter:
             raise InputError("The body is not a JSON object with a list of messages.")
         # For Anthropic it is never None, or else facts might be given a system message, which it refuses.
         system = (fields.get("system") or "") if api == "anthropic" else None
-        name = caller.conversation(messages, self._memory.settings.ceiling)
+        name, before = caller.conversation(messages, self._memory.settings.ceiling)
         with self._metrics.fit_seconds.time():
             # Requests that share a log take turns, or one would move the branch from under another's notes.
             async with self._turns.setdefault(name, asyncio.Lock()):
-                chat = await asyncio.to_thread(self._memory.conversation, name, user=caller.user)
+                chat = await asyncio.to_thread(self._open, name, before, caller.user)
                 whole = not caller.conversation_id
                 context = await chat.afit(messages, tools=_schemas(fields), system=system, whole=whole)
         if (context.messages, context.system) != (messages, system):
@@ -86,6 +87,12 @@ class Fitter:
         except StoreError as error:
             logger.error("%s", error)
         return True
+
+    def _open(self, name: str, before: str, user: str | None) -> Conversation:
+        if before != name:
+            with suppress(StoreError):  # another process made it at the same moment, or `fit` is about to fail too
+                self._memory.rename(before, name)
+        return self._memory.conversation(name, user=user)
 
 
 def api_of(method: str, path: str) -> Api | None:

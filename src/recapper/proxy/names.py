@@ -8,11 +8,11 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import dropwhile, islice
+from itertools import accumulate, dropwhile
 from typing import Any, Self
 from urllib.parse import parse_qsl
 
-from recapper.formats.identity import fingerprint
+from recapper.formats.identity import prefix_digests
 from recapper.formats.intake import admit
 from recapper.proxy.refusal import RefusalError
 
@@ -21,7 +21,7 @@ LONGEST_ID = 200
 _CARRIES_KEY = re.compile(
     r"(.*-)?authorization|(.*[-_])?(api|subscription|virtual)[-_]?key|key|(.*[-_])?(access|auth)[-_]token"
 )
-_OPENINGS = (1, 3, 9, 27)  # messages
+_SHORTEST_OPENING, _LONGEST_OPENING = 3, 15  # messages
 
 
 @dataclass(frozen=True)
@@ -39,16 +39,17 @@ class Caller:
     def user(self) -> str | None:
         return stored_user(self.tenant, self.user_id) if self.user_id else None
 
-    def conversation(self, messages: Sequence[Any], budget: int) -> str:
-        # Recall would find a user's shorter openings beside the longer, so theirs stops growing early.
-        lengths = _OPENINGS[:2] if self.user_id else _OPENINGS
-        name = _escaped(self.conversation_id) or f"~{_opening(messages, lengths, budget)}"
-        return f"{stored_user(self.tenant, self.user_id)}/{name}"
+    def conversation(self, messages: Sequence[Any], budget: int) -> tuple[str, str]:
+        """Its name, and the one that it had at the request before."""
+        given = _escaped(self.conversation_id)
+        now, before = (given, given) if given else (f"~{digest}" for digest in _openings(messages, budget))
+        owner = stored_user(self.tenant, self.user_id)
+        return f"{owner}/{now}", f"{owner}/{before}"
 
 
 def tenant_of(*keys: str) -> str:
     """What the store knows a caller by, in place of its API key."""
-    return _digest(sorted(set(keys)))
+    return hashlib.sha256("\n".join(sorted(set(keys))).encode()).hexdigest()[:24]
 
 
 def stored_user(tenant: str, user_id: str) -> str:
@@ -74,21 +75,23 @@ def _id(headers: list[tuple[str, bytes]], header: str) -> str:
     raise RefusalError(400, "invalid_id", f"{header.title()} takes one value, of up to {LONGEST_ID} UTF-8 characters.")
 
 
-def _opening(messages: Sequence[Any], lengths: Sequence[int], budget: int) -> str:
-    """A digest of the first messages, without the system prompt, which programs change on every call.
+def _openings(messages: Sequence[Any], budget: int) -> tuple[str, str]:
+    """Digests of the first messages, and of those before the last reply. The system prompt may change, so is left out.
 
-    It takes in more as the history grows, so that customers who share a greeting, a menu or a few examples come to
-    have a log each. A new name starts with no notes, so past three messages it grows only while they are too
-    short to need any: no more characters of JSON than the budget has tokens.
+    An opening grows with the history, so that customers who share a greeting or a menu have a log each. It stops
+    before there is anything to summarise, since a background job knows a conversation by its name.
     """
-    said = dropwhile(lambda m: isinstance(m, dict) and m.get("role") in ("system", "developer"), messages)
-    prints = [fingerprint(item.body) for item in admit(islice(said, lengths[-1]))]
-    reached = [n for n in lengths if n <= len(prints) and (n <= 3 or sum(map(len, prints[:n])) <= budget)]
-    return _digest(prints[: max(reached, default=0)])
+    said = list(dropwhile(lambda m: _role(m) in ("system", "developer"), messages))
+    opening = admit(said[:_LONGEST_OPENING])
+    sizes = accumulate(len(item.reading.full_text) for item in opening)
+    end = next((n for n, size in enumerate(sizes, 1) if n >= _SHORTEST_OPENING and 2 * size > budget), len(opening))
+    digests = ["", *prefix_digests(item.body for item in opening[:end])]
+    replies = (n for n in reversed(range(len(said))) if _role(said[n]) == "assistant")
+    return digests[-1], digests[min(next(replies, end), end)]
 
 
-def _digest(lines: Iterable[str]) -> str:
-    return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:24]
+def _role(message: object) -> object:
+    return message.get("role") if isinstance(message, dict) else None
 
 
 def _escaped(part: str) -> str:

@@ -26,6 +26,7 @@ class Excerpts:
     query: Query
     language: Language
     count: Counter
+    handles_elsewhere: bool = False  # they hold another conversation's name, which may hold a customer's
 
     def fitting(self, hits: Iterable[Hit], room: int) -> list[tuple[Hit, str]]:
         """The best that fit. Each is whole, unless it would take most of the room alone."""
@@ -64,7 +65,9 @@ class Excerpts:
         return "\n".join(lines)
 
     def _line(self, hit: Hit, longest: int) -> str:
-        handle = f"#{hit.position}" if hit.conversation == self.conversation else squeeze(hit.source)
+        handle = f"#{hit.position}"
+        if hit.conversation != self.conversation:
+            handle = squeeze(hit.source) if self.handles_elsewhere else f"({label(self.language, 'elsewhere')})"
         if len(hit.text) <= 8 * longest and self.count(whole := self._whole(hit)) <= longest:
             return f"{handle} {whole}"
         role = hit.record.reading.role if isinstance(hit.record, Entry) else hit.kind

@@ -69,6 +69,13 @@ def names(connection: Connection, user: str | None) -> list[str]:
     return list(connection.scalars(every if user is None else every.where(conversations.c.owner == user)))
 
 
+def rename(connection: Connection, old: str, new: str) -> bool:
+    other = conversations.alias()
+    free = ~select(other.c.id).where(other.c.name == new).exists()
+    renaming = conversations.update().where(conversations.c.name == old, free).values(name=new)
+    return bool(connection.execute(renaming).rowcount)
+
+
 def owner_of(connection: Connection, name: str) -> str | None:
     owner: str | None = connection.scalar(select(conversations.c.owner).where(conversations.c.name == name))
     return owner
