@@ -35,6 +35,11 @@ BAD = {
         "Welcome, dear traveller, to our cosy mountain village, where goats graze quietly.",
         "nothing about",
     ),
+    "a ramble that touches the source": (
+        "Given an ongoing debate, parties resolve disputes by writing clearly, following instructions, avoiding "
+        "confusion, adding helpful detail, checking documents, comparing methods and boiling a kettle together.",
+        "nothing about",
+    ),
 }
 
 

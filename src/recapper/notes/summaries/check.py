@@ -14,7 +14,7 @@ from recapper.text.sentences import sentences, squeeze
 from recapper.text.terms import terms
 
 _SHORTEST_ECHO, _SHORTEST_SENTENCE = 80, 15  # characters; anything shorter may be the same by chance
-_FEW_TERMS = 8
+_FEW_TERMS, _MANY_TERMS = 8, 20
 _ENDINGS = "。！？；.!? \n"
 _KEY = re.compile(r"\b[A-Za-z]+(?:_[A-Za-z]+)+\b")  # such as next_steps, in a prompt that asks for JSON
 
@@ -71,8 +71,7 @@ def checked(
         Problem("refusal", ""): cue("replies", "refusal").match(squeeze(summary)),
         Problem("echo", ""): _echoes_prompt(summary, template) or (not merging and _echoes_source(summary, source)),
         Problem("language", ""): translated and language != writer.language and not own,
-        Problem("unrelated", ""): not known
-        or (len(known) > _FEW_TERMS and not translated and known.isdisjoint(terms(f"{request}\n{source}"))),
+        Problem("unrelated", ""): not known or (not translated and _strays(known, f"{request}\n{source}")),
     }
     _refuse([flaw for flaw, found in flaws.items() if found])
     verdict = yield from verify(writer, summary, source, " ".join(_KEY.findall(template)) if own else request)
@@ -108,6 +107,13 @@ def _marked(summary: str, claim: str, mark: str) -> str:
     if words not in summary:
         words = max(sentences(summary), key=lambda sentence: len(asked.intersection(terms(sentence)))).rstrip(_ENDINGS)
     return summary if words + mark in summary else summary.replace(words, words + mark, 1)
+
+
+def _strays(known: set[str], source: str) -> bool:
+    """People's summaries take over half of their words from the source. Chinese may rightly retell English output."""
+    new, words = known.difference(terms(source)), set(filter(str.isascii, known))
+    rambles = len(words) > _MANY_TERMS and 4 * len(words - new) < len(words)
+    return rambles or (len(known) > _FEW_TERMS and new == known)
 
 
 def _echoes_prompt(summary: str, template: str) -> bool:
