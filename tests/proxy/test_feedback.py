@@ -68,6 +68,14 @@ def test_a_second_overflow_goes_to_the_client(proxy, provider):
     assert (refusal.value.body, len(provider.requests)) == (error, 2)
 
 
+def test_an_overflow_that_no_cut_cures_leaves_later_requests_whole(proxy, provider):
+    provider.script(JSONResponse(TOO_LONG, 400), JSONResponse(TOO_LONG, 400), reply)
+    with pytest.raises(openai.BadRequestError):
+        proxy.chat(FULL, max_tokens=100_000)
+    proxy.chat(FULL)
+    assert provider.last.messages == FULL
+
+
 def test_what_cannot_shrink_is_not_sent_again(proxy, provider):
     provider.script(JSONResponse(TOO_LONG, 400))
     with pytest.raises(openai.BadRequestError, match="maximum context length"):

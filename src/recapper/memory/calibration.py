@@ -1,7 +1,7 @@
 """Learning from what the provider said of a context."""
 
 import logging
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from recapper.models import prompt_tokens
 from recapper.store.desk import Transaction
@@ -11,9 +11,13 @@ from recapper.view.report import Context
 logger = logging.getLogger("recapper")
 
 
+def gauge_of(tx: Transaction) -> Gauge:
+    return Gauge(**tx.header.get("gauge") or {})
+
+
 def note_usage(tx: Transaction, context: Context, usage: object) -> bool:
     """Returns False where the server seems to have cut the request short, which is nothing to learn from."""
-    gauge, counted = Gauge(**tx.header.get("gauge") or {}), context.report.counted
+    gauge, counted = gauge_of(tx), context.report.counted
     if not (counted and (reported := prompt_tokens(usage))):
         return True
     if gauge.was_truncated(counted, reported):
@@ -29,6 +33,10 @@ def note_usage(tx: Transaction, context: Context, usage: object) -> bool:
 
 
 def note_overflow(tx: Transaction, context: Context) -> None:
-    gauge, report = Gauge(**tx.header.get("gauge") or {}), context.report
+    gauge, report = gauge_of(tx), context.report
     fixed = sum(part.tokens for part in report.parts if part.kind in ("system", "tools"))
     tx.header.put("gauge", asdict(gauge.refused(report.counted, fixed, report.budget, tx.header.length)))
+
+
+def forget_overflow(tx: Transaction) -> None:
+    tx.header.put("gauge", asdict(replace(gauge_of(tx), limit=0)))

@@ -94,6 +94,10 @@ class Conversation:
         """The provider refused this context as too long. Later ones are smaller, so build it again and retry."""
         self._desk.now(lambda tx: calibration.note_overflow(tx, context))
 
+    def forget_overflow(self) -> None:
+        """The history was not what made the request too long, so later contexts may fill the budget again."""
+        self._desk.now(calibration.forget_overflow)
+
     # Originals
 
     def history(self) -> list[Message]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from recapper.formats import read
 from recapper.formats.identity import without_notes
+from recapper.memory.calibration import gauge_of
 from recapper.memory.logbook import Logged
 from recapper.messages import Entry, Message
 from recapper.notes.attempts import Attempt, by_position
@@ -79,7 +80,7 @@ def load_stage(
         scene,
         head=next(iter(tx.log.after(tx.header.length - 1)), None),
         system=tx.header.get("system") or [],
-        gauge=Gauge(**tx.header.get("gauge") or {}),
+        gauge=gauge_of(tx),
         attachment=Attachment(**attachment) if attachment else None,
         orders=[order for order in orders_within_reach(tx.notes, _NEWEST_ORDERS) if order.id > layout.ordered],
         has_others=has_others,

@@ -1,5 +1,6 @@
 """One request's way to the upstream, and its reply's way back."""
 
+import asyncio
 import logging
 from collections.abc import Mapping
 from contextlib import aclosing, suppress
@@ -50,7 +51,9 @@ class Exchange:
         if overflow and (tighter := await self._tighter(fitted, api, caller, body)):
             self.metrics.retries.inc()
             overflow = await self._try(tighter, added := tighter.headers | {"x-recapper-retried": "true"})
-        if overflow:  # a second is not learnt from: the cause may be one that no cut can cure, such as `max_tokens`
+        if overflow:  # the cause may be one that no cut can cure, such as `max_tokens`
+            with suppress(StoreError):
+                await asyncio.to_thread(fitted.chat.forget_overflow)
             await self._answer(*overflow, added)
 
     async def _pass(self, body: bytes, added: Mapping[str, str]) -> None:
