@@ -130,9 +130,8 @@ class SummarizationMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
             # The usage of a reply that ran the provider's own tools adds up several requests.
             if reply.usage_metadata and all(block["type"] != "server_tool_call" for block in reply.content_blocks):
                 yield from wait(lambda: chat.report_usage(context, reply.usage_metadata))
-            # Where other middleware has edited the request, the state alone has the originals.
-            if trimmer and request.messages == request.state["messages"]:
-                trimmer.plan(reply, request.messages, context)
+            if trimmer:
+                trimmer.plan(reply, request.messages, request.state["messages"], context)
         return replace(response, result=[stamped(message, chat.name) for message in response.result])
 
     def _conversation(self, runtime: Any, state: Any, model: object = None) -> Conversation:

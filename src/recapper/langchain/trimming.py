@@ -38,8 +38,11 @@ class Trimmer:
         self._waiting: LRUCache[str | None, Trim] = LRUCache(_WAITING)
         self._lock = threading.Lock()
 
-    def plan(self, reply: BaseMessage, messages: Sequence[BaseMessage], context: Context) -> None:
-        if trim := _trim(messages, context):
+    def plan(
+        self, reply: BaseMessage, messages: Sequence[BaseMessage], state: Sequence[BaseMessage], context: Context
+    ) -> None:
+        """Never where other middleware has edited the request's `messages`: the state alone has their originals."""
+        if (trim := _trim(messages, context)) and to_core(messages) == to_core(state):
             with self._lock:
                 self._waiting[reply.id] = trim
 
