@@ -80,6 +80,7 @@ class Turn:
         items = render(arranged, layout.block, attachment.text, join_memory=self.kit.settings.join_memory)
         remember(tx, echo_of(items, self.stage.scene.length))
 
+        gave_way = not self._attaching.is_new and attachment != self.stage.attachment  # to a growing tool loop
         recalled = [Part("recalled", ruler.lines(attachment.text))] if attachment.text else []
         parts = (*self._fixed, *parts_of(arranged, layout, ruler, bool(self._rules.sections)), *recalled)
         latest = [item.position for unit in arranged.window[-1:] for item in unit]
@@ -88,7 +89,7 @@ class Turn:
             counted=sum(part.tokens for part in parts),
             history_tokens=self._overhead + self._history_tokens,
             parts=parts,
-            compacted=plan.why if plan else None,
+            compacted=(plan.why if plan else None) or ("the budget" if gave_way else None),
             memory=layout.block,
             recalled=tuple(attachment.handles),
             repeats=tuple(attempt for position in latest for attempt in self.stage.scene.repeats.get(position, ())),

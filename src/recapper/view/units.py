@@ -78,7 +78,11 @@ def _repaired(group: list[Item], said: str) -> Unit:
     reply = [item for item in reply if not item.reading.blank or is_reasoning(item.message)]
     while reply and is_reasoning(reply[-1].message):
         reply.pop()
-    unit = [*reply, *(answers if _answered(reply, answers) else _reanswered(reply, answers, language_of(said)))]
+    if _answered(reply, answers):
+        unit = [*reply, *answers]
+    else:  # where none came, the results that are made up go before whatever the assistant said next
+        end = max((n for n, item in enumerate(reply, 1) if item.reading.calls and not answers), default=len(reply))
+        unit = [*reply[:end], *_reanswered(reply[:end], answers, language_of(said)), *reply[end:]]
     for item in group:
         if item.reading.role == "system" and not item.reading.blank:
             unit.append(user_item(f"{label(language_of(said), 'aside')}\n{item.reading.text}", item.position))
