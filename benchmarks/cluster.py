@@ -17,8 +17,9 @@ from recapper import Memory
 from recapper.worker import Queue, Worker
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from support.histories import assistant, user
 from support.postgres import Server, execute
-from support.stores import assistant, model, user
+from support.stores import model
 from support.waiting import until
 
 PROGRAMS, BUDGET, TIMEOUT = 4, 800, 10

@@ -1,20 +1,19 @@
 """ROUGE of the quoting writer against people's meeting summaries, beside the first sentences at the same length."""
 
 import argparse
-import gzip
-import json
 import random
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
+from peers.corpora import Data, DataError
 from rouge_score.rouge_scorer import RougeScorer
 
 from recapper import summarize
 from recapper.evaluation import rouge
-from recapper.text.clip import start_of, whole_words
+from recapper.text.clip import words_within
 from recapper.text.tokens import estimate
 
 NAMES = ["rouge1", "rouge2", "rougeL"]
@@ -22,27 +21,16 @@ RESAMPLES = 2000
 Pair = tuple[str, str]  # a source and its reference summary
 
 
-def records(folder: Path) -> list[Any]:
-    return [
-        record for file in sorted(folder.glob("*.json.gz")) for record in json.loads(gzip.decompress(file.read_bytes()))
-    ]
-
-
-def vcsum(folder: Path) -> Iterator[Pair]:
-    for segment in records(folder):
+def vcsum(data: Data) -> Iterator[Pair]:
+    for segment in data.records("vcsum"):
         turns = zip(segment["speaker"], segment["context"], strict=True)
         yield "\n".join(f"发言人{who}：{''.join(said)}" for who, said in turns), segment["discussion"]
 
 
-def qmsum(folder: Path) -> Iterator[Pair]:
-    for meeting in records(folder):
+def qmsum(data: Data) -> Iterator[Pair]:
+    for meeting in data.records("qmsum"):
         source = "\n".join(f"{turn['speaker']}: {turn['content']}" for turn in meeting["meeting_transcripts"])
         yield source, meeting["general_query_list"][0]["answer"]
-
-
-def first_sentences(source: str, tokens: int) -> str:
-    """The last is cut short, so that the length is equal."""
-    return whole_words(source, len(start_of(source, tokens, estimate)))
 
 
 def interval(differences: list[float]) -> str:
@@ -54,7 +42,7 @@ def interval(differences: list[float]) -> str:
 
 def rows(name: str, pairs: list[Pair]) -> Iterator[str]:
     quoted = [summarize(source, max_tokens=estimate(reference)).text for source, reference in pairs]
-    leading = [first_sentences(source, estimate(text)) for (source, _), text in zip(pairs, quoted, strict=True)]
+    leading = [words_within(source, estimate(text), estimate) for (source, _), text in zip(pairs, quoted, strict=True)]
     f1 = []
     for writer, texts in (("Quoting writer", quoted), ("First sentences", leading)):
         scores = [rouge(text, reference) for text, (_, reference) in zip(texts, pairs, strict=True)]
@@ -80,10 +68,10 @@ def agreement(pairs: list[Pair]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")
-    data = parser.parse_args().data
-    sets = {"VCSum": list(vcsum(data / "vcsum")), "QMSum": list(qmsum(data / "qmsum"))}
+    data = Data(parser.parse_args().data)
+    sets = {"VCSum": list(vcsum(data)), "QMSum": list(qmsum(data))}
     if not all(sets.values()):
-        parser.error(f"{data} needs the folders vcsum and qmsum, with the data as .json.gz files")
+        parser.error(f"the files in {data.folder} hold no records of vcsum or of qmsum")
     print("| Data | Summary | Tokens | ROUGE-1 | ROUGE-2 | ROUGE-L |\n" + "|---" * 6 + "|")
     for name, pairs in sets.items():
         print(*rows(name, pairs), sep="\n")
@@ -91,4 +79,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except DataError as error:
+        sys.exit(str(error))

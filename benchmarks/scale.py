@@ -5,8 +5,6 @@ locomo and sgd data sets. Those are repeated to reach the sizes asked for.
 """
 
 import argparse
-import gzip
-import json
 import os
 import random
 import statistics
@@ -19,6 +17,8 @@ from contextlib import ExitStack, contextmanager
 from itertools import accumulate, cycle, islice
 from pathlib import Path
 from typing import Any
+
+from peers.corpora import Data, DataError
 
 from recapper import Memory
 
@@ -41,11 +41,7 @@ def generated(language: str) -> Iterator[str]:
 
 
 def public(language: str, data: Path) -> Iterator[str]:
-    def records(name: str) -> Iterator[Any]:
-        for path in sorted((data / name).glob("*.json.gz")):
-            loaded = json.loads(gzip.decompress(path.read_bytes()))
-            yield from loaded.values() if isinstance(loaded, dict) else loaded
-
+    records = Data(data).records
     if language == "Chinese":
         return cycle(m["content"] for r in records("crosswoz") for m in r["messages"])
     sittings = [s for r in records("locomo") for s in r["conversation"].values() if isinstance(s, list)]
@@ -204,4 +200,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except DataError as error:
+        sys.exit(str(error))

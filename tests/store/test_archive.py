@@ -7,7 +7,8 @@ import pytest
 from recapper import AccessError, InputError, Memory
 from recapper.memory.importing import ARCHIVED
 from recapper.store.shelves import CACHES, SHELVES
-from support.stores import CODING, SUPPORT, assistant, contents, filler, model, populate, sql, user
+from support.histories import assistant, user
+from support.stores import CODING, SUPPORT, contents, filler, model, populate, sql
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,8 @@ import pytest
 
 from recapper import Memory
 from recapper.cli import main
-from support.stores import CODING, SUPPORT, contents, populate, sql, user
+from support.histories import user
+from support.stores import CODING, SUPPORT, contents, populate, sql
 
 
 @pytest.fixture

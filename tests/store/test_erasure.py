@@ -14,7 +14,8 @@ from recapper import InputError, Job, Memory, StoreError
 from recapper.store.schema import unpack
 from recapper.store.sqlite import SQLite
 from recapper.testing import ScriptedModel
-from support.stores import assistant, contents, embedder, filler, model, populate, sql, user
+from support.histories import assistant, user
+from support.stores import contents, embedder, filler, model, populate, sql
 
 SECRET = user("I live in Quillhaven, and my order number is ZQ48151623.")
 

@@ -9,7 +9,8 @@ from recapper.store.database import Database
 from recapper.store.desk import Desk
 from recapper.store.index import Filter
 from recapper.text.terms import terms
-from support.stores import CODING, SUPPORT, assistant, embedder, filler, user
+from support.histories import assistant, user
+from support.stores import CODING, SUPPORT, embedder, filler
 
 WORDS = ["parcel", "refund", "订单", "退款", "zebra"]
 

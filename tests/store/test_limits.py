@@ -3,7 +3,7 @@ import pytest
 from recapper import InputError, Memory
 from recapper.formats.intake import MAX_CHARACTERS, MAX_NESTING
 from recapper.store.header import MAX_NAME
-from support.stores import user
+from support.histories import user
 
 
 def nested(depth):

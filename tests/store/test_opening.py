@@ -9,7 +9,8 @@ from recapper.store.database import Database
 from recapper.store.urls import libpq_options
 from recapper.store.versions import FORMAT, bring_up_to_date
 from support import writers
-from support.stores import Barrier, child, embedder, sql, user
+from support.histories import user
+from support.stores import Barrier, child, embedder, sql
 
 
 def files_in(folder):

@@ -7,7 +7,8 @@ import pytest
 
 from recapper import Memory
 from recapper.store.versions import FORMAT
-from support.stores import CODING, SUPPORT, embedder, sql, user
+from support.histories import user
+from support.stores import CODING, SUPPORT, embedder, sql
 
 RELEASES = Path(__file__).parent / "releases"
 every_format = pytest.mark.parametrize("version", range(1, FORMAT + 1))

@@ -6,6 +6,7 @@ import re
 import sqlite3
 from contextlib import closing, contextmanager
 
+from support.histories import assistant, step, user
 from support.postgres import execute
 
 _children = multiprocessing.get_context("forkserver")
@@ -13,20 +14,6 @@ _children.set_forkserver_preload(
     ["pytest", "recapper.cli", "recapper.store.sqlite", "recapper.store.postgres", "procrastinate"]
 )
 Barrier, Pipe = _children.Barrier, _children.Pipe
-
-
-def user(text, **fields):
-    return {"role": "user", "content": text, **fields}
-
-
-def assistant(text):
-    return {"role": "assistant", "content": text}
-
-
-def step(id, command, result):
-    call = {"id": id, "type": "function", "function": {"name": "bash", "arguments": json.dumps({"command": command})}}
-    answer = {"role": "tool", "tool_call_id": id, "content": result}
-    return [{"role": "assistant", "content": None, "tool_calls": [call]}, answer]
 
 
 def filler(turns, topic="weather"):

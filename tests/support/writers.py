@@ -11,7 +11,7 @@ from recapper import Memory, StoreError
 from recapper.store.database import Database
 from recapper.store.versions import bring_up_to_date
 from recapper.worker import Worker
-from support.stores import assistant, user
+from support.histories import assistant, user
 
 
 def exchange(label):

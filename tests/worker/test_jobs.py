@@ -5,7 +5,8 @@ import random
 import pytest
 
 from recapper import Job, Memory
-from support.stores import assistant, filler, model, sql, user
+from support.histories import assistant, user
+from support.stores import filler, model, sql
 
 HISTORY = [user("I live in Quillhaven."), assistant("Noted."), *filler(25)]
 DUPLICATES = """

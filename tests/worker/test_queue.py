@@ -10,8 +10,9 @@ import pytest
 from recapper import Job, Memory, ModelSetupError, StoreError
 from recapper.worker import Queue, Worker
 from support import writers
+from support.histories import assistant, user
 from support.postgres import Server
-from support.stores import CODING, Pipe, assistant, child, embedder, filler, model, sql, user
+from support.stores import CODING, Pipe, child, embedder, filler, model, sql
 from support.waiting import until
 
 HISTORY = [user("I live in Quillhaven."), assistant("Noted."), *CODING[:-2], *filler(20)][:-1]

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from recapper.errors import SettingsError, StoreError
+from recapper.errors import SettingsError
 from recapper.formats.files import read_text
 from recapper.memory.memory import Memory
 from recapper.settings import load_settings
+from recapper.store.urls import expect_store
 
 File = Annotated[Path, Argument(help="A file, or - for standard input.", show_default=False)]
 Store = Annotated[str, Option(help="A file path or a PostgreSQL URL.", envvar="RECAPPER_STORE", show_default=False)]
@@ -23,6 +24,7 @@ ModelName = Annotated[str | None, Option(help="The summariser, as provider:name.
 BaseUrl = Annotated[str | None, Option(help="The summariser's address, for an OpenAI-compatible server.")]
 Json = Annotated[bool, Option("--json", help="Print JSON alone.")]
 
+_SIZES = {"budget", "window"}
 _UNUSED_BUDGET = 8000
 
 
@@ -32,7 +34,7 @@ def settings_from(config: Path | None, **options: Any) -> dict[str, Any]:
 
 
 def need_budget(settings: dict[str, Any], otherwise: str = "") -> None:
-    if not settings.keys() & {"budget", "window"}:
+    if not settings.keys() & _SIZES:
         raise SettingsError(f"Give --budget, in tokens, or a --config that has one{otherwise}.")
 
 
@@ -42,8 +44,6 @@ def text_of(file: Path) -> str:
 
 def open_store(store: str, settings: dict[str, Any], *, create: bool = False) -> Memory:
     """For a command that builds no context, and so needs no budget."""
-    if not (create or "://" in store or Path(store).expanduser().is_file()):
-        raise StoreError(f"There is no store at {store!r}.")
-    return Memory(
-        store, **(settings if settings.keys() & {"budget", "window"} else settings | {"budget": _UNUSED_BUDGET})
-    )
+    if not create:
+        expect_store(store)
+    return Memory(store, **(settings if settings.keys() & _SIZES else settings | {"budget": _UNUSED_BUDGET}))

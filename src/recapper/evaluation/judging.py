@@ -11,7 +11,7 @@ from recapper.models import Meter, Model
 from recapper.notes.writer import Writer, in_halves, repaired
 from recapper.settings import Settings
 from recapper.text.chunks import Chunk
-from recapper.text.clip import start_of, whole_words
+from recapper.text.clip import words_within
 from recapper.text.credentials import redact
 from recapper.text.markup import MEMORY, enclose
 from recapper.text.sentences import squeeze
@@ -185,4 +185,4 @@ def _shown(summary: str) -> str:
 
 
 def _cut(text: str, tokens: int) -> str:
-    return text if estimate(text) <= tokens else whole_words(text, len(start_of(text, tokens, estimate)))
+    return text if estimate(text) <= tokens else words_within(text, tokens, estimate)

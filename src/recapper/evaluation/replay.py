@@ -9,7 +9,7 @@ from recapper.errors import InputError
 from recapper.flow import Flow, wait
 from recapper.formats import read
 from recapper.formats.files import Request
-from recapper.formats.intake import Admitted
+from recapper.formats.intake import Admitted, is_many
 from recapper.memory.conversation import Conversation
 from recapper.memory.importing import admit_log
 from recapper.memory.memory import Memory
@@ -28,7 +28,7 @@ class Script:
 
     @classmethod
     def of(cls, source: Iterable[Any] | Request) -> Self:
-        if isinstance(source, dict | str | bytes) or not isinstance(source, Iterable | Request):
+        if not (isinstance(source, Request) or is_many(source)):
             raise InputError(f"A conversation is a list of messages, not {type(source).__name__}.")
         request = source if isinstance(source, Request) else Request(list(source))
         items = admit_log(request.messages)

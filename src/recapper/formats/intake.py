@@ -19,6 +19,11 @@ class Admitted(NamedTuple):
     time: datetime | None
 
 
+def is_many(given: object) -> bool:
+    """A dict or a string can be iterated too, but is one thing."""
+    return isinstance(given, Iterable) and not isinstance(given, dict | str | bytes)
+
+
 def admit(given: Iterable[Any], *, events: bool = False, first: int = 1) -> list[Admitted]:
     admitted = []
     for number, item in enumerate(given, first):

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from os import PathLike, fspath
-from pathlib import Path
 from typing import NamedTuple
 
-from recapper.errors import InputError, StoreError
+from recapper.errors import InputError
 from recapper.evaluation.replay import Script
 from recapper.formats.intake import Admitted
 from recapper.memory.conversation import Conversation
@@ -19,6 +18,7 @@ from recapper.notes.summaries.tree import Summary
 from recapper.store.database import Database
 from recapper.store.desk import Desk, Transaction
 from recapper.store.header import ABSENT, check_name
+from recapper.store.urls import expect_store
 from recapper.view.layout import Layout
 
 
@@ -48,8 +48,7 @@ def stored(store: str | PathLike[str], name: str, user: str | None) -> tuple[Scr
         return script, Noted(name, *found, ledger(notes.read(Attempt)), notes.read(Layout))
 
     check_name("conversation", name)
-    if "://" not in fspath(store) and not Path(store).expanduser().is_file():
-        raise StoreError(f"There is no store at {fspath(store)!r}.")
+    expect_store(fspath(store))
     database = Database(store)
     try:
         return Desk(database, name, user).now(read)

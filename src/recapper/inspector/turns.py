@@ -5,7 +5,6 @@ numbered lines: memory blocks and recalled excerpts repeat most of theirs.
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from recapper.evaluation.replay import Script, Step
@@ -13,6 +12,7 @@ from recapper.formats import read
 from recapper.messages import Reading, is_event
 from recapper.text.credentials import redact
 from recapper.text.language import Language, label
+from recapper.view.report import runs_of
 
 
 class Shown(NamedTuple):
@@ -48,9 +48,9 @@ class Turns:
                 "at": step.position,
                 "tokens": step.context.tokens,
                 "whole": report.history_tokens,
-                "sent": _runs([*prompt, *self._sent]),
-                "parts": [[part.kind, part.tokens, _runs(part.positions)] for part in report.parts],
-                "recalled": _runs(sorted(int(handle) for handle in handles if handle.isdecimal())),
+                "sent": runs_of([*prompt, *self._sent]),
+                "parts": [[part.kind, part.tokens, runs_of(part.positions)] for part in report.parts],
+                "recalled": runs_of(sorted(int(handle) for handle in handles if handle.isdecimal())),
                 "compacted": bool(report.compacted),
             }
         )
@@ -70,16 +70,3 @@ class Turns:
         parts += [reading.text, label(self._language, "media") if reading.media else ""]
         parts += [f"→ {call.name} {call.arguments}" for call in reading.calls]
         return Shown(reading.role, reading.name or "", redact("\n".join(filter(None, parts))))
-
-
-def _runs(numbers: Iterable[int]) -> list[list[int]]:
-    """The first and last of each run."""
-    if isinstance(numbers, range):
-        return [[numbers[0], numbers[-1]]] if numbers else []
-    runs: list[list[int]] = []
-    for number in numbers:
-        if runs and runs[-1][1] == number - 1:
-            runs[-1][1] = number
-        else:
-            runs.append([number, number])
-    return runs

@@ -65,7 +65,7 @@ def _other_match(tx: Transaction, sent: Sequence[Any], shared: int) -> _Match | 
     if echo := recognise(tx, sent, shared):
         return _Match(echo.position, echo.count, _messages(tx.log.after(echo.position)))
     reach = len(sent)
-    while len(tail := _messages(tx.log.after(tx.header.length - reach))) < len(sent) and reach < tx.header.length:
+    while len(tail := _messages(tx.log.last(reach))) < len(sent) and reach < tx.header.length:
         reach *= 2
     for overlap in range(min(len(sent), len(tail)), shared, -1):
         if _shared(tail[-1:], sent[overlap - 1 : overlap], {}) and _shared(tail[-overlap:], sent, {}) == overlap:

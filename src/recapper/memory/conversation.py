@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 from recapper.errors import InputError
 from recapper.flow import Flow, arun, run, wait
-from recapper.formats.intake import admit, dumps, plain
+from recapper.formats.intake import admit, dumps, is_many, plain
 from recapper.memory import calibration, finding, ordering, rewriting, toolbox
 from recapper.memory.alerts import announce
 from recapper.memory.align import take_history
@@ -221,7 +221,7 @@ class Conversation:
         self._desk.now(rewriting.rebuild)
 
     def _log(self, given: Any, *, events: bool) -> Flow[None]:
-        one = isinstance(given, dict | str | bytes) or hasattr(given, "model_dump") or not isinstance(given, Iterable)
+        one = hasattr(given, "model_dump") or not is_many(given)
         items = admit([given] if one else given, events=events)
 
         def write(tx: Transaction) -> Sequence[Signal]:
@@ -249,7 +249,7 @@ class Conversation:
 
 
 def _taking(messages: Iterable[Any], whole: bool) -> Callable[[Transaction], Logged]:
-    if isinstance(messages, dict | str | bytes) or not isinstance(messages, Iterable):
+    if not is_many(messages):
         raise InputError(f"fit takes a list of messages, not {type(messages).__name__}. To log one message, use add.")
     given = list(messages)
     return lambda tx: take_history(tx, given, whole=whole)

@@ -26,13 +26,14 @@ def with_digests(writer: Writer, desk: Desk, remedies: Remedies, layout: Layout)
 
     def digested(entry: Entry) -> Flow[dict[str, Message]]:
         cap, key, digests = remedies.caps[entry.position], str(entry.position), dict[str, str]()
+        preview = remedies.ruler.message(read(layout.previews[key]))
+        tokens = min(cap, preview, _LARGEST) - _NOTICE
         for result in entry.reading.results:
-            tokens = min(cap, remedies.ruler.message(read(layout.previews[key])), _LARGEST) - _NOTICE
             if writer.count(result.text) > cap and tokens >= _SMALLEST:
                 written = yield from MapReduce(writer, desk, prompts).summarise([redact(result.text)], tokens)
                 digests |= {result.id: written.text} if written.writer == "model" else {}
         message = remedies.shortener.previewed(entry, cap, digests)
-        smaller = remedies.ruler.message(read(message)) <= remedies.ruler.message(read(layout.previews[key]))
+        smaller = remedies.ruler.message(read(message)) <= preview
         return {key: message} if digests and smaller else {}
 
     due = [scene.at[position] for position in remedies.caps if str(position) in layout.previews]

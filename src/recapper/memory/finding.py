@@ -73,7 +73,7 @@ def find(
 
 def at_head(kit: Kit, desk: Desk, meter: Meter) -> Flow[tuple[Writer, Desk, int]]:
     """A writer in the conversation's language, a desk that keeps to the branch as it is now, and its length."""
-    recent: list[Entry] = yield from desk.transact(lambda tx: tx.log.after(tx.header.length - 40))
+    recent: list[Entry] = yield from desk.transact(lambda tx: tx.log.last(40))
     head = recent[-1] if recent else None
     return kit.writer(language_in(recent), meter), desk.at(head), head.position if head else 0
 
@@ -125,7 +125,7 @@ def resume(kit: Kit, desk: Desk, topic: str) -> Briefing | None:
     """It never waits on a model: work that has no episode yet is quoted."""
 
     def work_in(tx: Transaction) -> tuple[list[Episode], list[Attempt]]:
-        writer = kit.writer(language_in(tx.log.after(tx.header.length - 40)), Meter(), quoting=True)
+        writer = kit.writer(language_in(tx.log.last(40)), Meter(), quoting=True)
         pending = [episode for _, episode in unwritten(writer, tx, tx.header.length)]
         return [*tx.notes.read(Episode), *pending], tx.notes.read(Attempt)
 

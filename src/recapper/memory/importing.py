@@ -6,7 +6,7 @@ from typing import Any
 
 from recapper.errors import InputError
 from recapper.formats.identity import same
-from recapper.formats.intake import Admitted, admit
+from recapper.formats.intake import Admitted, admit, is_many
 from recapper.memory.jobs import Job
 from recapper.messages import is_event
 from recapper.notes.attempts import Attempt
@@ -34,7 +34,7 @@ ARCHIVED: Kinds = {
 
 def admit_log(given: Iterable[Any]) -> list[Admitted]:
     """Messages and raw events, in any mixture."""
-    if isinstance(given, dict | str | bytes) or not isinstance(given, Iterable):
+    if not is_many(given):
         raise InputError(f"A history is a list of messages, not {type(given).__name__}.")
     return [
         admit([item], events=isinstance(item, dict) and is_event(item), first=number)[0]

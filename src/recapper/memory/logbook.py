@@ -22,7 +22,7 @@ def add_messages(tx: Transaction, items: Sequence[Admitted]) -> Logged:
     """System messages that open a conversation are its system prompt, and adding that again changes nothing."""
     system: list[Message] = tx.header.get("system") or []
     leading = list(takewhile(lambda item: item.reading.role == "system", items))
-    if leading and not any(entry.is_message for entry in tx.log.after(tx.header.length - 100)):
+    if leading and not any(entry.is_message for entry in tx.log.last(100)):
         tx.header.put("system", [*system, *(item.body for item in leading if item.body not in system)])
         return Logged(append(tx, items[len(leading) :]))
     known = sum(1 for _ in takewhile(lambda item: item.body in system, leading))

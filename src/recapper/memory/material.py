@@ -51,7 +51,7 @@ def with_block(tx: Transaction, writer: Writer, rules: Rules, layout: Layout, ro
 
 def standing_summaries(tx: Transaction, settings: Settings) -> list[str]:
     layout = tx.notes.find(Layout, policy_of(settings)) or tx.notes.last(Layout)
-    rules = rules_for(settings, max((entry.turn for entry in tx.log.after(tx.header.length - 1)), default=0))
+    rules = rules_for(settings, tx.log.turns())
     return [summary.text for summary in roots(tx.notes, layout.cut if layout else 0, rules.roots) if summary.text]
 
 

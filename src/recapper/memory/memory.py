@@ -107,7 +107,7 @@ class Memory:
     def load(self, name: str, history: Iterable[Any], *, user: str | None = None) -> int:
         """Store a past conversation, or the part of it that is not stored yet. Returns how many messages that was."""
         check_name("conversation", name)
-        _check_names(name, user)
+        _check_names(None, user)
         items = admit_log(history)
         return Desk(self._database, name, user).now(lambda tx: take_log(tx, items), create=True)
 

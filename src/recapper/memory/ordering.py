@@ -43,7 +43,7 @@ def resolve_signals(tx: Transaction, kind: str | None) -> None:
 
 def remember_fact(tx: Transaction, key: str, value: str, quote: str) -> None:
     """It is checked as any fact by a model is. The call that asks for it is no evidence."""
-    recent = [entry for entry in tx.log.after(tx.header.length - _RECENT) if not entry.reading.calls]
+    recent = [entry for entry in tx.log.last(_RECENT) if not entry.reading.calls]
     source = Evidence(recent).source_of(key := clean_key(key), value, quote) if value.strip() else None
     if source is None:
         raise InputError("Not kept: the quote must be copied from a recent message, and hold the value and no secret.")

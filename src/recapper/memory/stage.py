@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from recapper.formats import read
@@ -44,7 +45,7 @@ class Stage:
     prepared: int  # how far there are summaries, in background mode
     logged: Logged
 
-    @property
+    @cached_property
     def asked(self) -> Entry | None:
         """The newest user message."""
         return next((self.scene.at[position] for position in self.scene.requests(self.scene.length)[-1:]), None)
@@ -78,7 +79,7 @@ def load_stage(
     summary = tx.notes.last(Summary) if settings.background else None
     return Stage(
         scene,
-        head=next(iter(tx.log.after(tx.header.length - 1)), None),
+        head=tx.log.head(),
         system=tx.header.get("system") or [],
         gauge=gauge_of(tx),
         attachment=Attachment(**attachment) if attachment else None,

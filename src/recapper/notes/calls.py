@@ -9,6 +9,7 @@ from recapper.text.clip import abridge
 from recapper.text.credentials import names_credential, redact
 from recapper.text.sentences import squeeze
 
+SHELL_STRING = r"'[^']*'|" + r'"(?:[^"\\]|\\.)*"'
 _COMMENTARY = ("description", "explanation", "thought")  # beside a command, they say nothing of what is run
 
 

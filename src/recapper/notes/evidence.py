@@ -21,11 +21,11 @@ class Evidence:
 
     def __init__(self, entries: Sequence[Entry]) -> None:
         self._entries = entries
-        self._said = [_bare(entry.reading.user_text) for entry in entries]
+        self._said = [(entry, _bare(entry.reading.user_text)) for entry in entries]
 
     def said_by_user(self, quote: str) -> Entry | None:
         words = _bare(quote)
-        return next((self._entries[i] for i in self._newest_first if words and words in self._said[i]), None)
+        return next((entry for entry, said in reversed(self._said) if words and words in said), None)
 
     def source_of(self, key: str, value: str, quote: str, known: str = "") -> Entry | None:
         """The entry with the quote, if the value follows from it, from the entry before and from what was known."""
@@ -46,10 +46,6 @@ class Evidence:
         # An intent is the model's own wording. Any other value is copied.
         copied = key.startswith("intent") or 3 * len(claimed & set(terms(source))) >= 2 * len(claimed)
         return entry if copied and not unsupported(value, source) else None
-
-    @property
-    def _newest_first(self) -> range:
-        return range(len(self._entries) - 1, -1, -1)
 
     def _said_by_anyone(self, quote: str) -> Entry | None:
         words = _bare(quote)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from recapper.messages import Call
-from recapper.notes.calls import leaves
+from recapper.notes.calls import SHELL_STRING, leaves
 from recapper.notes.outcomes import why_failed
 from recapper.notes.stream import Step
 from recapper.store.notes import Note
@@ -20,12 +20,11 @@ _EXTENSIONS = (
 _NAME = rf"[\w.-]*\w\.(?:{_EXTENSIONS})|(?:Docker|Make|Gem|Jenkins|Proc)file"
 _PATH = rf"(?<![\w./:@*-])(?:~|\.{{0,2}})/?(?:[\w.-]++/)*+(?:{_NAME})(?![\w(/]|\.\w)"
 _MENTIONED = re.compile(_PATH)
-_QUOTED = r"'[^']*'|" + r'"(?:[^"\\]|\\.)*"'
 # Each alternative captures text in which every path is written to.
 _WRITTEN = re.compile(
     rf"""(?:(?<![-=>])>>?|^\+\+\+|File:)\s*["']?({_PATH})
       | (?:^|[;&|]|\bgit|\bsudo)\ *(?:rm|touch|tee|mv|cp(?:\ -\w+)*\ \S+)\ ([^\n;&|<]*)
-      | \bsed\ -\w*i(?:[^'"\n;&|]{{0,20}}+(?:{_QUOTED}))*+([^\n;&|]*)
+      | \bsed\ -\w*i(?:[^'"\n;&|]{{0,20}}+(?:{SHELL_STRING}))*+([^\n;&|]*)
       | \bopen\(["']({_PATH})["'],\s*["'][wa]""",
     re.VERBOSE | re.MULTILINE,
 )

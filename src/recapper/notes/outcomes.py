@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from recapper.messages import Call, Result, parse_or_keep
-from recapper.notes.calls import leaves
+from recapper.notes.calls import SHELL_STRING, leaves
 from recapper.text.clip import abridge
 from recapper.text.credentials import redact
 from recapper.text.language import cue
@@ -27,7 +27,7 @@ _TELLING = [
 _PIPED = re.compile(r"(?!(?:cat|head|tail|less|[ef]?grep|rg|sed|git)\b)[^|]+\| *(?:head|tail|tee)\b")
 _STATUS_KEYS = {"status", "code", "msg", "message", "reason", "detail", "data"}
 _SEARCH = re.compile(r"(?:^|[|;&(]|\bxargs\b|\bgit\b)\s*(?:[ef]?grep|rg|ag|find|which|diff|cmp)\b")
-_QUOTED = re.compile(r"'[^']*'|\"(?:[^\"\\]|\\.)*\"")
+_QUOTED = re.compile(SHELL_STRING)
 _COMPLAINT = re.compile(r"^(?:/?[\w./-]+): .*(?:no such|not found|denied|invalid|unrecogni|unmatched|error)", re.I)
 
 

@@ -20,7 +20,7 @@ def embed_missing(embedder: Embedder, desk: Desk, meter: Meter) -> Flow[None]:
 
     try:
         while rows := (yield from desk.transact(lambda tx: tx.index.unembedded(embedder.name, _BATCH))):
-            vectors = yield from embedder.embed([redact(hit_of(row).text[: 2 * _READ])[:_READ] for row in rows])
+            vectors = yield from embedder.embed([_opening(hit_of(row).text) for row in rows])
             yield from desk.transact(partial(store, {row.id: v for row, v in zip(rows, vectors, strict=True)}))
     except ModelError as error:
         meter.fail(error)
@@ -29,7 +29,11 @@ def embed_missing(embedder: Embedder, desk: Desk, meter: Meter) -> Flow[None]:
 def query_for(text: str, embedder: Embedder | None, meter: Meter) -> Flow[Query]:
     try:
         if embedder and text.strip():
-            return Query(text, embedder.name, (yield from embedder.embed([redact(text[: 2 * _READ])[:_READ]]))[0])
+            return Query(text, embedder.name, (yield from embedder.embed([_opening(text)]))[0])
     except ModelError as error:
         meter.fail(error)
     return Query(text)
+
+
+def _opening(text: str) -> str:
+    return redact(text[: 2 * _READ])[:_READ]

@@ -44,6 +44,15 @@ class Log:
             self._cache.put(self._header.id, Run(entries, size + weigh(older) + weigh(newer)))
         return entries[max(position, 0) - length :]
 
+    def last(self, count: int) -> list[Entry]:
+        return self.after(self._header.length - count)
+
+    def head(self) -> Entry | None:
+        return next(iter(self.last(1)), None)
+
+    def turns(self) -> int:
+        return head.turn if (head := self.head()) else 0
+
     def start(self, count: int) -> list[Entry]:
         entries, _ = self._cached()
         return entries[:count] if entries and entries[0].position == 1 else self.between(1, count)
@@ -63,7 +72,7 @@ class Log:
         """Returns those that are new. The rest were on an abandoned branch, and come back with their notes."""
         if not items:
             return []
-        turn = next((entry.turn for entry in self.after(self._header.length - 1)), 0)
+        turn = self.turns()
         cached, size = self._cached()
         entries, digest = [], self._header.head
         for position, (body, reading, time) in enumerate(items, self._header.length + 1):

@@ -1,9 +1,10 @@
-"""Reading the URL of a PostgreSQL store. No error repeats it, since it may hold a password."""
+"""Reading where a store is. No error repeats a URL, since it may hold a password."""
 
 import re
+from pathlib import Path
 from typing import Any
 
-from recapper.errors import SettingsError
+from recapper.errors import SettingsError, StoreError
 
 _POSTGRES = re.compile(r"postgres(?:ql)?(?:\+\w+)?://(.*)", re.IGNORECASE | re.DOTALL)
 # Without these, a server that has vanished holds a turn for many minutes.
@@ -12,6 +13,12 @@ _DEFAULTS = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval"
 
 def is_url(store: str) -> bool:
     return "://" in store
+
+
+def expect_store(store: str) -> None:
+    """For a reader, which must not create a file at a mistyped path."""
+    if not (is_url(store) or Path(store).expanduser().is_file()):
+        raise StoreError(f"There is no store at {store!r}.")
 
 
 def libpq_options(url: str) -> dict[str, Any]:

@@ -16,6 +16,10 @@ def end_of(text: str, tokens: int, count: Counter) -> str:
     return _longest(lambda length: text[len(text) - length :], len(text), tokens, count)
 
 
+def words_within(text: str, tokens: int, count: Counter) -> str:
+    return whole_words(text, len(start_of(text, tokens, count)))
+
+
 def abridge(text: str, characters: int) -> str:
     """A cut never falls inside a word or a number, where the half would pass for a whole."""
     if len(text) <= characters:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from recapper.text.clip import abridge, end_of, start_of, whole_words
+from recapper.text.clip import abridge, end_of, whole_words, words_within
 from recapper.text.tokens import Counter
 
 # Items of a list, keys of an object, characters of a string and levels to keep, from the most generous down.
@@ -21,7 +21,7 @@ def preview(text: str, tokens: int, notice: str, count: Counter) -> str:
         if isinstance(value := json.loads(text), dict | list):
             return _json_preview(value, tokens, notice, count)
     room = tokens - count(notice) - 4
-    head = whole_words(text, len(start_of(text, room * 3 // 5, count)))
+    head = words_within(text, room * 3 // 5, count)
     tail = end_of(text[len(head) :], room - count(head), count)
     tail = whole_words(text[-len(tail) - 1 :][::-1], len(tail))[::-1]
     return "\n".join(filter(None, (head, f"[{notice}]", tail)))

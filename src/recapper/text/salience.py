@@ -4,7 +4,7 @@ import heapq
 import math
 import re
 from collections import Counter as Tally
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -34,20 +34,12 @@ def trimmed(clause: str) -> str:
 
 def by_detail(pieces: Sequence[Piece]) -> Iterator[int]:
     """Indexes, best first, where what is said once matters most, and names and numbers most of all."""
-    found = [set(terms(piece.text)) for piece in pieces]
-    spread = Tally(term for each in found for term in each)
-    marked = _marked(pieces)
-    weights = {term: (6 if term in marked else _unusual(term)) / math.sqrt(count) for term, count in spread.items()}
-    return _by_novelty(pieces, found, weights, thrift=1.0)
+    return _by_novelty(pieces, lambda term, count, marked: (6 if marked else _unusual(term)) / math.sqrt(count), 1.0)
 
 
 def by_theme(pieces: Sequence[Piece]) -> Iterator[int]:
     """Indexes, best first, where what the text keeps returning to matters most."""
-    found = [set(terms(piece.text)) for piece in pieces]
-    spread = Tally(term for each in found for term in each)
-    marked = _marked(pieces)
-    weights = {term: math.log1p(count) * (1.5 if term in marked else 1) for term, count in spread.items()}
-    return _by_novelty(pieces, found, weights, thrift=0.8)
+    return _by_novelty(pieces, lambda _, count, marked: math.log1p(count) * (1.5 if marked else 1), 0.8)
 
 
 def _marked(pieces: Sequence[Piece]) -> set[str]:
@@ -58,10 +50,12 @@ def _unusual(term: str) -> float:
     return 1 if _everyday().isdisjoint(term) else 0.05 if _everyday().issuperset(term) else 0.25
 
 
-def _by_novelty(
-    pieces: Sequence[Piece], found: Sequence[set[str]], weights: Mapping[str, float], thrift: float
-) -> Iterator[int]:
+def _by_novelty(pieces: Sequence[Piece], weigh: Callable[[str, int, bool], float], thrift: float) -> Iterator[int]:
     """A piece's gain only falls as others are taken, so it is worked out again only when it reaches the top."""
+    found = [set(terms(piece.text)) for piece in pieces]
+    spread = Tally(term for each in found for term in each)
+    marked = _marked(pieces)
+    weights = {term: weigh(term, count, term in marked) for term, count in spread.items()}
     covered: set[str] = set()
 
     def loss(i: int) -> float:

@@ -26,13 +26,17 @@ class Arrangement:
     tokens: int  # of it all
 
     @property
+    def units(self) -> list[Unit]:
+        return self.pinned + self.window
+
+    @property
     def items(self) -> list[Item]:
-        return [item for unit in (*self.pinned, *self.window) for item in unit]
+        return [item for unit in self.units for item in unit]
 
     def sent(self, tokens: int, block: bool) -> dict[Measured, int]:
         """What triggers are measured against."""
         turns = sum(map(opens_turn, self.window))
-        return {"tokens": tokens, "messages": sum(map(len, (*self.pinned, *self.window))) + block, "turns": turns}
+        return {"tokens": tokens, "messages": sum(map(len, self.units)) + block, "turns": turns}
 
 
 def opens_turn(unit: Unit) -> bool:

@@ -107,8 +107,7 @@ class Remedies:
 
     def _opening_thought(self, layout: Layout, cut: int) -> list[int]:
         """With manual thinking, a running tool loop has to open with the step that holds its thinking."""
-        arranged = self.arrange(layout)
-        sent = [*arranged.pinned, *arranged.window]
+        sent = self.arrange(layout).units
         loop = sent[max((i + 1 for i, unit in enumerate(sent) if opens_turn(unit)), default=0) :]
         first_kept = next((unit for unit in loop if unit[0].position > cut), None)
         if first_kept and not thinks(first_kept[0].message) and thinks(loop[0][0].message):
@@ -133,11 +132,9 @@ class Remedies:
 
     def _split(self, layout: Layout) -> tuple[list[Unit], list[Unit]]:
         """The units of the request, and the others."""
-        arranged = self.arrange(layout)
-        sent = [*arranged.pinned, *arranged.window]
-        return [u for u in sent if u[0].position in self.request], [
-            u for u in sent if u[0].position not in self.request
-        ]
+        sent = self.arrange(layout).units
+        asked = [unit for unit in sent if unit[0].position in self.request]
+        return asked, [unit for unit in sent if unit[0].position not in self.request]
 
     def _beside_request(self, layout: Layout, room: int, block: int) -> int:
         left = max(room - self._size(self._split(layout)[0]), 0)

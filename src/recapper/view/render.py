@@ -21,7 +21,7 @@ def render(arranged: Arrangement, block: str, attached: str, *, join_memory: boo
     window = [item for unit in arranged.window for item in unit]
     if window and (pinned or block):
         window[0] = replace(window[0], seam=join_memory or bool(pinned))
-    newest = next((unit[0].position for unit in reversed(arranged.pinned + arranged.window) if opens_turn(unit)), 0)
+    newest = next((unit[0].position for unit in reversed(arranged.units) if opens_turn(unit)), 0)
     if attached:
         pinned, window = (
             [_attach(i, attached) if i.position == newest else i for i in part] for part in (pinned, window)

@@ -1,6 +1,6 @@
 """A context, and the account of how it was made."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -87,8 +87,21 @@ def parts_of(arranged: Arrangement, layout: Layout, ruler: Ruler, summarised: bo
         yield Part(fate, size(items, ruler), tuple(positions(items)))
 
 
+def runs_of(numbers: Iterable[int]) -> list[list[int]]:
+    """The first and last of each run."""
+    if isinstance(numbers, range):
+        return [[numbers[0], numbers[-1]]] if numbers else []
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and runs[-1][1] == number - 1:
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    return runs
+
+
 def _ranges(part: Part, most: int = 4) -> str:
-    runs = [[p for _, p in run] for _, run in groupby(enumerate(part.positions), key=lambda pair: pair[1] - pair[0])]
-    shown = [f"#{run[0]}" + (f"-{run[-1]}" if len(run) > 1 else "") for run in runs[:most]]
-    more = f" and {sum(map(len, runs[most:]))} more" if runs[most:] else ""
+    runs = runs_of(part.positions)
+    shown = [f"#{first}" + (f"-{last}" if last > first else "") for first, last in runs[:most]]
+    more = f" and {sum(last - first + 1 for first, last in runs[most:])} more" if runs[most:] else ""
     return f"{', '.join(shown)}{more}: " if runs else ""

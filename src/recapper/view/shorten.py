@@ -9,7 +9,7 @@ from recapper.formats.tidy import unmarked
 from recapper.messages import Call, Entry, Message, Result
 from recapper.notes.facts.identifiers import listed, returned_by
 from recapper.notes.outcomes import why_failed
-from recapper.text.clip import start_of, whole_words
+from recapper.text.clip import words_within
 from recapper.text.language import Language, label
 from recapper.text.preview import preview
 from recapper.text.tokens import Counter
@@ -54,7 +54,7 @@ class Shortener:
     def _gist(self, notice: str, entry: Entry, result: Result, tokens: int) -> str:
         why = why_failed(self.calls.get((entry.position, result.id), Call("", "", "")), result)
         more = " | ".join(filter(None, [why and label(self.language, "failure", why=why), listed(returned_by(result))]))
-        more = whole_words(more, len(start_of(more, tokens - self.count(notice), self.count))).rstrip(" ,;|")
+        more = words_within(more, tokens - self.count(notice), self.count).rstrip(" ,;|")
         return f"{notice} | {more}" if more else notice
 
 

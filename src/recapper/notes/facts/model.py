@@ -49,7 +49,8 @@ def write_facts(writer: Writer, desk: Desk, through: int) -> Flow[None]:
                 lambda tx: tx.notes.read(Fact, "statement", after=first - 1, through=last)
             )
             return [replace(statement, fallback=True) for statement in quoted]
-        return [*_facts(writer, reply, Evidence(entries), known), *_instructions(reply, Evidence(entries), known)]
+        evidence = Evidence(entries)
+        return [*_facts(writer, reply, evidence, known), *_instructions(reply, evidence, known)]
 
     return read_on(writer, desk, FACTS_PASS, through, read, beside=writer.reply_room)
 
