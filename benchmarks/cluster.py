@@ -25,8 +25,8 @@ from support.waiting import until
 PROGRAMS, BUDGET, TIMEOUT = 4, 800, 10
 REPLY = "On day {} the weather in the hills is mild, so the walk should be pleasant and the paths dry. "
 DOUBLED = """
-    SELECT 1 FROM recapper_records WHERE shelf IN ('log', 'summary', 'fact', 'episode', 'pass')
-    GROUP BY conversation, shelf, position, body HAVING count(*) > 1
+    SELECT 1 FROM recapper_records WHERE record_type IN ('log', 'summary', 'fact', 'episode', 'progress')
+    GROUP BY conversation, record_type, position, body HAVING count(*) > 1
 """
 
 

@@ -18,7 +18,7 @@ class Call:
     arguments: str  # usually JSON, but models also write what does not parse
 
     @property
-    def parsed(self) -> Any:
+    def data(self) -> Any:
         """The arguments as data, or else as they were written."""
         return parse_or_keep(self.arguments)
 
@@ -31,7 +31,7 @@ class Result:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ParsedMessage:
     """A message with results has the role `tool`. Any text beside them is the user's."""
 
     role: Role
@@ -69,7 +69,7 @@ class Entry:
     hash: bytes  # of the body and of every entry before it
     time: datetime | None  # given by the program, or seen live
     body: Message
-    reading: Reading
+    parsed: ParsedMessage
     is_message: bool = field(init=False)
 
     def __post_init__(self) -> None:

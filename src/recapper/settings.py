@@ -12,7 +12,7 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 
 from recapper.errors import SettingsError
 from recapper.measures import Measure, Trigger, parse_keep, parse_trigger
-from recapper.text.tokens import Counter
+from recapper.text.tokens import CountTokens
 
 Strategy: TypeAlias = Literal["tiered", "window", "summary", "by-length"]
 Preset: TypeAlias = Literal["general", "chat", "support", "agent"]
@@ -28,7 +28,7 @@ class Settings:
     budget: int | float | None = None
     window: int | None = None
     reply_tokens: int = 0
-    token_counter: Counter | str | None = None
+    token_counter: CountTokens | str | None = None
     strategy: Strategy = "tiered"
     trigger: Any = None
     keep: Any = None

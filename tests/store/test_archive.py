@@ -6,7 +6,7 @@ import pytest
 
 from recapper import AccessError, InputError, Memory
 from recapper.memory.importing import ARCHIVED
-from recapper.store.shelves import CACHES, SHELVES
+from recapper.store.record_types import CACHES, RECORD_TYPES
 from support.histories import assistant, user
 from support.stores import CODING, SUPPORT, contents, filler, model, populate, sql
 
@@ -36,9 +36,9 @@ def blank():
         yield memory
 
 
-def test_every_shelf_is_carried_and_tried(lines):
-    tried = {record["shelf"] for line in lines[1:-1] for record in json.loads(line)["records"]}
-    assert tried == {"log", *ARCHIVED} == set(SHELVES) - set(CACHES)
+def test_every_record_type_is_carried_and_tried(lines):
+    tried = {record["record_type"] for line in lines[1:-1] for record in json.loads(line)["records"]}
+    assert tried == {"log", *ARCHIVED} == set(RECORD_TYPES) - set(CACHES)
 
 
 def test_there_and_back_gives_the_same_history_and_notes(source, target, blank):
@@ -51,7 +51,7 @@ def test_there_and_back_gives_the_same_history_and_notes(source, target, blank):
 
 def test_an_abandoned_branch_comes_back_with_its_notes(store, lines, target):
     target.restore(lines)
-    chat, logged = target.conversation("ticket"), "SELECT count(*) FROM recapper_records WHERE shelf = 'log'"
+    chat, logged = target.conversation("ticket"), "SELECT count(*) FROM recapper_records WHERE record_type = 'log'"
     before = sql(store, logged)
     assert not chat.search("FP778899")
     chat.fit([*SUPPORT[:3], user("我的发票号是 FP778899，这条会被修改。")], whole=True)

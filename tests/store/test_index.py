@@ -5,8 +5,8 @@ import random
 import pytest
 
 from recapper import Memory
+from recapper.store.conversation import ConversationStore
 from recapper.store.database import Database
-from recapper.store.desk import Desk
 from recapper.store.index import Filter
 from recapper.text.terms import terms
 from support.histories import assistant, user
@@ -53,7 +53,7 @@ def test_postings_are_the_newest_within_reach(store, memory, limit):
     for name, reader in [("first", "zhang"), ("first", None), ("nobody's", None)]:
         seen = [(n, p, t) for n, p, t in written if (p <= 20 if n == name else reader and owners[n] == reader)]
         expected = [[(n, p) for n, p, text in seen[::-1] if word in text][:limit] for word in WORDS]
-        assert Desk(database, name, reader).now(places) == expected
+        assert ConversationStore(database, name, reader).now(places) == expected
     database.close()
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from recapper import Memory, SettingsError, StoreError
 from recapper.store.database import Database
+from recapper.store.upgrades import UPGRADES, Upgrade
 from recapper.store.urls import libpq_options
 from recapper.store.versions import FORMAT, bring_up_to_date
 from support import writers
@@ -60,16 +61,16 @@ def test_processes_that_start_together_upgrade_once(store):
         for process in children:
             process.join(60)
         assert [process.exitcode for process in children] == [0] * 4
-    assert sql(store, "SELECT version FROM recapper_version") == [(2,)]
+    assert sql(store, "SELECT version FROM recapper_version") == [(FORMAT + 1,)]
 
 
 def test_a_failed_upgrade_changes_nothing(store):
-    steps = [lambda connection: connection.exec_driver_sql("CREATE TABLE added (n integer)")] * 2
+    step = Upgrade(lambda connection: connection.exec_driver_sql("CREATE TABLE added (n integer)"), dict)
     database = Database(store)
     with pytest.raises(StoreError, match="exists"), database.transaction() as connection:
-        bring_up_to_date(connection, database.backend, steps)
+        bring_up_to_date(connection, database.backend, [*UPGRADES, step, step])
     database.close()
-    assert sql(store, "SELECT version FROM recapper_version") == [(1,)]
+    assert sql(store, "SELECT version FROM recapper_version") == [(FORMAT,)]
     sql(store, "CREATE TABLE added (n integer)")
 
 

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from recapper import Memory, StoreError
 from recapper.store.database import Database
+from recapper.store.upgrades import UPGRADES, Upgrade
 from recapper.store.versions import bring_up_to_date
 from recapper.worker import Worker
 from support.histories import assistant, user
@@ -77,7 +78,7 @@ def upgrade(store, start):
     database = Database(store)
     start.wait()
     with database.transaction() as connection:
-        bring_up_to_date(connection, database.backend, [add_table])
+        bring_up_to_date(connection, database.backend, [*UPGRADES, Upgrade(add_table, dict)])
 
 
 def hang_in_a_job(store, started):

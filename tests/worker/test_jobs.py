@@ -10,8 +10,8 @@ from support.stores import filler, model, sql
 
 HISTORY = [user("I live in Quillhaven."), assistant("Noted."), *filler(25)]
 DUPLICATES = """
-    SELECT count(*) FROM recapper_records WHERE shelf IN ('summary', 'fact', 'episode', 'pass')
-    GROUP BY conversation, shelf, position, hash, body HAVING count(*) > 1
+    SELECT count(*) FROM recapper_records WHERE record_type IN ('summary', 'fact', 'episode', 'progress')
+    GROUP BY conversation, record_type, position, hash, body HAVING count(*) > 1
 """
 
 

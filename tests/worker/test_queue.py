@@ -48,7 +48,7 @@ def test_a_worker_writes_what_the_turn_did_not_wait_for(postgres_url, queue, mem
     drain(postgres_url, memory)
     assert city(memory) == "Quillhaven"
     assert "model" in {summary.writer for summary in chat.summaries()}
-    assert sql(postgres_url, "SELECT 1 FROM recapper_records WHERE shelf = 'episode'")
+    assert sql(postgres_url, "SELECT 1 FROM recapper_records WHERE record_type = 'episode'")
     assert sql(postgres_url, "SELECT count(*) FROM recapper_vectors")[0][0] >= len(HISTORY)
     assert sql(postgres_url, JOBS) == []
 

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from recapper.evaluation.replay import Step
-from recapper.view.ruler import Ruler
+from recapper.view.counter import TokenCounter
 
 CACHE_READ, CACHE_WRITE = 0.1, 1.25  # multiples of the input price
 
 
 @dataclass
 class Bill:
-    ruler: Ruler
+    counter: TokenCounter
     sent: int = 0
     cached: int = 0
     uncompacted: float = 0.0  # the cost of sending the whole history each time, with caching too
@@ -18,7 +18,9 @@ class Bill:
 
     def add(self, step: Step) -> None:
         report = step.context.report
-        fresh = sum(map(self.ruler.message, step.readings[step.unchanged :])) if step.turn > 1 else report.counted
+        fresh = (
+            sum(map(self.counter.message, step.parsed_messages[step.unchanged :])) if step.turn > 1 else report.counted
+        )
         self.sent += report.counted
         self.cached += max(report.counted - fresh, 0)
         self.uncompacted += _cost(report.history_tokens, self._history)

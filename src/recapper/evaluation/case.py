@@ -47,14 +47,14 @@ class Case:
 
     @cached_property
     def language(self) -> Language:
-        return language_of(" ".join(reading.user_text for _, reading in self.script.said))
+        return language_of(" ".join(parsed.user_text for _, parsed in self.script.said))
 
     @cached_property
     def text(self) -> str:
         """The whole source, with credentials masked."""
         if isinstance(self.source, str):
             return redact(self.source)
-        return "\n".join(spoken(reading, self.language) for _, reading in self.script.said)
+        return "\n".join(spoken(parsed, self.language) for _, parsed in self.script.said)
 
 
 def read_details(text: str) -> list[Detail]:

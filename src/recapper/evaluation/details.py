@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from recapper.errors import InputError
 from recapper.evaluation.case import Case, Detail
-from recapper.messages import Reading
+from recapper.messages import ParsedMessage
 from recapper.notes.calls import leaves
 from recapper.notes.files import paths_in
 from recapper.text.credentials import redact
@@ -34,9 +34,9 @@ def folded(text: str) -> str:
     return _SPACE_BY_CJK.sub("", " ".join(unicodedata.normalize("NFKC", text).casefold().split()))
 
 
-def searchable(reading: Reading) -> str:
+def searchable(parsed: ParsedMessage) -> str:
     """Arguments come unescaped, as the model means them."""
-    return folded("\n".join([*(result.text for result in reading.results), reading.text, *_arguments(reading)]))
+    return folded("\n".join([*(result.text for result in parsed.results), parsed.text, *_arguments(parsed)]))
 
 
 class Needle:
@@ -56,7 +56,7 @@ class Needle:
 
 def details_of(case: Case) -> list[tuple[Detail, list[int]]]:
     """Each with a question, and with the positions of the messages that hold it."""
-    texts = [(position, searchable(reading)) for position, reading in case.script.said]
+    texts = [(position, searchable(parsed)) for position, parsed in case.script.said]
     listed = _found_in(case) if case.details is None else case.details
     located = []
     for detail in dict.fromkeys(Detail(item) if isinstance(item, str) else item for item in listed):
@@ -81,8 +81,8 @@ def _words_around(match: re.Match[str], previous: str) -> str:
 def _found_in(case: Case) -> list[str]:
     """What people and the assistant wrote. A value in a tool's output counts once someone has used it."""
     found: dict[str, str] = {}
-    for _, reading in case.script.said:
-        for text in (reading.text, *(value for value in _arguments(reading) if "\n" not in value)):
+    for _, parsed in case.script.said:
+        for text in (parsed.text, *(value for value in _arguments(parsed) if "\n" not in value)):
             for specific in _specifics(redact(text[:_SCANNED])):
                 found.setdefault(folded(specific), specific)
     every, kept = list(found.values()), min(len(found), MOST_FOUND)
@@ -95,5 +95,5 @@ def _specifics(text: str) -> Iterator[str]:
     yield from paths_in(text)
 
 
-def _arguments(reading: Reading) -> Iterator[str]:
-    return (str(value) for call in reading.calls for _, value in leaves(call.parsed))
+def _arguments(parsed: ParsedMessage) -> Iterator[str]:
+    return (str(value) for call in parsed.calls for _, value in leaves(call.data))

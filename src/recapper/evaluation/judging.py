@@ -8,7 +8,7 @@ from recapper.evaluation.case import Case
 from recapper.flow import Flow, arun, run, together
 from recapper.memory.standalone import Source
 from recapper.models import Meter, Model
-from recapper.notes.writer import Writer, in_halves, repaired
+from recapper.notes.context import NoteContext, in_halves, repaired
 from recapper.settings import Settings
 from recapper.text.chunks import Chunk
 from recapper.text.clip import words_within
@@ -137,18 +137,18 @@ class Judge:
         winner = votes[0] if votes[0] == votes[1] else "tie"
         return Comparison(winner, votes, (first[1], second[1]), tokens, usage=writer.meter)
 
-    def _writer(self, case: Case, meter: Meter) -> Writer:
-        return Writer(Settings(budget=1), self.model, estimate, case.language, meter)
+    def _writer(self, case: Case, meter: Meter) -> NoteContext:
+        return NoteContext(Settings(budget=1), self.model, estimate, case.language, meter)
 
 
-def _list(writer: Writer, chunk: Chunk) -> Flow[list[str]]:
+def _list(writer: NoteContext, chunk: Chunk) -> Flow[list[str]]:
     reply, _ = yield from repaired(
         lambda why: writer.ask_json("judge_points", chunk.text, _Points, repair=why, most=MOST_POINTS)
     )
     return list(dict.fromkeys(filter(None, map(squeeze, reply.points))))
 
 
-def _mark(writer: Writer, points: list[str], summary: str, why: str) -> Flow[Judgement]:
+def _mark(writer: NoteContext, points: list[str], summary: str, why: str) -> Flow[Judgement]:
     reply = yield from writer.ask_json("judge_marks", _numbered(points), _Marks, repair=why, summary=_shown(summary))
     marked = sorted(reply.marks, key=lambda each: each.point)
     if [each.point for each in marked] != list(range(1, len(points) + 1)):
@@ -159,7 +159,7 @@ def _mark(writer: Writer, points: list[str], summary: str, why: str) -> Flow[Jud
     return Judgement(reply.score, _reasons(reply.reasons), marks, usage=writer.meter)
 
 
-def _choose(writer: Writer, points: list[str], a: str, b: str, why: str) -> Flow[tuple[Winner, str]]:
+def _choose(writer: NoteContext, points: list[str], a: str, b: str, why: str) -> Flow[tuple[Winner, str]]:
     reply = yield from writer.ask_json("judge_pair", _numbered(points), _Choice, repair=why, a=_shown(a), b=_shown(b))
     return _one_of(Winner, reply.winner), _reasons(reply.reasons)
 

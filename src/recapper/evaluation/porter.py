@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 
-def _table(rules: str) -> dict[str, str]:
-    return {old: new for old, _, new in (rule.partition(">") for rule in rules.split())}
+def _table(policy: str) -> dict[str, str]:
+    return {old: new for old, _, new in (rule.partition(">") for rule in policy.split())}
 
 
 _IRREGULAR = _table(
@@ -55,8 +55,8 @@ def _without_tense(word: str) -> str:
     return root + "e" * (root.endswith(("at", "bl", "iz")) or (_measure(root) == 1 and _is_short(root)))
 
 
-def _swap(word: str, rules: Mapping[str, str], least_measure: int) -> str:
-    for old, new in rules.items():
+def _swap(word: str, policy: Mapping[str, str], least_measure: int) -> str:
+    for old, new in policy.items():
         if word.endswith(old):
             root = word.removesuffix(old)
             return root + new if _measure(root) >= least_measure else word

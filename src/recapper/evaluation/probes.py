@@ -37,7 +37,7 @@ class Probes:
         self._position = 0
 
     def watch(self, step: Step) -> None:
-        self._held[step.unchanged :] = [self._among(searchable(r)) for r in step.readings[step.unchanged :]]
+        self._held[step.unchanged :] = [self._among(searchable(r)) for r in step.parsed_messages[step.unchanged :]]
         beside = step.context.system and searchable(read({"role": "system", "content": step.context.system}))
         self._present = self._among(beside or "").union(*self._held)
         for n, (_, positions) in enumerate(self._details):
@@ -69,4 +69,4 @@ class Probes:
 
 
 def _text_of(hit: Hit) -> str:
-    return searchable(hit.record.reading) if isinstance(hit.record, Entry) else folded(hit.text)
+    return searchable(hit.record.parsed) if isinstance(hit.record, Entry) else folded(hit.text)

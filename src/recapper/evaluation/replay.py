@@ -13,7 +13,7 @@ from recapper.formats.intake import Admitted, is_many
 from recapper.memory.conversation import Conversation
 from recapper.memory.importing import admit_log
 from recapper.memory.memory import Memory
-from recapper.messages import Message, Reading, is_event
+from recapper.messages import Message, ParsedMessage, is_event
 from recapper.view.report import Context
 
 _OF_MODELS = ("model", "base_url", "temperature", "timeout", "summarizer", "embedder")
@@ -38,9 +38,9 @@ class Script:
         return cls(entries, prompt, request.system, request.tools)
 
     @property
-    def said(self) -> Iterator[tuple[int, Reading]]:
+    def said(self) -> Iterator[tuple[int, ParsedMessage]]:
         """The messages, with their positions."""
-        return ((n, entry.reading) for n, entry in enumerate(self.entries, 1) if not is_event(entry.body))
+        return ((n, entry.parsed) for n, entry in enumerate(self.entries, 1) if not is_event(entry.body))
 
     @property
     def stops(self) -> list[int]:
@@ -55,7 +55,7 @@ class Step:
     turn: int  # from 1
     position: int  # of the newest entry
     context: Context
-    readings: list[Reading]  # of the context's messages
+    parsed_messages: list[ParsedMessage]  # of the context's messages
     unchanged: int  # how many of them open the previous context too
 
 
@@ -81,8 +81,8 @@ def replay(script: Script, chat: Conversation, watch: Callable[[Step], object]) 
         )
         chat.usage.raise_if_misconfigured()
         same = _unchanged(step.context, context) if step else 0
-        readings = [*(step.readings[:same] if step else ()), *map(read, context.messages[same:])]
-        watch(step := Step(turn, stop, context, readings, same))
+        parsed_messages = [*(step.parsed_messages[:same] if step else ()), *map(read, context.messages[same:])]
+        watch(step := Step(turn, stop, context, parsed_messages, same))
     if step is None:
         raise InputError("The conversation has no messages to replay.")
     return step
@@ -102,4 +102,4 @@ def _unchanged(before: Context, now: Context) -> int:
 
 
 def _is_system(item: Admitted) -> bool:
-    return item.reading.role == "system"
+    return item.parsed.role == "system"

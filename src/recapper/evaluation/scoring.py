@@ -17,8 +17,8 @@ from recapper.messages import is_event
 from recapper.models import Meter
 from recapper.notes.transcript import spoken
 from recapper.settings import Settings
-from recapper.text.tokens import counter
-from recapper.view.ruler import Ruler
+from recapper.text.tokens import counting_function
+from recapper.view.counter import TokenCounter
 
 
 @dataclass(frozen=True)
@@ -78,13 +78,16 @@ def evaluation(
         raise InputError(f"Give the conversation as a Case: evaluate(Case(messages)), not {type(case).__name__}.")
     if summary is not None and max_tokens is not None:
         raise SettingsError("Give a summary to score, or max_tokens to have one written, but not both.")
-    probes, ruler = Probes(case), Ruler(counter(Settings.of(**{"budget": 1} | settings).token_counter))
+    probes, counter = (
+        Probes(case),
+        TokenCounter(counting_function(Settings.of(**{"budget": 1} | settings).token_counter)),
+    )
     if summary is not None:
         made = _Made(summary, probes.in_summary(summary), Meter(), {})
     else:
         started = time.perf_counter()
         made = yield from (
-            _replayed(case, probes, ruler, settings)
+            _replayed(case, probes, counter, settings)
             if max_tokens is None
             else _summarised(case, probes, max_tokens, settings)
         )
@@ -93,14 +96,14 @@ def evaluation(
     scores = rouge(made.text, list(case.references) or case.text)
     metrics = {name: score.f1 for name, score in scores.items()} | _shares(made.probes)
     metrics |= {"judge": judgement.score} if judgement and judgement.score is not None else {}
-    metrics |= {"size": ruler.text(made.text) / max(ruler.text(case.text), 1)} | made.metrics
+    metrics |= {"size": counter.text(made.text) / max(counter.text(case.text), 1)} | made.metrics
     return Evaluation(case.name, made.text, metrics, scores, made.probes, judgement, made.usage)
 
 
-def _replayed(case: Case, probes: Probes, ruler: Ruler, settings: dict[str, Any]) -> Flow[_Made]:
+def _replayed(case: Case, probes: Probes, counter: TokenCounter, settings: dict[str, Any]) -> Flow[_Made]:
     if isinstance(case.source, str):
         raise InputError(f"{case.name} is not a conversation, so it cannot be replayed. Score a summary of it instead.")
-    bill = Bill(ruler)
+    bill = Bill(counter)
 
     def watch(step: Step) -> None:
         probes.watch(step)
@@ -110,8 +113,10 @@ def _replayed(case: Case, probes: Probes, ruler: Ruler, settings: dict[str, Any]
         chat = memory.conversation("replay")
         last = yield from replay(case.script, chat, watch)
         found = yield from probes.after_replay(chat)
-    readings = last.readings[1:] if last.readings[0].role == "system" else last.readings
-    return _Made("\n".join(spoken(reading, case.language) for reading in readings), found, chat.usage, bill.metrics)
+    parsed_messages = last.parsed_messages[1:] if last.parsed_messages[0].role == "system" else last.parsed_messages
+    return _Made(
+        "\n".join(spoken(parsed, case.language) for parsed in parsed_messages), found, chat.usage, bill.metrics
+    )
 
 
 def _summarised(case: Case, probes: Probes, tokens: int, settings: dict[str, Any]) -> Flow[_Made]:

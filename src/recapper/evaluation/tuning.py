@@ -16,7 +16,7 @@ from recapper.evaluation.rehearsal import Understudy, judging_cost
 from recapper.evaluation.replay import without_models
 from recapper.evaluation.scoring import Evaluation, evaluation, judge_of
 from recapper.flow import Flow, arun, run
-from recapper.memory.kit import Kit
+from recapper.memory.runtime import Runtime
 from recapper.models import Meter
 from recapper.settings import Settings
 
@@ -81,7 +81,7 @@ class Tuning:
         """From a rehearsal with a stand-in model, so it spends nothing. Repairs and retries come on top."""
         summariser, texts = Meter(), []
         for choice in self.choices:
-            if (model := self._kit(choice).model) or self._judge:
+            if (model := self._runtime(choice).model) or self._judge:
                 settings = without_models(self._settings | choice) | {"model": model and Understudy(model)}
                 for case in self._cases:
                     rehearsed = run(evaluation(case, settings, max_tokens=self._max_tokens))
@@ -127,7 +127,7 @@ class Tuning:
         for values in product(*grid.values()):
             if (choice := dict(zip(grid, values, strict=True))) not in self.choices:
                 try:
-                    self._kit(choice)
+                    self._runtime(choice)
                 except SettingsError as error:
                     refused.append((choice, error))
                 else:
@@ -137,9 +137,9 @@ class Tuning:
                 raise why
             self.skipped.append(str(why))
 
-    def _kit(self, choice: dict[str, Any]) -> Kit:
+    def _runtime(self, choice: dict[str, Any]) -> Runtime:
         budget = {} if self._max_tokens is None else {"budget": self._max_tokens}
-        return Kit.of(Settings.of(**budget | self._settings | choice))
+        return Runtime.of(Settings.of(**budget | self._settings | choice))
 
 
 def _is_data(value: object) -> bool:

@@ -2,7 +2,7 @@
 
 from recapper.formats import anthropic, events, openai, responses
 from recapper.formats.base import Format
-from recapper.messages import Message, Reading, is_event
+from recapper.messages import Message, ParsedMessage, is_event
 
 FORMATS: tuple[Format, ...] = (anthropic, responses, openai)
 
@@ -14,5 +14,5 @@ def format_of(message: Message) -> Format:
     raise TypeError("it has no 'role'")
 
 
-def read(body: Message) -> Reading:
+def read(body: Message) -> ParsedMessage:
     return events.read(body) if is_event(body) else format_of(body).read(body)

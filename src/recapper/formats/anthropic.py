@@ -4,7 +4,7 @@ import json
 
 from recapper.formats.base import Edit
 from recapper.formats.content import Part, media_of, parts_of, rewrite_content, sealed, string, text_of
-from recapper.messages import Call, Message, Reading, Result
+from recapper.messages import Call, Message, ParsedMessage, Result
 
 _THINKING = ("thinking", "redacted_thinking")
 _OWNED = ("tool_use", "tool_result", *_THINKING)
@@ -16,14 +16,14 @@ def claims(message: Message) -> bool:
     return any(isinstance(block, dict) and block.get("type") in _OWNED for block in blocks)
 
 
-def read(message: Message) -> Reading:
+def read(message: Message) -> ParsedMessage:
     blocks = parts_of(message["content"])
     calls = tuple(map(_call, _of_type(blocks, "tool_use")))
     answers = _of_type(blocks, "tool_result")
     if message.get("role") != ("user" if answers else "assistant") or (answers and calls):
         raise TypeError("tool_result blocks belong in a user message, tool_use and thinking in an assistant message")
     others = [block for block in blocks if block.get("type") not in _OWNED]
-    return Reading(
+    return ParsedMessage(
         "tool" if answers else "assistant",
         text_of(others),
         calls,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from recapper.formats.content import Part
-from recapper.messages import Call, Message, Reading, Result
+from recapper.messages import Call, Message, ParsedMessage, Result
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Format(Protocol):
     def claims(self, message: Message) -> bool:
         """Whether the message has a shape that only this format uses."""
 
-    def read(self, message: Message) -> Reading:
+    def read(self, message: Message) -> ParsedMessage:
         """Raises TypeError, saying what is wrong, for a malformed message."""
 
     def rewrite(self, message: Message, edit: Edit) -> Message: ...

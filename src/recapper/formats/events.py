@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from recapper.messages import Call, Message, Reading, Result, Role
+from recapper.messages import Call, Message, ParsedMessage, Result, Role
 
 USER_INPUT, MODEL_START, MODEL_OUTPUT = "USER_INPUT", "MODEL_START", "MODEL_OUTPUT"
 TOOL_CALL, TOOL_RESULT, TOOL_ERROR = "TOOL_CALL", "TOOL_RESULT", "TOOL_ERROR"
@@ -26,37 +26,37 @@ def action_of(record: Message) -> str:
     return re.sub(r"[\s-]+", "_", action.strip()).upper()
 
 
-def read(record: Message) -> Reading:
+def read(record: Message) -> ParsedMessage:
     action, payload = action_of(record), record.get("payload")
     fields = payload if isinstance(payload, dict) else {"text": payload}
     call_id = _text(_first(fields, _ID))
     if action == TOOL_CALL:
         rest = {key: value for key, value in fields.items() if key not in (*_ID, *_TOOL)}
         call = Call(call_id, _text(_first(fields, _TOOL)) or "tool", _text(_first(fields, _ARGUMENTS) or rest))
-        return Reading("assistant", calls=(call,))
+        return ParsedMessage("assistant", calls=(call,))
     rest = {key: value for key, value in fields.items() if key not in (*_ID, *_TOOL, "metadata", "is_error")}
     text = _text(_first(rest, _TEXT) if len(rest) == 1 and rest.keys() <= {*_TEXT} else rest)
     if action == TOOL_RESULT or action in FAILURES:
         failed = action in FAILURES or fields.get("is_error") is True or bool(fields.get("error"))
-        return Reading("tool", results=(Result(call_id, text or (action if failed else ""), failed),))
+        return ParsedMessage("tool", results=(Result(call_id, text or (action if failed else ""), failed),))
     if action in _SPEAKERS:
-        return Reading(_SPEAKERS[action], _text(_first(fields, _TEXT)) or text)
-    return Reading("assistant", "" if action == MODEL_START else text, name=action)
+        return ParsedMessage(_SPEAKERS[action], _text(_first(fields, _TEXT)) or text)
+    return ParsedMessage("assistant", "" if action == MODEL_START else text, name=action)
 
 
-def of_message(reading: Reading, timestamp: str | None) -> Iterator[Message]:
+def of_message(parsed: ParsedMessage, timestamp: str | None) -> Iterator[Message]:
     """The records that say what a message says."""
 
     def record(action: str, **payload: Any) -> Message:
         return {"action_type": action, "timestamp": timestamp, "payload": payload}
 
-    for result in reading.results:
+    for result in parsed.results:
         yield record(TOOL_ERROR if result.error else TOOL_RESULT, call_id=result.id, output=result.text)
-    if reading.text:
-        action = {"assistant": MODEL_OUTPUT, "system": SYSTEM_PROMPT}.get(reading.role, USER_INPUT)
-        yield record(action, text=reading.text)
-    for call in reading.calls:
-        yield record(TOOL_CALL, call_id=call.id, tool=call.name, arguments=call.parsed)
+    if parsed.text:
+        action = {"assistant": MODEL_OUTPUT, "system": SYSTEM_PROMPT}.get(parsed.role, USER_INPUT)
+        yield record(action, text=parsed.text)
+    for call in parsed.calls:
+        yield record(TOOL_CALL, call_id=call.id, tool=call.name, arguments=call.data)
 
 
 def metadata_of(body: Message) -> dict[str, Any]:

@@ -27,7 +27,7 @@ def fingerprint(message: Message) -> str:
     return json.dumps(_essence(without_thinking(message)), sort_keys=True)
 
 
-def prefix_digests(messages: Iterable[Message]) -> Iterator[str]:
+def prefix_hashes(messages: Iterable[Message]) -> Iterator[str]:
     """A digest of each prefix of the list, shortest first."""
     state = hashlib.blake2b(digest_size=16)
     for message in messages:

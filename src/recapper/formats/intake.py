@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 from recapper.errors import InputError
 from recapper.formats import read
 from recapper.formats.times import parse_time
-from recapper.messages import MAX_NESTING, Message, Reading, is_event
+from recapper.messages import MAX_NESTING, Message, ParsedMessage, is_event
 
 MAX_CHARACTERS = 32 * 2**20  # of one message
 
 
 class Admitted(NamedTuple):
     body: Message
-    reading: Reading
+    parsed: ParsedMessage
     time: datetime | None
 
 

@@ -4,7 +4,7 @@ import json
 
 from recapper.formats.base import Edit
 from recapper.formats.content import Part, media_of, parts_of, rewrite_content, string, text_of
-from recapper.messages import Call, Message, Reading, Result, Role
+from recapper.messages import Call, Message, ParsedMessage, Result, Role
 
 _ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 _REASONING = ("reasoning_content", "reasoning")
@@ -14,18 +14,18 @@ def claims(message: Message) -> bool:
     return "role" in message
 
 
-def read(message: Message) -> Reading:
+def read(message: Message) -> ParsedMessage:
     content, role = message.get("content"), message["role"]
     if role == "tool":
         failed = message.get("is_error") is True or message.get("status") == "error"
         result = Result(string(message, "tool_call_id"), text_of(content), failed)
-        return Reading("tool", results=(result,), media=media_of(content))
+        return ParsedMessage("tool", results=(result,), media=media_of(content))
     if not isinstance(role, str) or role not in _ROLES:
         raise TypeError(f"the role must be system, developer, user, assistant or tool, not {role!r:.40}")
     calls = tuple(map(_call, parts_of(message.get("tool_calls") or [])))
     if calls and role != "assistant":
         raise TypeError("only an assistant message can have tool_calls")
-    return Reading(
+    return ParsedMessage(
         _ROLES[role],
         text_of(content) or str(message.get("refusal") or ""),
         calls,
@@ -36,11 +36,11 @@ def read(message: Message) -> Reading:
 
 
 def rewrite(message: Message, edit: Edit) -> Message:
-    reading, new = read(message), dict(message)
-    change = (lambda _: edit.result(reading.results[0])) if reading.results else edit.text
+    parsed, new = read(message), dict(message)
+    change = (lambda _: edit.result(parsed.results[0])) if parsed.results else edit.text
     if "content" in message:
         new["content"] = rewrite_content(message["content"], change, edit.media)
-    if reading.calls:
+    if parsed.calls:
         new["tool_calls"] = [_with_arguments(call, edit.arguments(_call(call))) for call in message["tool_calls"]]
     return new | {key: edit.text(message[key]) for key in _REASONING if isinstance(message.get(key), str)}
 

@@ -4,36 +4,38 @@ import json
 
 from recapper.formats.base import Edit
 from recapper.formats.content import Part, media_of, parts_of, rewrite_content, sealed, string, text_of
-from recapper.messages import Call, Message, Reading, Result
+from recapper.messages import Call, Message, ParsedMessage, Result
 
 
 def claims(message: Message) -> bool:
     return "role" not in message and isinstance(message.get("type"), str)
 
 
-def read(message: Message) -> Reading:
+def read(message: Message) -> ParsedMessage:
     kind = message["type"]
     if kind == "reasoning":
         parts = [*parts_of(message.get("summary")), *parts_of(message.get("content"))]
         shown = "\n".join(str(part.get("text", "")) for part in parts)
-        return Reading("assistant", reasoning=max(shown, sealed(message.get("encrypted_content")), key=len))
+        return ParsedMessage("assistant", reasoning=max(shown, sealed(message.get("encrypted_content")), key=len))
     if "call_id" not in message:  # the provider's own tools, and its compactions
-        return Reading("assistant", media=media_of([message]))
+        return ParsedMessage("assistant", media=media_of([message]))
     if kind.endswith("_output"):
         output = message.get("output")
         result = Result(string(message, "call_id"), text_of(output) if _is_content(output) else "")
-        return Reading("tool", results=(result,), media=media_of(output if _is_content(output) else [message]))
+        return ParsedMessage("tool", results=(result,), media=media_of(output if _is_content(output) else [message]))
     key = _arguments_key(message)
     arguments = message[key] if key else json.dumps(message.get("action", message.get("operation", {})))
-    return Reading("assistant", calls=(Call(string(message, "call_id"), str(message.get("name", kind)), arguments),))
+    return ParsedMessage(
+        "assistant", calls=(Call(string(message, "call_id"), str(message.get("name", kind)), arguments),)
+    )
 
 
 def rewrite(message: Message, edit: Edit) -> Message:
-    reading = read(message)
-    if reading.results and _is_content(output := message.get("output")):
-        return {**message, "output": rewrite_content(output, lambda _: edit.result(reading.results[0]), edit.media)}
-    if reading.calls and (key := _arguments_key(message)):
-        return {**message, key: edit.arguments(reading.calls[0])}
+    parsed = read(message)
+    if parsed.results and _is_content(output := message.get("output")):
+        return {**message, "output": rewrite_content(output, lambda _: edit.result(parsed.results[0]), edit.media)}
+    if parsed.calls and (key := _arguments_key(message)):
+        return {**message, key: edit.arguments(parsed.calls[0])}
     return message
 
 

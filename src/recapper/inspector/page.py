@@ -51,7 +51,7 @@ def page_for_stored(
 
 
 def _page(title: str, script: Script, kept: Noted | None, settings: dict[str, Any], on_progress: Progress) -> str:
-    language = language_of(" ".join(entry.reading.user_text[:400] for entry in script.entries))
+    language = language_of(" ".join(entry.parsed.user_text[:400] for entry in script.entries))
     turns, total = Turns(script, language), len(script.stops)
 
     def watch(step: Step) -> None:
@@ -62,8 +62,12 @@ def _page(title: str, script: Script, kept: Noted | None, settings: dict[str, An
         chat = memory.conversation(title if kept else "replay")
         run(replay(script, chat, watch))
         noted = kept or replayed(chat)
-    layouts = sorted(noted.layouts, key=lambda layout: (layout.made, layout.id))
-    blocks = [{"at": layout.made, "lines": turns.numbered(redact(layout.block))} for layout in layouts if layout.reach]
+    compactions = sorted(noted.compactions, key=lambda compaction: (compaction.log_length, compaction.id))
+    blocks = [
+        {"at": compaction.log_length, "lines": turns.numbered(redact(compaction.block))}
+        for compaction in compactions
+        if compaction.reach
+    ]
     data = {
         "title": title,
         "language": language,

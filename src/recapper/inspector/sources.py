@@ -15,11 +15,11 @@ from recapper.notes.facts.fact import Fact
 from recapper.notes.facts.ledger import facts_in_force
 from recapper.notes.signals.signal import Signal, timeline
 from recapper.notes.summaries.tree import Summary
+from recapper.store.conversation import ConversationStore, Transaction
 from recapper.store.database import Database
-from recapper.store.desk import Desk, Transaction
 from recapper.store.header import ABSENT, check_name
 from recapper.store.urls import expect_store
-from recapper.view.layout import Layout
+from recapper.view.state import CompactionState
 
 
 class Noted(NamedTuple):
@@ -29,7 +29,7 @@ class Noted(NamedTuple):
     signals: Sequence[Signal]
     episodes: Sequence[Episode]
     attempts: Sequence[Attempt]
-    layouts: Sequence[Layout] = ()  # the compactions that really took place
+    compactions: Sequence[CompactionState] = ()  # the compactions that really took place
 
 
 def replayed(chat: Conversation) -> Noted:
@@ -45,13 +45,13 @@ def stored(store: str | PathLike[str], name: str, user: str | None) -> tuple[Scr
         script = Script([_timed(entry) for entry in tx.log.after(0)], tx.header.get("system") or [])
         notes = tx.notes
         found = notes.read(Summary), facts_in_force(notes), timeline(notes), notes.read(Episode)
-        return script, Noted(name, *found, ledger(notes.read(Attempt)), notes.read(Layout))
+        return script, Noted(name, *found, ledger(notes.read(Attempt)), notes.read(CompactionState))
 
     check_name("conversation", name)
     expect_store(fspath(store))
     database = Database(store)
     try:
-        return Desk(database, name, user).now(read)
+        return ConversationStore(database, name, user).now(read)
     finally:
         database.close()
 
@@ -59,4 +59,4 @@ def stored(store: str | PathLike[str], name: str, user: str | None) -> tuple[Scr
 def _timed(entry: Entry) -> Admitted:
     """A replay is to see the time when it was said."""
     stamp = {"timestamp": entry.time.isoformat()} if entry.time else {}
-    return Admitted(entry.body | stamp, entry.reading, entry.time)
+    return Admitted(entry.body | stamp, entry.parsed, entry.time)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from recapper.evaluation.replay import Script, Step
 from recapper.formats import read
-from recapper.messages import Reading, is_event
+from recapper.messages import ParsedMessage, is_event
 from recapper.text.credentials import redact
 from recapper.text.language import Language, label
 from recapper.view.report import runs_of
@@ -24,7 +24,7 @@ class Shown(NamedTuple):
 class Turns:
     def __init__(self, script: Script, language: Language) -> None:
         self._language = language
-        self.originals = [self._shown(entry.reading) for entry in script.entries]
+        self.originals = [self._shown(entry.parsed) for entry in script.entries]
         self.turns: list[dict[str, Any]] = []
         self.lines: dict[str, int] = {}
         self.rewritten: dict[tuple[str, str, tuple[int, ...]], int] = {}  # numbered on from the last original
@@ -36,8 +36,8 @@ class Turns:
 
     def watch(self, step: Step) -> None:
         newest, changed = step.position, []
-        for reading in reversed(step.readings[step.unchanged :]):
-            changed.append(number := self._number(self._shown(reading), newest))
+        for parsed in reversed(step.parsed_messages[step.unchanged :]):
+            changed.append(number := self._number(self._shown(parsed), newest))
             newest = min(newest, number) - 1
         self._sent[step.unchanged :] = reversed(changed)
         report, beside = step.context.report, step.context.system
@@ -65,8 +65,8 @@ class Turns:
         key = message.role, message.name, self.numbered(message.text)
         return self.rewritten.setdefault(key, len(self.originals) + len(self.rewritten) + 1)
 
-    def _shown(self, reading: Reading) -> Shown:
-        parts = [reading.reasoning and f"({reading.reasoning})", *(result.text for result in reading.results)]
-        parts += [reading.text, label(self._language, "media") if reading.media else ""]
-        parts += [f"→ {call.name} {call.arguments}" for call in reading.calls]
-        return Shown(reading.role, reading.name or "", redact("\n".join(filter(None, parts))))
+    def _shown(self, parsed: ParsedMessage) -> Shown:
+        parts = [parsed.reasoning and f"({parsed.reasoning})", *(result.text for result in parsed.results)]
+        parts += [parsed.text, label(self._language, "media") if parsed.media else ""]
+        parts += [f"→ {call.name} {call.arguments}" for call in parsed.calls]
+        return Shown(parsed.role, parsed.name or "", redact("\n".join(filter(None, parts))))

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from recapper.errors import InputError
 from recapper.formats.identity import same, without_notes
 from recapper.formats.intake import admit, plain
-from recapper.memory.echo import recognise
 from recapper.memory.logbook import Logged, append
+from recapper.memory.sent_context import recognise
 from recapper.messages import Entry, Message
-from recapper.store.desk import Transaction
+from recapper.store.conversation import Transaction
 
 _FIRST_LOOK = 8  # entries
 
@@ -48,8 +48,8 @@ def take_history(tx: Transaction, given: Sequence[Any], *, whole: bool) -> Logge
 
 def _fork(tx: Transaction, last_shared: int, abandoned: Entry) -> int:
     """Events before a user's message happened whatever the message becomes. Those before a reply belong to it."""
-    between = tx.log.between(last_shared + 1, abandoned.position - 1) if abandoned.reading.opens_turn else []
-    return last_shared + sum(1 for _ in takewhile(lambda event: not event.reading.opens_turn, between))
+    between = tx.log.between(last_shared + 1, abandoned.position - 1) if abandoned.parsed.opens_turn else []
+    return last_shared + sum(1 for _ in takewhile(lambda event: not event.parsed.opens_turn, between))
 
 
 def _from_start(tx: Transaction, sent: Sequence[Any]) -> list[Entry]:
@@ -62,8 +62,8 @@ def _other_match(tx: Transaction, sent: Sequence[Any], shared: int) -> _Match | 
     """One of recapper's own contexts, or the last messages of the conversation, if that explains more of it."""
     if len(sent) <= shared or not tx.header.length:
         return None
-    if echo := recognise(tx, sent, shared):
-        return _Match(echo.position, echo.count, _messages(tx.log.after(echo.position)))
+    if sent_context := recognise(tx, sent, shared):
+        return _Match(sent_context.position, sent_context.count, _messages(tx.log.after(sent_context.position)))
     reach = len(sent)
     while len(tail := _messages(tx.log.last(reach))) < len(sent) and reach < tx.header.length:
         reach *= 2

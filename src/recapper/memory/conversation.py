@@ -6,16 +6,16 @@ from typing import Any, Unpack
 from recapper.errors import InputError
 from recapper.flow import Flow, arun, run, wait
 from recapper.formats.intake import admit, dumps, is_many, plain
-from recapper.memory import calibration, finding, ordering, rewriting, toolbox
+from recapper.memory import commands, feedback, rewriting, search, tools
 from recapper.memory.alerts import announce
 from recapper.memory.align import take_history
 from recapper.memory.background import Background, hand_over
-from recapper.memory.finding import EpisodeFilters, SearchFilters
 from recapper.memory.frame import Frame
 from recapper.memory.jobs import Job
-from recapper.memory.kit import Kit
 from recapper.memory.logbook import Logged, add_messages, append, take_back
 from recapper.memory.material import standing_summaries
+from recapper.memory.runtime import Runtime
+from recapper.memory.search import EpisodeFilters, SearchFilters
 from recapper.memory.stage import load_stage
 from recapper.memory.turn import Turn
 from recapper.memory.upkeep import do_job
@@ -26,14 +26,14 @@ from recapper.notes.episodes.briefing import Briefing
 from recapper.notes.episodes.episode import Episode, consolidate
 from recapper.notes.facts.fact import Facts
 from recapper.notes.facts.ledger import facts_in_force
-from recapper.notes.files import Files, Touch, files_in
+from recapper.notes.files import FileAccess, Files, files_in
 from recapper.notes.signals.signal import Signal, timeline
 from recapper.notes.stream import as_events
 from recapper.notes.summaries.tree import Summary
 from recapper.recall.handles import resolve
 from recapper.recall.hits import Hit
 from recapper.recall.tools import Style, schemas
-from recapper.store.desk import Desk, Transaction
+from recapper.store.conversation import ConversationStore, Transaction
 from recapper.view.render import copied
 from recapper.view.report import Context
 
@@ -43,9 +43,9 @@ Tools = Sequence[Any] | None
 class Conversation:
     """Made by `Memory.conversation`. It keeps no state of its own, so threads and processes may share one."""
 
-    def __init__(self, kit: Kit, desk: Desk, background: Background) -> None:
-        self._kit, self._desk, self._background = kit, desk, background
-        self.name, self.user = desk.name, desk.user
+    def __init__(self, runtime: Runtime, store: ConversationStore, background: Background) -> None:
+        self._runtime, self._desk, self._background = runtime, store, background
+        self.name, self.user = store.name, store.user
         self.usage = Meter()  # of the summariser, in every call made through this object
 
     def __repr__(self) -> str:
@@ -88,15 +88,15 @@ class Conversation:
 
     def report_usage(self, context: Context, usage: object) -> bool:
         """Correct later counts by a reply's usage. Returns False if the server seems to have truncated the request."""
-        return self._desk.now(lambda tx: calibration.note_usage(tx, context, usage))
+        return self._desk.now(lambda tx: feedback.note_usage(tx, context, usage))
 
     def report_overflow(self, context: Context) -> None:
         """The provider refused this context as too long. Later ones are smaller, so build it again and retry."""
-        self._desk.now(lambda tx: calibration.note_overflow(tx, context))
+        self._desk.now(lambda tx: feedback.note_overflow(tx, context))
 
     def forget_overflow(self) -> None:
         """The history was not what made the request too long, so later contexts may fill the budget again."""
-        self._desk.now(calibration.forget_overflow)
+        self._desk.now(feedback.forget_overflow)
 
     # Originals
 
@@ -126,10 +126,10 @@ class Conversation:
 
     def search(self, query: str, limit: int = 10, **filters: Unpack[SearchFilters]) -> list[Hit]:
         """Originals and notes, best first."""
-        return run(finding.find_hits(self._kit, self._desk, self.usage, query, limit, **filters))
+        return run(search.find_hits(self._runtime, self._desk, self.usage, query, limit, **filters))
 
     async def asearch(self, query: str, limit: int = 10, **filters: Unpack[SearchFilters]) -> list[Hit]:
-        return await arun(finding.find_hits(self._kit, self._desk, self.usage, query, limit, **filters))
+        return await arun(search.find_hits(self._runtime, self._desk, self.usage, query, limit, **filters))
 
     def tools(self, style: Style = "openai") -> list[dict[str, Any]]:
         """The schemas of the tools that let the model search, read an original, and remember a fact."""
@@ -137,10 +137,10 @@ class Conversation:
 
     def run_tool(self, name: str, arguments: str | Mapping[str, Any]) -> str:
         """The result of the model's call to one of those tools."""
-        return run(toolbox.run_tool(self._kit, self._desk, self.usage, name, arguments))
+        return run(tools.run_tool(self._runtime, self._desk, self.usage, name, arguments))
 
     async def arun_tool(self, name: str, arguments: str | Mapping[str, Any]) -> str:
-        return await arun(toolbox.run_tool(self._kit, self._desk, self.usage, name, arguments))
+        return await arun(tools.run_tool(self._runtime, self._desk, self.usage, name, arguments))
 
     # Facts and signals
 
@@ -149,15 +149,15 @@ class Conversation:
 
     def pin(self, key: str, value: object = None) -> None:
         """Keep a fact in every context. Nothing that a model notes later replaces it."""
-        self._desk.now(lambda tx: ordering.set_fact(tx, "pin", key, value), create=True)
+        self._desk.now(lambda tx: commands.set_fact(tx, "pin", key, value), create=True)
 
     def correct(self, key: str, value: object) -> None:
         """Give a fact a new value. The old one goes to its history."""
-        self._desk.now(lambda tx: ordering.set_fact(tx, "correct", key, value), create=True)
+        self._desk.now(lambda tx: commands.set_fact(tx, "correct", key, value), create=True)
 
     def forget(self, key: str) -> None:
         """Drop a fact. The originals stay; `Memory.erase` removes those."""
-        self._desk.now(lambda tx: ordering.forget_fact(tx, key), create=True)
+        self._desk.now(lambda tx: commands.forget_fact(tx, key), create=True)
 
     def signals(self) -> list[Signal]:
         """Moods and urgent signals, in order."""
@@ -165,7 +165,7 @@ class Conversation:
 
     def resolve(self, kind: str | None = None) -> None:
         """Mark the urgent signals so far as dealt with: those of one kind, or all."""
-        self._desk.now(lambda tx: ordering.resolve_signals(tx, kind))
+        self._desk.now(lambda tx: commands.resolve_signals(tx, kind))
 
     # Long tasks
 
@@ -180,16 +180,16 @@ class Conversation:
         return attempt if attempt and not attempt.passed else None
 
     def files(self) -> Files:
-        return files_in(self._desk.now(lambda tx: tx.notes.read(Touch)))
+        return files_in(self._desk.now(lambda tx: tx.notes.read(FileAccess)))
 
     def episodes(self, query: str = "", limit: int | None = None, **filters: Unpack[EpisodeFilters]) -> list[Episode]:
         """In order or, with a query, by relevance, importance and recency. Any that are due are written first."""
-        return run(finding.find_episodes(self._kit, self._desk, self.usage, query, limit, **filters))
+        return run(search.find_episodes(self._runtime, self._desk, self.usage, query, limit, **filters))
 
     async def aepisodes(
         self, query: str = "", limit: int | None = None, **filters: Unpack[EpisodeFilters]
     ) -> list[Episode]:
-        return await arun(finding.find_episodes(self._kit, self._desk, self.usage, query, limit, **filters))
+        return await arun(search.find_episodes(self._runtime, self._desk, self.usage, query, limit, **filters))
 
     def consolidate(self, below: float = 0.3) -> int:
         """Merge or retire finished episodes of less than this importance. Returns how many fewer there are."""
@@ -197,13 +197,13 @@ class Conversation:
 
     def resume(self, topic: str = "") -> Briefing | None:
         """Where the task that best matches the topic was left, here or in another conversation of the user."""
-        return finding.resume(self._kit, self._desk, topic)
+        return search.resume(self._runtime, self._desk, topic)
 
     # Summaries
 
     def summary(self) -> str:
         """The summaries that stand for what has left the window, in order."""
-        return "\n".join(self._desk.now(lambda tx: standing_summaries(tx, self._kit.settings)))
+        return "\n".join(self._desk.now(lambda tx: standing_summaries(tx, self._runtime.settings)))
 
     def summaries(self) -> list[Summary]:
         """The whole tree. A parent's range, from `start` to `position`, covers its children's."""
@@ -211,10 +211,10 @@ class Conversation:
 
     def redo(self) -> int:
         """Have the model write the summaries in use and the episodes that had to be quoted. Returns how many it did."""
-        return run(rewriting.redo(self._kit, self._desk, self.usage))
+        return run(rewriting.redo(self._runtime, self._desk, self.usage))
 
     async def aredo(self) -> int:
-        return await arun(rewriting.redo(self._kit, self._desk, self.usage))
+        return await arun(rewriting.redo(self._runtime, self._desk, self.usage))
 
     def rebuild(self) -> None:
         """Discard every note, and derive them again from the log and the program's orders."""
@@ -227,25 +227,25 @@ class Conversation:
         def write(tx: Transaction) -> Sequence[Signal]:
             return append(tx, items) if events else add_messages(tx, items).signals
 
-        yield from announce(self._kit.settings, self.name, (yield from self._desk.transact(write, create=True)))
+        yield from announce(self._runtime.settings, self.name, (yield from self._desk.transact(write, create=True)))
 
     def _context(
         self, take: Callable[[Transaction], Logged] | None, frame: Frame, *, force: bool = False
     ) -> Flow[Context]:
-        kit, desk = self._kit, self._desk.for_task()
-        stage = yield from desk.transact(lambda tx: load_stage(tx, kit.settings, take), create=take is not None)
-        yield from announce(kit.settings, self.name, stage.logged.signals)
-        turn = Turn(kit, desk.at(stage.head), stage, frame, force)
+        runtime, store = self._runtime, self._desk.for_task()
+        stage = yield from store.transact(lambda tx: load_stage(tx, runtime.settings, take), create=take is not None)
+        yield from announce(runtime.settings, self.name, stage.logged.signals)
+        turn = Turn(runtime, store.at(stage.head), stage, frame, force)
         self._background.report(self.name, turn.meter)
         context = yield from turn.run(self._schedule)
         self.usage.absorb(turn.meter)
         return context
 
     def _schedule(self, job: Job) -> Flow[None]:
-        if callable(queue := self._kit.settings.background):
+        if callable(queue := self._runtime.settings.background):
             yield from wait(lambda: hand_over(queue, job))
         else:
-            self._background.submit(self.name, lambda meter: run(do_job(self._kit, self._desk, job, meter)))
+            self._background.submit(self.name, lambda meter: run(do_job(self._runtime, self._desk, job, meter)))
 
 
 def _taking(messages: Iterable[Any], whole: bool) -> Callable[[Transaction], Logged]:

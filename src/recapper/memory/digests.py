@@ -5,37 +5,39 @@ from dataclasses import replace
 from recapper.flow import Flow, together
 from recapper.formats import read
 from recapper.messages import Entry, Message
+from recapper.notes.context import NoteContext
 from recapper.notes.summaries.model import MapReduce
 from recapper.notes.summaries.prompts import digest_prompts
-from recapper.notes.writer import Writer
-from recapper.store.desk import Desk
+from recapper.store.conversation import ConversationStore
 from recapper.text.clip import abridge
 from recapper.text.credentials import redact
 from recapper.text.language import label
-from recapper.view.layout import Layout
-from recapper.view.remedies import Remedies
+from recapper.view.shrinker import Shrinker
+from recapper.view.state import CompactionState
 
 _SMALLEST, _LARGEST, _NOTICE = 60, 1500, 30  # tokens
 
 
-def with_digests(writer: Writer, desk: Desk, remedies: Remedies, layout: Layout) -> Flow[Layout]:
+def with_digests(
+    writer: NoteContext, store: ConversationStore, shrinker: Shrinker, state: CompactionState
+) -> Flow[CompactionState]:
     """A digest is used only if it passes its check, and takes no more room than the preview."""
-    scene = remedies.scene
-    asked = abridge(redact("\n".join(scene.at[position].reading.text for position in remedies.request)), 1000)
+    scene = shrinker.scene
+    asked = abridge(redact("\n".join(scene.at[position].parsed.text for position in shrinker.request)), 1000)
     prompts = digest_prompts(writer, asked.strip() or label(writer.language, "nothing"))
 
     def digested(entry: Entry) -> Flow[dict[str, Message]]:
-        cap, key, digests = remedies.caps[entry.position], str(entry.position), dict[str, str]()
-        preview = remedies.ruler.message(read(layout.previews[key]))
+        cap, key, digests = shrinker.caps[entry.position], str(entry.position), dict[str, str]()
+        preview = shrinker.counter.message(read(state.previews[key]))
         tokens = min(cap, preview, _LARGEST) - _NOTICE
-        for result in entry.reading.results:
+        for result in entry.parsed.results:
             if writer.count(result.text) > cap and tokens >= _SMALLEST:
-                written = yield from MapReduce(writer, desk, prompts).summarise([redact(result.text)], tokens)
+                written = yield from MapReduce(writer, store, prompts).summarise([redact(result.text)], tokens)
                 digests |= {result.id: written.text} if written.writer == "model" else {}
-        message = remedies.shortener.previewed(entry, cap, digests)
-        smaller = remedies.ruler.message(read(message)) <= preview
+        message = shrinker.shortener.previewed(entry, cap, digests)
+        smaller = shrinker.counter.message(read(message)) <= preview
         return {key: message} if digests and smaller else {}
 
-    due = [scene.at[position] for position in remedies.caps if str(position) in layout.previews]
-    found = yield from together(digested(entry) for entry in due if entry.reading.results)
-    return replace(layout, previews=layout.previews | {key: message for each in found for key, message in each.items()})
+    due = [scene.at[position] for position in shrinker.caps if str(position) in state.previews]
+    found = yield from together(digested(entry) for entry in due if entry.parsed.results)
+    return replace(state, previews=state.previews | {key: message for each in found for key, message in each.items()})

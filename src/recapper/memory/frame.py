@@ -9,9 +9,9 @@ from recapper.formats.content import join
 from recapper.formats.identity import without_notes
 from recapper.formats.intake import dumps, plain
 from recapper.messages import Message
+from recapper.view.counter import TokenCounter
 from recapper.view.render import copied, system_message
 from recapper.view.report import Part
-from recapper.view.ruler import Ruler
 
 _TOOL = 8  # tokens that a provider wraps around each schema
 
@@ -31,10 +31,10 @@ class Frame:
             raise InputError(f"system: {error}.") from error
         return cls(without_notes({"content": system})["content"], plain(tools or []))
 
-    def parts(self, leading: list[Message], ruler: Ruler) -> list[Part]:
+    def parts(self, leading: list[Message], counter: TokenCounter) -> list[Part]:
         beside = [{"role": "system", "content": self.system}] if self.system else []
-        prompt = sum(ruler.message(read(message)) for message in (*system_message(leading, ""), *beside))
-        tools = sum(ruler.text(dumps(tool)) + _TOOL for tool in self.tools)
+        prompt = sum(counter.message(read(message)) for message in (*system_message(leading, ""), *beside))
+        tools = sum(counter.text(dumps(tool)) + _TOOL for tool in self.tools)
         return [part for part in (Part("system", prompt), Part("tools", tools)) if part.tokens]
 
     def prompts(self, leading: list[Message], notes: str) -> tuple[list[Message], Any]:

@@ -10,22 +10,25 @@ from recapper.formats.intake import Admitted, admit, is_many
 from recapper.memory.jobs import Job
 from recapper.messages import is_event
 from recapper.notes.attempts import Attempt
-from recapper.notes.coverage import Pass
+from recapper.notes.commands import Command
 from recapper.notes.episodes.episode import Episode
 from recapper.notes.episodes.spans import is_work
 from recapper.notes.facts.fact import Fact
 from recapper.notes.facts.identifiers import Identifiers
-from recapper.notes.files import Touch
-from recapper.notes.orders import Order
+from recapper.notes.files import FileAccess
+from recapper.notes.progress import Progress
 from recapper.notes.quoting import quote_notes
 from recapper.notes.signals.signal import Signal
 from recapper.notes.summaries.tree import Summary
 from recapper.settings import Settings
-from recapper.store.desk import Transaction
+from recapper.store.conversation import Transaction
 from recapper.store.restore import Kinds
 
 ARCHIVED: Kinds = {
-    **{kind.SHELF: kind for kind in (Attempt, Episode, Fact, Identifiers, Order, Pass, Signal, Summary, Touch)},
+    **{
+        kind.RECORD_TYPE: kind
+        for kind in (Attempt, Episode, Fact, Identifiers, Command, Progress, Signal, Summary, FileAccess)
+    },
     "statement": Fact,
     "instruction": Fact,
     "urgent": Signal,
@@ -44,7 +47,7 @@ def admit_log(given: Iterable[Any]) -> list[Admitted]:
 
 def take_log(tx: Transaction, items: Sequence[Admitted]) -> int:
     """Unlike `fit`, it never branches, and gives no message the present time. Returns how many were new."""
-    system = [item.body for item in takewhile(lambda item: item.reading.role == "system", items) if "role" in item.body]
+    system = [item.body for item in takewhile(lambda item: item.parsed.role == "system", items) if "role" in item.body]
     items, logged = items[len(system) :], tx.log.after(0)
     if all("role" in item.body for item in items):
         logged = [entry for entry in logged if entry.is_message]

@@ -37,10 +37,10 @@ class Job:
 
 def job_for(name: str, settings: Settings, planner: Planner, cut: int, *, everything: bool, new_turn: bool) -> Job:
     """For a window that is to start after `cut`. With `everything`, notes other than summaries go to the very end."""
-    scene, sections = planner.remedies.scene, planner.rules.sections
-    leaving = cut if cut > scene.layout.cut else 0
+    scene, sections = planner.shrinker.scene, planner.policy.sections
+    leaving = cut if cut > scene.state.cut else 0
     through = scene.length if everything else leaving
-    growth = planner.rules.growth(planner.block_room) or Growth(1, 0)
+    growth = planner.policy.growth(planner.block_room) or Growth(1, 0)
     facts = scene.length if settings.facts_every_turn and new_turn else through
     worked = through and any(is_work(entry) for entry in scene.entries if entry.position <= through)
     episodes = scene.length if settings.preset == "agent" else through if worked else 0

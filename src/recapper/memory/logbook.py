@@ -9,7 +9,7 @@ from recapper.formats.intake import Admitted
 from recapper.messages import Message
 from recapper.notes.quoting import quote_notes
 from recapper.notes.signals.signal import Signal
-from recapper.store.desk import Transaction
+from recapper.store.conversation import Transaction
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Logged:
 def add_messages(tx: Transaction, items: Sequence[Admitted]) -> Logged:
     """System messages that open a conversation are its system prompt, and adding that again changes nothing."""
     system: list[Message] = tx.header.get("system") or []
-    leading = list(takewhile(lambda item: item.reading.role == "system", items))
+    leading = list(takewhile(lambda item: item.parsed.role == "system", items))
     if leading and not any(entry.is_message for entry in tx.log.last(100)):
         tx.header.put("system", [*system, *(item.body for item in leading if item.body not in system)])
         return Logged(append(tx, items[len(leading) :]))
@@ -48,5 +48,5 @@ def take_back(tx: Transaction) -> Message | None:
 
 def _is_live(items: Sequence[Admitted]) -> bool:
     """More than one exchange at a time is an import, and the time of an import is not when it was said."""
-    replies = sum(role == "assistant" for role, _ in groupby(item.reading.role for item in items))
-    return replies <= 2 and sum(item.reading.opens_turn for item in items) <= 1
+    replies = sum(role == "assistant" for role, _ in groupby(item.parsed.role for item in items))
+    return replies <= 2 and sum(item.parsed.opens_turn for item in items) <= 1

@@ -14,12 +14,12 @@ from recapper.memory.background import Background
 from recapper.memory.conversation import Conversation
 from recapper.memory.importing import ARCHIVED, admit_log, job_to_the_end, take_log
 from recapper.memory.jobs import Job
-from recapper.memory.kit import Kit
+from recapper.memory.runtime import Runtime
 from recapper.memory.upkeep import do_job
 from recapper.models import Meter
 from recapper.settings import Settings
+from recapper.store.conversation import ConversationStore
 from recapper.store.database import Database
-from recapper.store.desk import Desk
 from recapper.store.erasure import erase, expire
 from recapper.store.export import export
 from recapper.store.header import check_name, names, owner_of, rename
@@ -30,14 +30,14 @@ class Memory:
     """`store` is a file path, ":memory:" or a PostgreSQL URL. docs/reference.md lists the settings."""
 
     def __init__(self, store: str | PathLike[str], **settings: Any) -> None:
-        self._kit = Kit.of(Settings.of(**settings))
+        self._runtime = Runtime.of(Settings.of(**settings))
         self._database = Database(store)
         self._background = Background()
         self._expect_vectors()
 
     @property
     def settings(self) -> Settings:
-        return self._kit.settings
+        return self._runtime.settings
 
     @property
     def durable(self) -> bool:
@@ -47,11 +47,11 @@ class Memory:
     def conversation(self, name: str, *, user: str | None = None) -> Conversation:
         """With `user`, facts and search reach across that user's conversations, and no other user can open it."""
         check_name("conversation", name)
-        desk = Desk(self._database, name, user)
+        conversation_store = ConversationStore(self._database, name, user)
         if user is not None:
             check_name("user", user)
-            desk.now(lambda tx: None, create=True)
-        return Conversation(self._kit, desk, self._background)
+            conversation_store.now(lambda tx: None, create=True)
+        return Conversation(self._runtime, conversation_store, self._background)
 
     def conversations(self, *, user: str | None = None) -> list[str]:
         """The names of all, or of one user's, the most recently used last."""
@@ -69,8 +69,8 @@ class Memory:
     def using(self, **settings: Any) -> Self:
         """The same store under some other settings."""
         other = copy.copy(self)
-        other._kit = Kit.of(Settings.of(**{**self.settings.given(), **settings}), self._kit)
-        if not self._kit.embedder:
+        other._runtime = Runtime.of(Settings.of(**{**self.settings.given(), **settings}), self._runtime)
+        if not self._runtime.embedder:
             other._expect_vectors()
         return other
 
@@ -91,17 +91,17 @@ class Memory:
         """Do a job that `background=` handed to a queue."""
         meter = Meter()
         with suppress(AccessError):  # it was erased meanwhile, and the name is now another user's
-            run(do_job(self._kit, self._owners_desk(job.conversation), job, meter))
+            run(do_job(self._runtime, self._owners_store(job.conversation), job, meter))
         return meter
 
     def prepare(self, name: str) -> Meter:
         """Write the notes of an imported conversation now, so that no turn has to wait for them."""
         check_name("conversation", name)
-        desk = self._owners_desk(name)
-        chat = Conversation(self.using(background=False)._kit, desk, self._background)
+        conversation_store = self._owners_store(name)
+        chat = Conversation(self.using(background=False)._runtime, conversation_store, self._background)
         chat.redo()  # what an earlier run had to quote
         chat.context()
-        chat.usage.absorb(self.work(desk.now(lambda tx: job_to_the_end(tx, self.settings))))
+        chat.usage.absorb(self.work(conversation_store.now(lambda tx: job_to_the_end(tx, self.settings))))
         return chat.usage
 
     def load(self, name: str, history: Iterable[Any], *, user: str | None = None) -> int:
@@ -109,7 +109,7 @@ class Memory:
         check_name("conversation", name)
         _check_names(None, user)
         items = admit_log(history)
-        return Desk(self._database, name, user).now(lambda tx: take_log(tx, items), create=True)
+        return ConversationStore(self._database, name, user).now(lambda tx: take_log(tx, items), create=True)
 
     def export(self, *, user: str | None = None, conversation: str | None = None) -> Iterator[str]:
         """The lines of an archive of a conversation, of a user's, or of all."""
@@ -134,12 +134,12 @@ class Memory:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _owners_desk(self, name: str) -> Desk:
+    def _owners_store(self, name: str) -> ConversationStore:
         with self._database.transaction() as connection:
-            return Desk(self._database, name, owner_of(connection, name)).for_task()
+            return ConversationStore(self._database, name, owner_of(connection, name)).for_task()
 
     def _expect_vectors(self) -> None:
-        if self._kit.embedder:
+        if self._runtime.embedder:
             with self._database.transaction() as connection:
                 self._database.backend.expect_vectors(connection)
 

@@ -3,31 +3,31 @@
 from dataclasses import replace
 
 from recapper.flow import Flow
-from recapper.memory.finding import at_head
-from recapper.memory.kit import Kit
-from recapper.memory.stage import policy_of
+from recapper.memory.runtime import Runtime
+from recapper.memory.search import at_head
+from recapper.memory.stage import settings_key
 from recapper.models import Meter
 from recapper.notes.episodes.writing import rewrite_episodes
 from recapper.notes.quoting import quote_notes
 from recapper.notes.summaries.tree import rewrite_quoted
-from recapper.store.desk import Desk, Transaction
-from recapper.store.shelves import DERIVED
-from recapper.view.layout import Layout
-from recapper.view.rules import rules_for
+from recapper.store.conversation import ConversationStore, Transaction
+from recapper.store.record_types import DERIVED
+from recapper.view.policy import policy_for
+from recapper.view.state import CompactionState
 
 
-def redo(kit: Kit, desk: Desk, meter: Meter) -> Flow[int]:
-    writer, at, length = yield from at_head(kit, desk, meter)
+def redo(runtime: Runtime, store: ConversationStore, meter: Meter) -> Flow[int]:
+    writer, at, length = yield from at_head(runtime, store, meter)
     turns = at.anchor.turn if at.anchor else 0
-    rules = rules_for(kit.settings, turns)
-    growth = rules.growth(rules.block_room(kit.settings.ceiling))
-    done = (yield from rewrite_episodes(writer, at)) if kit.model else 0
-    if kit.has_author and growth:
+    policy = policy_for(runtime.settings, turns)
+    growth = policy.growth(policy.block_room(runtime.settings.ceiling))
+    done = (yield from rewrite_episodes(writer, at)) if runtime.model else 0
+    if runtime.has_author and growth:
         done += yield from rewrite_quoted(writer, at, length, growth, ["quoted", "replaced"])
 
     def outdate(tx: Transaction) -> None:
-        if layout := tx.notes.find(Layout, policy_of(kit.settings)):
-            tx.notes.write([replace(layout, outdated=True)])
+        if state := tx.notes.find(CompactionState, settings_key(runtime.settings)):
+            tx.notes.write([replace(state, outdated=True)])
 
     if done:
         yield from at.transact(outdate)

@@ -7,19 +7,19 @@ from typing import Any
 
 from recapper.formats import read
 from recapper.formats.identity import without_notes
-from recapper.memory.calibration import gauge_of
+from recapper.memory.feedback import calibration_of
 from recapper.memory.logbook import Logged
 from recapper.messages import Entry, Message
 from recapper.notes.attempts import Attempt, by_position
+from recapper.notes.commands import Command, commands_within_reach
 from recapper.notes.facts.ledger import heard_elsewhere
-from recapper.notes.orders import Order, orders_within_reach
 from recapper.notes.summaries.tree import Summary
 from recapper.settings import Settings
-from recapper.store.desk import Transaction
-from recapper.view.gauge import Gauge
-from recapper.view.layout import Layout, Scene
+from recapper.store.conversation import Transaction
+from recapper.view.calibration import UsageCalibration
+from recapper.view.state import CompactionState, Scene
 
-_NEWEST_ORDERS = 100
+_NEWEST_COMMANDS = 100
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,11 @@ class Stage:
     scene: Scene
     head: Entry | None
     system: list[Message]
-    gauge: Gauge
+    calibration: UsageCalibration
     attachment: Attachment | None  # None before the first context
-    orders: list[Order]  # given since the layout was made
+    commands: list[Command]  # given since the layout was made
     has_others: bool  # the user has other conversations
-    heard: int  # as in `Layout`
+    heard: int  # as in `CompactionState`
     prepared: int  # how far there are summaries, in background mode
     logged: Logged
 
@@ -51,25 +51,28 @@ class Stage:
         return next((self.scene.at[position] for position in self.scene.requests(self.scene.length)[-1:]), None)
 
 
-def policy_of(settings: Settings) -> str:
+def settings_key(settings: Settings) -> str:
     """A layout is used again only under the settings that shaped it."""
     shaping = (settings.strategy, settings.ceiling, settings.triggers.clauses, settings.kept, settings.preset)
     return repr((*shaping, settings.facts_in_system))
 
 
 def load_stage(
-    tx: Transaction, settings: Settings, take: Callable[[Transaction], Logged] | None, layout: Layout | None = None
+    tx: Transaction,
+    settings: Settings,
+    take: Callable[[Transaction], Logged] | None,
+    state: CompactionState | None = None,
 ) -> Stage:
     """`take` logs the history that the program handed in."""
     has_others = tx.index.size() > tx.header.length
-    logged, policy = take(tx) if take else Logged(), policy_of(settings)
-    layout = layout or tx.notes.find(Layout, policy) or Layout(policy=policy)
-    earlier = tx.log.at(sorted({*layout.requests, *layout.pinned}))
-    entries = [_as_sent(entry, logged.variants) for entry in (*earlier, *tx.log.after(layout.cut))]
+    logged, key = take(tx) if take else Logged(), settings_key(settings)
+    state = state or tx.notes.find(CompactionState, key) or CompactionState(settings_key=key)
+    earlier = tx.log.at(sorted({*state.requests, *state.pinned}))
+    entries = [_as_sent(entry, logged.variants) for entry in (*earlier, *tx.log.after(state.cut))]
     attachment: dict[str, Any] | None = tx.header.get("attachment")
-    attempts = tx.notes.read(Attempt, after=layout.cut) if any(entry.reading.results for entry in entries) else []
+    attempts = tx.notes.read(Attempt, after=state.cut) if any(entry.parsed.results for entry in entries) else []
     scene = Scene(
-        layout,
+        state,
         entries,
         tx.header.length,
         repeats=by_position(attempt for attempt in attempts if attempt.streak > 1),
@@ -81,9 +84,11 @@ def load_stage(
         scene,
         head=tx.log.head(),
         system=tx.header.get("system") or [],
-        gauge=gauge_of(tx),
+        calibration=calibration_of(tx),
         attachment=Attachment(**attachment) if attachment else None,
-        orders=[order for order in orders_within_reach(tx.notes, _NEWEST_ORDERS) if order.id > layout.ordered],
+        commands=[
+            command for command in commands_within_reach(tx.notes, _NEWEST_COMMANDS) if command.id > state.last_command
+        ],
         has_others=has_others,
         heard=heard_elsewhere(tx.notes) if has_others else 0,
         prepared=summary.position if summary else 0,
@@ -96,4 +101,4 @@ def _as_sent(entry: Entry, variants: dict[int, Message]) -> Entry:
     if entry.position not in variants:
         return entry
     body = without_notes(variants[entry.position])
-    return replace(entry, body=body, reading=read(body))
+    return replace(entry, body=body, parsed=read(body))

@@ -10,21 +10,21 @@ from typing import Any, Literal, TypeAlias
 from recapper.errors import InputError, SettingsError
 from recapper.flow import Flow, arun, run, wait
 from recapper.formats.intake import admit
-from recapper.memory.kit import Kit
+from recapper.memory.runtime import Runtime
 from recapper.messages import Entry
 from recapper.models import Meter
+from recapper.notes.context import NoteContext
 from recapper.notes.summaries import check
 from recapper.notes.summaries.check import Verdict
 from recapper.notes.summaries.model import MapReduce, Outcome
 from recapper.notes.summaries.prompts import summary_prompts
 from recapper.notes.summaries.quoting import quote_summary, said_in, said_in_text, with_opening
 from recapper.notes.transcript import language_in, passages
-from recapper.notes.writer import Writer
 from recapper.settings import Settings
+from recapper.store.conversation import ConversationStore
 from recapper.store.database import Database
-from recapper.store.desk import Desk
 from recapper.store.erasure import erase
-from recapper.store.notes import digest
+from recapper.store.notes import hash_text
 from recapper.text.credentials import redact
 from recapper.text.language import language_of
 
@@ -95,11 +95,11 @@ def _summarize(
         )
     with closing((yield from wait(lambda: Database(store)))) as database:
         # The same source finds its drafts again. They stay until a run in which the model wrote every part.
-        desk = Desk(database, f"summarize:{digest(repr(lines))}", None)
-        yield from desk.transact(lambda tx: None, create=True)
-        written = yield from MapReduce(writer, desk, prompts, progress).summarise(lines, tokens)
+        conversation_store = ConversationStore(database, f"summarize:{hash_text(repr(lines))}", None)
+        yield from conversation_store.transact(lambda tx: None, create=True)
+        written = yield from MapReduce(writer, conversation_store, prompts, progress).summarise(lines, tokens)
         if written.outcome != "replaced":
-            yield from wait(lambda: erase(database, conversation=desk.name))
+            yield from wait(lambda: erase(database, conversation=conversation_store.name))
     return Summarized(*written, writer.meter)
 
 
@@ -113,16 +113,16 @@ def _verify(summary: str | Summarized, source: Source, model: Any) -> Flow[Verdi
     return verdict
 
 
-def _prepare(source: Source, settings: Settings) -> tuple[Writer, str | list[Entry]]:
-    kit = Kit.of(settings)
+def _prepare(source: Source, settings: Settings) -> tuple[NoteContext, str | list[Entry]]:
+    runtime = Runtime.of(settings)
     if isinstance(source, str):
-        return kit.writer(language_of(source), Meter()), source
+        return runtime.writer(language_of(source), Meter()), source
     if isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):
         raise InputError(f"The source must be a string or a list of messages, not {type(source).__name__}.")
-    admitted = dropwhile(lambda item: item.reading.role == "system", admit(source))
-    entries = [Entry(n, 0, b"", item.time, item.body, item.reading) for n, item in enumerate(admitted, 1)]
-    return kit.writer(language_in(entries), Meter()), entries
+    admitted = dropwhile(lambda item: item.parsed.role == "system", admit(source))
+    entries = [Entry(n, 0, b"", item.time, item.body, item.parsed) for n, item in enumerate(admitted, 1)]
+    return runtime.writer(language_in(entries), Meter()), entries
 
 
-def _passages(source: str | list[Entry], writer: Writer) -> list[str]:
+def _passages(source: str | list[Entry], writer: NoteContext) -> list[str]:
     return redact(source).strip().splitlines() if isinstance(source, str) else list(passages(source, writer.language))

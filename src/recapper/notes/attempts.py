@@ -10,8 +10,8 @@ from recapper.notes.calls import describe, signature
 from recapper.notes.files import quote_files
 from recapper.notes.outcomes import why_failed
 from recapper.notes.stream import Step
-from recapper.store.notes import Note, Notes, digest
-from recapper.store.shelves import Shelf
+from recapper.store.notes import Note, Notes, hash_text
+from recapper.store.record_types import RecordType
 from recapper.text.clip import abridge
 from recapper.text.credentials import redact
 from recapper.text.language import Language, label, labelled
@@ -26,7 +26,7 @@ _NEAR = 2  # steps between an edit and the failure that it is held to have led t
 class Attempt(Note):
     """`start` is its first failure, and `position` its latest outcome."""
 
-    SHELF: ClassVar[Shelf] = "attempt"
+    RECORD_TYPE: ClassVar[RecordType] = "attempt"
 
     key: str
     call_id: str = ""
@@ -104,4 +104,4 @@ def _fix_in(steps: Sequence[Step]) -> list[str]:
 
 
 def _key(call: Call) -> str:
-    return digest(signature(call), 8)
+    return hash_text(signature(call), 8)

@@ -40,7 +40,7 @@ def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _essentials(call: Call) -> Any:
-    arguments = call.parsed
+    arguments = call.data
     if not isinstance(arguments, dict):
         return arguments.strip() if isinstance(arguments, str) else arguments
     kept = {

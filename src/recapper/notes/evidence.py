@@ -21,7 +21,7 @@ class Evidence:
 
     def __init__(self, entries: Sequence[Entry]) -> None:
         self._entries = entries
-        self._said = [(entry, _bare(entry.reading.user_text)) for entry in entries]
+        self._said = [(entry, _bare(entry.parsed.user_text)) for entry in entries]
 
     def said_by_user(self, quote: str) -> Entry | None:
         words = _bare(quote)
@@ -39,9 +39,9 @@ class Evidence:
         entry = self.said_by_user(quote)
         if entry is None and not (_NOT_A_FACT.search(key) or is_instruction(quote) or is_instruction(value)):
             entry = self._said_by_anyone(quote)
-        if entry is None or not terms(quote) or _only_denied(value, entry.reading.full_text):
+        if entry is None or not terms(quote) or _only_denied(value, entry.parsed.full_text):
             return None
-        before = [e.reading.full_text for e in self._entries if 0 <= entry.position - e.position <= 1]
+        before = [e.parsed.full_text for e in self._entries if 0 <= entry.position - e.position <= 1]
         source, claimed = "\n".join([known, *before]), set(terms(value))
         # An intent is the model's own wording. Any other value is copied.
         copied = key.startswith("intent") or 3 * len(claimed & set(terms(source))) >= 2 * len(claimed)
@@ -49,12 +49,12 @@ class Evidence:
 
     def _said_by_anyone(self, quote: str) -> Entry | None:
         words = _bare(quote)
-        return next((e for e in reversed(self._entries) if words and words in _bare(e.reading.full_text)), None)
+        return next((e for e in reversed(self._entries) if words and words in _bare(e.parsed.full_text)), None)
 
 
 def whole_sentence(entry: Entry, quote: str) -> str:
     """The user's own sentence around a quote. Part of an instruction may say the opposite of the whole."""
-    return next((s.strip() for s in sentences(entry.reading.user_text) if _bare(quote) in _bare(s)), quote.strip())
+    return next((s.strip() for s in sentences(entry.parsed.user_text) if _bare(quote) in _bare(s)), quote.strip())
 
 
 def _only_denied(value: str, text: str) -> bool:

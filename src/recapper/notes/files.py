@@ -10,7 +10,7 @@ from recapper.notes.calls import SHELL_STRING, leaves
 from recapper.notes.outcomes import why_failed
 from recapper.notes.stream import Step
 from recapper.store.notes import Note
-from recapper.store.shelves import Shelf
+from recapper.store.record_types import RecordType
 from recapper.text.language import cue
 
 _EXTENSIONS = (
@@ -36,8 +36,8 @@ _MOST = 20  # of one call
 
 
 @dataclass(frozen=True, kw_only=True)
-class Touch(Note):
-    SHELF: ClassVar[Shelf] = "file"
+class FileAccess(Note):
+    RECORD_TYPE: ClassVar[RecordType] = "file"
 
     read: tuple[str, ...] = ()
     changed: tuple[str, ...] = ()
@@ -54,7 +54,7 @@ class Files(NamedTuple):
     changed: list[str]
 
 
-def quote_files(steps: Iterable[Step]) -> Iterator[Touch]:
+def quote_files(steps: Iterable[Step]) -> Iterator[FileAccess]:
     for entry, call, result, _ in steps:
         mentioned, written = _paths(call)
         why = why_failed(call, result) if mentioned else None
@@ -62,10 +62,10 @@ def quote_files(steps: Iterable[Step]) -> Iterator[Touch]:
             # A shell command may write a file and then fail in running it. An editing tool that fails changes nothing.
             changed = [] if _WRITES.search(call.name) and why else written
             read = [path for path in mentioned if path not in changed]
-            yield Touch(position=entry.position, read=tuple(read[:_MOST]), changed=tuple(changed[:_MOST]))
+            yield FileAccess(position=entry.position, read=tuple(read[:_MOST]), changed=tuple(changed[:_MOST]))
 
 
-def files_in(touches: Iterable[Touch]) -> Files:
+def files_in(touches: Iterable[FileAccess]) -> Files:
     order: dict[str, bool] = {}
     for touch in sorted(touches, key=lambda touch: touch.position):
         for path in (*touch.read, *touch.changed):
@@ -81,7 +81,7 @@ def paths_in(text: str) -> list[str]:
 
 def _paths(call: Call) -> tuple[list[str], list[str]]:
     """Those that it mentions, and those of them that it writes."""
-    arguments = [(key, value) for key, value in leaves(call.parsed) if isinstance(value, str)]
+    arguments = [(key, value) for key, value in leaves(call.data) if isinstance(value, str)]
     named = [value for key, value in arguments if _PATH_KEY.search(key) and re.fullmatch(r"[^\n]{0,300}\w", value)]
     commands = [value[:_SCANNED] for key, value in arguments if _COMMAND_KEY.search(key)]
     verb = next((command for command in commands if command.isidentifier()), call.name)  # an editor's "view"

@@ -102,7 +102,7 @@ def _found_nothing(call: Call, code: int | None, lines: list[str]) -> bool:
 
 def _last_commands(call: Call) -> list[str]:
     """Of each argument that may be a shell script, the pipeline that gives it its exit code."""
-    scripts = (_QUOTED.sub("", value[-2000:]).strip() for _, value in leaves(call.parsed) if isinstance(value, str))
+    scripts = (_QUOTED.sub("", value[-2000:]).strip() for _, value in leaves(call.data) if isinstance(value, str))
     return [re.split(r"&&|;|\n", script)[-1].strip() for script in scripts]
 
 

@@ -10,7 +10,7 @@ from recapper.notes.files import quote_files
 from recapper.notes.signals.quoting import quote_signals
 from recapper.notes.signals.signal import Signal
 from recapper.notes.stream import LOOK_BACK, distinct, steps
-from recapper.store.desk import Transaction
+from recapper.store.conversation import Transaction
 
 
 def quote_notes(tx: Transaction, new: Sequence[Entry]) -> list[Signal]:
@@ -20,7 +20,7 @@ def quote_notes(tx: Transaction, new: Sequence[Entry]) -> list[Signal]:
     first = new[0].position
     stream = distinct(tx.log.after(first - 1 - LOOK_BACK))
     entries = [entry for entry in stream if entry.position >= first]
-    answers = any(entry.reading.results for entry in entries)
+    answers = any(entry.parsed.results for entry in entries)
     recent = list(steps(stream)) if answers else []
     answered = [step for step in recent if step.entry.position >= first]
     signals = list(quote_signals(tx.notes, entries))

@@ -46,14 +46,14 @@ def distinct(entries: Sequence[Entry]) -> list[Entry]:
         return True
 
     def remainder(entry: Entry) -> Entry:
-        old = entry.reading
+        old = entry.parsed
         new = replace(
             old,
             text=old.text if old.text and is_new(entry, "text", f"{old.role} {old.text.strip()}") else "",
             calls=tuple(c for c in old.calls if not c.id or is_new(entry, "call", f"{c.id} {signature(c)}")),
             results=tuple(r for r in old.results if not r.id or is_new(entry, "result", r.id)),
         )
-        return entry if new == old else replace(entry, reading=new)
+        return entry if new == old else replace(entry, parsed=new)
 
     return list(map(remainder, entries))
 
@@ -62,10 +62,10 @@ def steps(entries: Sequence[Entry]) -> Iterator[Step]:
     """A result with no id answers the latest call that is waiting. A failure that answers none stands alone."""
     waiting: dict[str, tuple[Call, str]] = {}
     for entry in entries:
-        for call in entry.reading.calls:
+        for call in entry.parsed.calls:
             waiting.pop(call.id, None)
-            waiting[call.id] = call, entry.reading.text
-        for result in entry.reading.results:
+            waiting[call.id] = call, entry.parsed.text
+        for result in entry.parsed.results:
             if answered := waiting.pop(result.id or next(reversed(waiting), ""), None):
                 yield Step(entry, answered[0], result, answered[1])
             elif result.error and not entry.is_message:
@@ -76,6 +76,6 @@ def as_events(entries: Sequence[Entry]) -> Iterator[Message]:
     for entry in distinct(entries):
         stamp = entry.time.isoformat() if entry.time else None
         if entry.is_message:
-            yield from events.of_message(entry.reading, stamp)
-        elif not entry.reading.blank or events.read(entry.body).blank:
+            yield from events.of_message(entry.parsed, stamp)
+        elif not entry.parsed.blank or events.read(entry.body).blank:
             yield {**entry.body, "action_type": events.action_of(entry.body), "timestamp": stamp}

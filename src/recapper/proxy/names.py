@@ -12,7 +12,7 @@ from itertools import accumulate, dropwhile
 from typing import Any, Self
 from urllib.parse import parse_qsl
 
-from recapper.formats.identity import prefix_digests
+from recapper.formats.identity import prefix_hashes
 from recapper.formats.intake import admit
 from recapper.proxy.refusal import RefusalError
 
@@ -42,7 +42,7 @@ class Caller:
     def conversation(self, messages: Sequence[Any], budget: int) -> tuple[str, str]:
         """Its name, and the one that it had at the request before."""
         given = _escaped(self.conversation_id)
-        now, before = (given, given) if given else (f"~{digest}" for digest in _openings(messages, budget))
+        now, before = (given, given) if given else (f"~{prefix_hash}" for prefix_hash in _openings(messages, budget))
         owner = stored_user(self.tenant, self.user_id)
         return f"{owner}/{now}", f"{owner}/{before}"
 
@@ -83,11 +83,11 @@ def _openings(messages: Sequence[Any], budget: int) -> tuple[str, str]:
     """
     said = list(dropwhile(lambda m: _role(m) in ("system", "developer"), messages))
     opening = admit(said[:_LONGEST_OPENING])
-    sizes = accumulate(len(item.reading.full_text) for item in opening)
+    sizes = accumulate(len(item.parsed.full_text) for item in opening)
     end = next((n for n, size in enumerate(sizes, 1) if n >= _SHORTEST_OPENING and 2 * size > budget), len(opening))
-    digests = ["", *prefix_digests(item.body for item in opening[:end])]
+    hashes = ["", *prefix_hashes(item.body for item in opening[:end])]
     replies = (n for n in reversed(range(len(said))) if _role(said[n]) == "assistant")
-    return digests[-1], digests[min(next(replies, end), end)]
+    return hashes[-1], hashes[min(next(replies, end), end)]
 
 
 def _role(message: object) -> object:

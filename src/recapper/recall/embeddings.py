@@ -7,21 +7,21 @@ from recapper.flow import Flow
 from recapper.models import Embedder, Meter
 from recapper.recall.hits import hit_of
 from recapper.recall.ranking import Query
-from recapper.store.desk import Desk, Transaction
+from recapper.store.conversation import ConversationStore, Transaction
 from recapper.text.credentials import redact
 
 _BATCH = 256
 _READ = 500  # characters of a record; small embedders take no more than this much Chinese
 
 
-def embed_missing(embedder: Embedder, desk: Desk, meter: Meter) -> Flow[None]:
-    def store(vectors: dict[int, list[float]], tx: Transaction) -> None:
+def embed_missing(embedder: Embedder, store: ConversationStore, meter: Meter) -> Flow[None]:
+    def save(vectors: dict[int, list[float]], tx: Transaction) -> None:
         tx.index.add_vectors(embedder.name, vectors)
 
     try:
-        while rows := (yield from desk.transact(lambda tx: tx.index.unembedded(embedder.name, _BATCH))):
+        while rows := (yield from store.transact(lambda tx: tx.index.unembedded(embedder.name, _BATCH))):
             vectors = yield from embedder.embed([_opening(hit_of(row).text) for row in rows])
-            yield from desk.transact(partial(store, {row.id: v for row, v in zip(rows, vectors, strict=True)}))
+            yield from store.transact(partial(save, {row.id: v for row, v in zip(rows, vectors, strict=True)}))
     except ModelError as error:
         meter.fail(error)
 

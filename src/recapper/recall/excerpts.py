@@ -13,7 +13,7 @@ from recapper.text.credentials import redact
 from recapper.text.language import Language, label, labelled
 from recapper.text.markup import SOURCE
 from recapper.text.sentences import sentences, squeeze
-from recapper.text.tokens import Counter
+from recapper.text.tokens import CountTokens
 
 _MISSES = 4
 _SCANNED = 200_000  # characters of a long original
@@ -25,7 +25,7 @@ class Excerpts:
     conversation: str
     query: Query
     language: Language
-    count: Counter
+    count: CountTokens
     handles_elsewhere: bool = False  # they hold another conversation's name, which may hold a customer's
 
     def fitting(self, hits: Iterable[Hit], room: int) -> list[tuple[Hit, str]]:
@@ -70,12 +70,12 @@ class Excerpts:
             handle = squeeze(hit.source) if self.handles_elsewhere else f"({label(self.language, 'elsewhere')})"
         if len(hit.text) <= 8 * longest and self.count(whole := self._whole(hit)) <= longest:
             return f"{handle} {whole}"
-        role = hit.record.reading.role if isinstance(hit.record, Entry) else hit.kind
+        role = hit.record.parsed.role if isinstance(hit.record, Entry) else hit.kind
         return f"{handle} {labelled(self.language, label(self.language, role), self._passages(hit.text, longest))}"
 
     def _whole(self, hit: Hit) -> str:
         if isinstance(hit.record, Entry):
-            return spoken(hit.record.reading, self.language, brief=True)
+            return spoken(hit.record.parsed, self.language, brief=True)
         text = hit.record.line(self.language) if isinstance(hit.record, Episode) else hit.text
         return labelled(self.language, label(self.language, hit.kind), text)
 

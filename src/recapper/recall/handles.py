@@ -4,7 +4,7 @@ import re
 
 from recapper.errors import InputError
 from recapper.messages import Entry
-from recapper.store.desk import Transaction
+from recapper.store.conversation import Transaction
 from recapper.store.log import entry_of
 from recapper.text.sentences import squeeze
 

@@ -46,7 +46,7 @@ def relevant(
     query = replace(query, speakers=frozenset(named))
     scored = scores(index, query, Filter(("log", "episode"), through=through), _DEPTH, width)
     found = next(batches(index, scored, width), [])
-    matched = {match.place: match for match in found if match.row.shelf == LOG}
+    matched = {match.place: match for match in found if match.row.record_type == LOG}
 
     spread: dict[Place, float] = defaultdict(float)
     sittings: dict[Place, float] = defaultdict(float)
@@ -68,7 +68,7 @@ def relevant(
         if then and then.admits(match.hit.time):
             match.score = (match.score + _THEN * best) * (1 + _PERIOD)
         match.score *= 1 + _SPEAKER * bool(query.speakers and match.hit.speaker in query.speakers)
-    episodes = [match for match in found if match.row.shelf != LOG]
+    episodes = [match for match in found if match.row.record_type != LOG]
     for match in episodes:
         match.score *= 1 + cast("Episode", match.hit.record).importance
     ranked = sorted([*originals, *episodes], key=lambda match: (-match.score, -match.place[1]))

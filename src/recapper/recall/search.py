@@ -8,21 +8,21 @@ from typing import Any
 from recapper.errors import InputError
 from recapper.formats.times import parse_time
 from recapper.notes.facts.ledger import facts_in_force
-from recapper.recall.hits import SHELVES, Hit, Kind
+from recapper.recall.hits import RECORD_TYPES, Hit, Kind
 from recapper.recall.ranking import Query, batches, scores
-from recapper.store.desk import Transaction
+from recapper.store.conversation import Transaction
 from recapper.store.index import Filter
-from recapper.store.shelves import SEARCHED
+from recapper.store.record_types import SEARCHED
 
 _BATCH = 200
 Time = datetime | str | None
 
 
 def filter_of(kind: Kind | None, since: Time, until: Time) -> Filter:
-    if kind is not None and kind not in SHELVES:
-        raise InputError(f"kind must be one of {', '.join(SHELVES)}, not {kind!r:.40}.")
+    if kind is not None and kind not in RECORD_TYPES:
+        raise InputError(f"kind must be one of {', '.join(RECORD_TYPES)}, not {kind!r:.40}.")
     first, last = (None if time is None else parse_time(time) for time in (since, until))
-    return Filter(SHELVES[kind] if kind else SEARCHED, first, last)
+    return Filter(RECORD_TYPES[kind] if kind else SEARCHED, first, last)
 
 
 def search(tx: Transaction, query: Query, among: Filter, wanted: Callable[[Hit], bool], limit: int) -> list[Hit]:

@@ -18,14 +18,16 @@ class Run(NamedTuple):
     entries: list[Entry]  # consecutive, and never changed once cached
     size: int
 
-    def entry(self, position: int, digest: bytes) -> Entry | None:
+    def entry(self, position: int, entry_hash: bytes) -> Entry | None:
         place = position - self.entries[0].position if self.entries else -1
-        return self.entries[place] if 0 <= place < len(self.entries) and self.entries[place].hash == digest else None
+        return (
+            self.entries[place] if 0 <= place < len(self.entries) and self.entries[place].hash == entry_hash else None
+        )
 
 
 def weigh(entries: list[Entry]) -> int:
     """Roughly the memory that they take. Inline media runs to hundreds of bytes a token."""
-    return sum(_ENTRY_BYTES + 2 * len(e.reading.full_text) + 200 * e.reading.media for e in entries)
+    return sum(_ENTRY_BYTES + 2 * len(e.parsed.full_text) + 200 * e.parsed.media for e in entries)
 
 
 class EntryCache:

@@ -42,5 +42,5 @@ def _unquote(connection: Connection, owners: list[str]) -> None:
     for start in range(0, len(owners), _BATCH):
         theirs = _c.owner.in_(owners[start : start + _BATCH])
         connection.execute(conversations.update().where(theirs).values(attachment=None, erasures=_c.erasures + 1))
-        layouts = records.c.conversation.in_(select(_c.id).where(theirs)), records.c.shelf == "layout"
-        connection.execute(records.delete().where(*layouts, records.c.key.is_not(None)))
+        states = records.c.conversation.in_(select(_c.id).where(theirs)), records.c.record_type == "compaction"
+        connection.execute(records.delete().where(*states, records.c.key.is_not(None)))

@@ -16,8 +16,8 @@ from recapper.formats.intake import dumps
 from recapper.store.database import Database
 from recapper.store.header import names
 from recapper.store.log import chain
+from recapper.store.record_types import CACHES
 from recapper.store.schema import LOG, conversations, records, unpack
-from recapper.store.shelves import CACHES
 from recapper.store.versions import FORMAT
 
 TITLE = "recapper_archive"
@@ -48,11 +48,11 @@ def _conversation(database: Database, name: str, user: str | None) -> dict[str, 
         own = connection.execute(select(conversations).where(conversations.c.name == name).with_for_update()).first()
         if own is None or user not in (None, own.owner):
             return None
-        kept = select(records).where(records.c.conversation == own.id, records.c.shelf.not_in(CACHES))
+        kept = select(records).where(records.c.conversation == own.id, records.c.record_type.not_in(CACHES))
         rows = sorted(connection.execute(kept), key=lambda row: row.id)
     entries: dict[int, dict[bytes, int | None]] = defaultdict(dict, {0: {b"": None}})  # ids, by position and hash
     for row in rows:
-        if row.shelf == LOG:
+        if row.record_type == LOG:
             entries[row.position][row.hash] = row.id
     return {
         "conversation": name,
@@ -65,12 +65,12 @@ def _conversation(database: Database, name: str, user: str | None) -> dict[str, 
 
 
 def _record(row: Row[Any], entries: dict[int, dict[bytes, int | None]]) -> dict[str, Any]:
-    record = {"id": row.id, "shelf": row.shelf, "body": unpack(row.body)}
-    if row.shelf != LOG:
+    record = {"id": row.id, "record_type": row.record_type, "body": unpack(row.body)}
+    if row.record_type != LOG:
         return record | {"after": entries[row.position][row.hash]}
     parents = entries[row.position - 1]
     return record | {"after": parents[_parent(list(parents), record["body"], row.hash)], "time": row.time}
 
 
-def _parent(candidates: Sequence[bytes], body: Any, digest: bytes) -> bytes:
-    return next(parent for parent in candidates if len(candidates) == 1 or chain(parent, body) == digest)
+def _parent(candidates: Sequence[bytes], body: Any, entry_hash: bytes) -> bytes:
+    return next(parent for parent in candidates if len(candidates) == 1 or chain(parent, body) == entry_hash)

@@ -13,14 +13,14 @@ from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, liter
 from recapper.messages import Entry
 from recapper.store.backend import Backend
 from recapper.store.cache import EntryCache
+from recapper.store.record_types import SEARCHED, RecordType
 from recapper.store.schema import LOG, conversations, records
 from recapper.store.scope import OWN, SHARED, Among, Scope
-from recapper.store.shelves import SEARCHED, Shelf
 from recapper.text.terms import terms
 
 _r = records.c
 _INSERT = records.insert().returning(_r.id, sort_by_parameter_order=True)
-_FOUND = select(_r.position, _r.hash, _r.id, _r.shelf, _r.turn, _r.time, _r.body, conversations.c.name)
+_FOUND = select(_r.position, _r.hash, _r.id, _r.record_type, _r.turn, _r.time, _r.body, conversations.c.name)
 _FOUND = _FOUND.join_from(records, conversations)
 _ELSEWHERE = select(func.sum(conversations.c.length)).where(
     conversations.c.owner == bindparam("user"), conversations.c.id != bindparam("ours")
@@ -31,7 +31,7 @@ _BATCH = 5000  # ids in one statement
 
 @dataclass(frozen=True)
 class Filter:
-    shelves: Sequence[Shelf] = SEARCHED
+    record_types: Sequence[RecordType] = SEARCHED
     since: datetime | None = None
     until: datetime | None = None
     through: int | None = None  # the last position of this conversation to look at
@@ -48,7 +48,7 @@ class Found(NamedTuple):
     position: int
     hash: bytes
     id: int
-    shelf: Shelf
+    record_type: RecordType
     turn: int
     time: float | None
     body: bytes
@@ -124,12 +124,12 @@ class Index:
         if timed := bool(among.since or among.until):
             values["since"] = among.since.timestamp() if among.since else -math.inf
             values["until"] = among.until.timestamp() if among.until else math.inf
-        return Among(_condition(self._scope.user is not None, tuple(among.shelves), timed), values)
+        return Among(_condition(self._scope.user is not None, tuple(among.record_types), timed), values)
 
 
 @cache
-def _condition(shared: bool, shelves: tuple[Shelf, ...], timed: bool) -> ColumnElement[bool]:
-    condition = (SHARED if shared else OWN) & _r.shelf.in_([literal(shelf) for shelf in shelves])
+def _condition(shared: bool, record_types: tuple[RecordType, ...], timed: bool) -> ColumnElement[bool]:
+    condition = (SHARED if shared else OWN) & _r.record_type.in_([literal(record_type) for record_type in record_types])
     return condition & _r.time.between(bindparam("since"), bindparam("until")) if timed else condition
 
 

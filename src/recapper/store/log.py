@@ -14,17 +14,17 @@ from recapper.messages import Entry, Message, is_event
 from recapper.store.cache import EntryCache, Run, weigh
 from recapper.store.header import Header
 from recapper.store.index import Found, Index
+from recapper.store.record_types import RECORD_TYPES
 from recapper.store.schema import LOG, pack, records, unpack
-from recapper.store.shelves import SHELVES
 
 _r = records.c
 _OURS = _r.conversation == bindparam("ours")
-_ENTRIES = select(records).where(_OURS, _r.shelf == LOG, _r.live == bindparam("is_live"))
+_ENTRIES = select(records).where(_OURS, _r.record_type == LOG, _r.live == bindparam("is_live"))
 _BETWEEN = _ENTRIES.where(_r.position.between(bindparam("first"), bindparam("last"))).order_by(_r.position)
 _AT = _ENTRIES.where(_r.position.in_(bindparam("positions"))).order_by(_r.position)
-_FLIP = records.update().where(_OURS, _r.shelf.in_(SHELVES))  # naming the shelves lets it use the index
+_FLIP = records.update().where(_OURS, _r.record_type.in_(RECORD_TYPES))  # naming the shelves lets it use the index
 _ABANDON = _FLIP.where(_r.live == True, _r.position > bindparam("after")).values(live=False)  # noqa: E712
-_REVIVE = _FLIP.where(_r.live == False, _r.position == bindparam("at"), _r.hash == bindparam("digest"))  # noqa: E712
+_REVIVE = _FLIP.where(_r.live == False, _r.position == bindparam("at"), _r.hash == bindparam("entry_hash"))  # noqa: E712
 
 
 class Log:
@@ -63,10 +63,10 @@ class Log:
     def at(self, positions: Sequence[int], *, live: bool = True) -> list[Entry]:
         return self._select(_AT, positions=positions, is_live=live) if positions else []
 
-    def has(self, position: int, digest: bytes) -> bool:
+    def has(self, position: int, entry_hash: bytes) -> bool:
         if position >= self._header.length or not position:
-            return not position or (position, digest) == (self._header.length, self._header.head)
-        return [entry.hash for entry in self.at([position])] == [digest]
+            return not position or (position, entry_hash) == (self._header.length, self._header.head)
+        return [entry.hash for entry in self.at([position])] == [entry_hash]
 
     def append(self, items: Sequence[Admitted]) -> list[Entry]:
         """Returns those that are new. The rest were on an abandoned branch, and come back with their notes."""
@@ -74,15 +74,15 @@ class Log:
             return []
         turn = self.turns()
         cached, size = self._cached()
-        entries, digest = [], self._header.head
-        for position, (body, reading, time) in enumerate(items, self._header.length + 1):
-            turn += reading.opens_turn and not is_event(body)
-            digest = chain(digest, body)
-            entries.append(Entry(position, turn, digest, time, body, reading))
+        entries, entry_hash = [], self._header.head
+        for position, (body, parsed, time) in enumerate(items, self._header.length + 1):
+            turn += parsed.opens_turn and not is_event(body)
+            entry_hash = chain(entry_hash, body)
+            entries.append(Entry(position, turn, entry_hash, time, body, parsed))
         known = next((i for i, entry in enumerate(entries) if not self._revive(entry)), len(entries))
         new = entries[known:]
-        self._index.insert([row_of_entry(entry) for entry in new], [entry.reading.full_text for entry in new])
-        self._header.move(entries[-1].position, digest)
+        self._index.insert([row_of_entry(entry) for entry in new], [entry.parsed.full_text for entry in new])
+        self._header.move(entries[-1].position, entry_hash)
         if not known:
             self._cache.put(self._header.id, Run([*cached, *entries], size + weigh(entries)))
         return new
@@ -95,24 +95,24 @@ class Log:
             self._connection.execute(_ABANDON, {"ours": self._header.id, "after": position})
             self._header.move(position, next((entry.hash for entry in self.at([position])), b""))
 
-    def return_to(self, position: int, digest: bytes) -> None:
+    def return_to(self, position: int, entry_hash: bytes) -> None:
         """Make an abandoned branch current again, as far as this entry."""
         path: list[Entry] = []
-        while not self.has(position, digest):
-            path += [next(entry for entry in self.at([position], live=False) if entry.hash == digest)]
+        while not self.has(position, entry_hash):
+            path += [next(entry for entry in self.at([position], live=False) if entry.hash == entry_hash)]
             position -= 1
             parents = [b"", *(entry.hash for live in (True, False) for entry in self.at([position], live=live))]
-            digest = next(parent for parent in parents if chain(parent, path[-1].body) == path[-1].hash)
+            entry_hash = next(parent for parent in parents if chain(parent, path[-1].body) == path[-1].hash)
         if path:
             self.rewind(position)
-            self.append([Admitted(entry.body, entry.reading, entry.time) for entry in reversed(path)])
+            self.append([Admitted(entry.body, entry.parsed, entry.time) for entry in reversed(path)])
 
     def _cached(self) -> Run:
         run = self._cache.get(self._header.id)
         return run if run.entries and self.has(run.entries[-1].position, run.entries[-1].hash) else Run([], 0)
 
     def _revive(self, entry: Entry) -> bool:
-        place = {"ours": self._header.id, "at": entry.position, "digest": entry.hash, "live": True}
+        place = {"ours": self._header.id, "at": entry.position, "entry_hash": entry.hash, "live": True}
         return bool(self._connection.execute(_REVIVE, place).rowcount)
 
     def _select(self, statement: Any, **values: object) -> list[Entry]:
@@ -138,5 +138,5 @@ def chain(parent: bytes, body: Message) -> bytes:
 
 
 def row_of_entry(entry: Entry) -> dict[str, Any]:
-    place = {"live": True, "shelf": LOG, "position": entry.position, "hash": entry.hash, "turn": entry.turn}
+    place = {"live": True, "record_type": LOG, "position": entry.position, "hash": entry.hash, "turn": entry.turn}
     return place | {"time": entry.time and entry.time.timestamp(), "body": pack(entry.body)}

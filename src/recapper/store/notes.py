@@ -10,14 +10,14 @@ from sqlalchemy import ColumnElement, Connection, Integer, Row, Select, bindpara
 
 from recapper.store.header import ABSENT
 from recapper.store.index import Found, Index
+from recapper.store.record_types import SEARCHED, RecordType
 from recapper.store.schema import LOG, pack, records, unpack
 from recapper.store.scope import NAMED, OWN, SHARED, Scope
-from recapper.store.shelves import SEARCHED, Shelf
 
 _r = records.c
 _IN_COLUMNS = ("position", "conversation", "id")
 _ANCHORS = select(_r.position, _r.hash).where(
-    OWN, _r.shelf == LOG, _r.position.between(bindparam("first"), bindparam("last"))
+    OWN, _r.record_type == LOG, _r.position.between(bindparam("first"), bindparam("last"))
 )
 ALL = 2**31 - 1
 
@@ -26,7 +26,7 @@ ALL = 2**31 - 1
 class Note:
     """Derived from the entries from `start` to `position`, and valid on the branches that contain them."""
 
-    SHELF: ClassVar[Shelf]
+    RECORD_TYPE: ClassVar[RecordType]
 
     position: int
     start: int = 0  # the same as `position`, unless given
@@ -49,8 +49,8 @@ class Note:
         return f"{self.conversation}#{self.start}"
 
     @property
-    def shelf(self) -> Shelf:
-        return self.SHELF
+    def record_type(self) -> RecordType:
+        return self.RECORD_TYPE
 
     @property
     def lookup(self) -> str | None:
@@ -94,78 +94,82 @@ class Notes:
     def read(
         self,
         kind: type[N],
-        shelf: Shelf | None = None,
+        record_type: RecordType | None = None,
         *,
         after: int = -1,
         through: int = ALL,
         newest: int | None = None,
     ) -> list[N]:
         """This conversation's, in the order of the log."""
-        rows = self._execute(_NEWEST, shelf=shelf or kind.SHELF, after=after, through=through, limit=newest or ALL)
+        rows = self._execute(
+            _NEWEST, record_type=record_type or kind.RECORD_TYPE, after=after, through=through, limit=newest or ALL
+        )
         return [note_of(kind, row) for row in rows][::-1]
 
-    def sample(self, kind: type[N], shelf: Shelf, after: int, through: int, newest: int, best: int) -> list[N]:
+    def sample(
+        self, kind: type[N], record_type: RecordType, after: int, through: int, newest: int, best: int
+    ) -> list[N]:
         """The newest and the highest ranked in a range, and the newest of the user's other conversations."""
-        found = self.read(kind, shelf, after=after, through=through, newest=newest)
+        found = self.read(kind, record_type, after=after, through=through, newest=newest)
         if best and len(found) == newest:
-            rows = self._execute(_BEST, shelf=shelf, through=found[0].position - 1, limit=best)
+            rows = self._execute(_BEST, record_type=record_type, through=found[0].position - 1, limit=best)
             found += [note_of(kind, row) for row in rows if row.position > after]
-        return [*found, *self.elsewhere(kind, shelf, newest=newest)]
+        return [*found, *self.elsewhere(kind, record_type, newest=newest)]
 
-    def elsewhere(self, kind: type[N], shelf: Shelf | None = None, *, newest: int | None = None) -> list[N]:
+    def elsewhere(self, kind: type[N], record_type: RecordType | None = None, *, newest: int | None = None) -> list[N]:
         """Those of the user's other conversations, in the order of writing."""
         if self._scope.user is None:
             return []
-        rows = self._execute(_ELSEWHERE, shelf=shelf or kind.SHELF, limit=newest or ALL)
+        rows = self._execute(_ELSEWHERE, record_type=record_type or kind.RECORD_TYPE, limit=newest or ALL)
         return [note_of(kind, row) for row in rows][::-1]
 
-    def last(self, kind: type[N], shelf: Shelf | None = None) -> N | None:
-        return next(iter(self.read(kind, shelf, newest=1)), None)
+    def last(self, kind: type[N], record_type: RecordType | None = None) -> N | None:
+        return next(iter(self.read(kind, record_type, newest=1)), None)
 
     def find(self, kind: type[N], lookup: str) -> N | None:
-        row = self._execute(_FIND, shelf=kind.SHELF, key=digest(lookup)).first()
+        row = self._execute(_FIND, record_type=kind.RECORD_TYPE, key=hash_text(lookup)).first()
         return note_of(kind, row) if row else None
 
     def furthest(self, kind: type[N], lookup: str) -> N | None:
         """As `find`, but on to the head of the branch, however early the work in hand is anchored."""
-        row = self._execute(_FIND, shelf=kind.SHELF, key=digest(lookup), horizon=ALL).first()
+        row = self._execute(_FIND, record_type=kind.RECORD_TYPE, key=hash_text(lookup), horizon=ALL).first()
         return note_of(kind, row) if row else None
 
     def find_on_any_branch(self, kind: type[N], lookup: str, newest: int) -> list[tuple[N, bytes]]:
         """Newest first, each with the hash of the entry that it is anchored to."""
-        rows = self._execute(_ANY_BRANCH, shelf=kind.SHELF, key=digest(lookup), limit=newest)
+        rows = self._execute(_ANY_BRANCH, record_type=kind.RECORD_TYPE, key=hash_text(lookup), limit=newest)
         return [(note_of(kind, row), row.hash) for row in rows]
 
     def discard(self, notes: Sequence[Note]) -> None:
         if notes:
             self._connection.execute(_DISCARD, [{"record": note.id} for note in notes])
 
-    def clear(self, shelves: Sequence[Shelf]) -> None:
-        self._execute(records.delete().where(OWN, _r.shelf.in_(shelves)))
+    def clear(self, record_types: Sequence[RecordType]) -> None:
+        self._execute(records.delete().where(OWN, _r.record_type.in_(record_types)))
 
     def _execute(self, statement: Any, **values: object) -> Any:
         return self._connection.execute(statement, self._scope.values | values)
 
 
-def _on_shelf(*conditions: ColumnElement[bool]) -> Select[Any]:
-    return NAMED.where(_r.shelf == bindparam("shelf"), *conditions)
+def _of_type(*conditions: ColumnElement[bool]) -> Select[Any]:
+    return NAMED.where(_r.record_type == bindparam("record_type"), *conditions)
 
 
 _THROUGH, _LIMIT = _r.position <= bindparam("through"), bindparam("limit", type_=Integer)
-_NEWEST = _on_shelf(OWN, _THROUGH, _r.position > bindparam("after"))
+_NEWEST = _of_type(OWN, _THROUGH, _r.position > bindparam("after"))
 _NEWEST = _NEWEST.order_by(_r.position.desc(), _r.id.desc()).limit(_LIMIT)
 # Adding zero keeps the planner on the index by weight, which it can stop reading at the limit.
 _ON_BRANCH = (_r.conversation == bindparam("ours"), _r.live, _r.position + 0 <= bindparam("horizon"))
-_BEST = _on_shelf(*_ON_BRANCH, _r.position + 0 <= bindparam("through"), _r.weight.is_not(None))
+_BEST = _of_type(*_ON_BRANCH, _r.position + 0 <= bindparam("through"), _r.weight.is_not(None))
 _BEST = _BEST.order_by(_r.weight, _r.id).limit(_LIMIT)
-_FIND = _on_shelf(*_ON_BRANCH, _r.key == bindparam("key")).order_by(_r.id.desc()).limit(1)
-_ELSEWHERE = _on_shelf(SHARED, _r.conversation != bindparam("ours")).order_by((_r.id + 0).desc()).limit(_LIMIT)
-_ANY_BRANCH = _on_shelf(_r.conversation == bindparam("ours"), _r.key == bindparam("key"))
+_FIND = _of_type(*_ON_BRANCH, _r.key == bindparam("key")).order_by(_r.id.desc()).limit(1)
+_ELSEWHERE = _of_type(SHARED, _r.conversation != bindparam("ours")).order_by((_r.id + 0).desc()).limit(_LIMIT)
+_ANY_BRANCH = _of_type(_r.conversation == bindparam("ours"), _r.key == bindparam("key"))
 _ANY_BRANCH = _ANY_BRANCH.order_by(_r.id.desc()).limit(_LIMIT)
 _DISCARD = records.delete().where(_r.id == bindparam("record"))
 
 
-def digest(text: str, size: int = 12) -> str:
+def hash_text(text: str, size: int = 12) -> str:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=size).hexdigest()
 
 
@@ -181,7 +185,7 @@ def note_from(kind: type[N], body: dict[str, Any], **columns: Any) -> N:
 
 
 def text_of_note(note: Note) -> str:
-    return note.searchable if note.shelf in SEARCHED else ""
+    return note.searchable if note.record_type in SEARCHED else ""
 
 
 def row_of_note(note: Note, anchor: bytes) -> dict[str, Any]:
@@ -189,11 +193,11 @@ def row_of_note(note: Note, anchor: bytes) -> dict[str, Any]:
     body = {name: value for name, default in unsaid.items() if (value := getattr(note, name)) != default}
     return {
         "live": True,
-        "shelf": note.shelf,
+        "record_type": note.record_type,
         "position": note.position,
         "hash": anchor,
         "time": note.time and note.time.timestamp(),
-        "key": None if note.lookup is None else digest(note.lookup),
+        "key": None if note.lookup is None else hash_text(note.lookup),
         "weight": None if note.rank is None else -note.rank,  # so that the index has the best, then the oldest, first
         "body": pack(
             {name: value.isoformat() if isinstance(value, datetime) else value for name, value in body.items()}

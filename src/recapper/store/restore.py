@@ -21,10 +21,11 @@ from recapper.store.header import ABSENT, Header, check_name, lock
 from recapper.store.index import Index
 from recapper.store.log import chain, row_of_entry
 from recapper.store.notes import Note, note_from, row_of_note, text_of_note
+from recapper.store.record_types import CACHES
 from recapper.store.schema import LOG, records
 from recapper.store.scope import Scope
 from recapper.store.shapes import is_well_formed
-from recapper.store.shelves import CACHES
+from recapper.store.upgrades import UPGRADES
 from recapper.store.versions import FORMAT
 
 Kinds = Mapping[str, type[Note]]  # by shelf
@@ -69,9 +70,9 @@ def _make_room(connection: Connection, database: Database, given: _Conversation)
     if header.id == ABSENT:
         header = lock(connection, database.backend, given.name, given.user, create=True)
     ours = records.c.conversation == header.id
-    used = connection.scalar(select(records.c.id).where(ours, records.c.shelf.not_in(CACHES)).limit(1))
-    position, digest = given.head
-    head = select(records.c.id).where(ours, records.c.shelf == LOG, records.c.hash == digest)
+    used = connection.scalar(select(records.c.id).where(ours, records.c.record_type.not_in(CACHES)).limit(1))
+    position, entry_hash = given.head
+    head = select(records.c.id).where(ours, records.c.record_type == LOG, records.c.hash == entry_hash)
     if header.owner != given.user or (used and position and not connection.scalar(head)):
         raise InputError(
             f"The store has an older or a different conversation named {given.name!r}, so nothing was imported. "
@@ -80,7 +81,7 @@ def _make_room(connection: Connection, database: Database, given: _Conversation)
     if used:
         return None
     connection.execute(records.delete().where(ours))
-    header.move(position, digest)
+    header.move(position, entry_hash)
     header.put("system", given.system)
     header.put("attachment", None)
     header.touch(given.updated)
@@ -92,14 +93,14 @@ def _read(lines: Iterable[str], kinds: Kinds) -> list[_Conversation]:
     found: list[_Conversation] = []
     expected = None  # the count in the last line, once that has been read
     numbered = ((number, line) for number, line in enumerate(lines, 1) if line.strip("\ufeff \t\r\n"))
-    _check_title(next(numbered, (0, ""))[1])
+    version = _format_of(next(numbered, (0, ""))[1])
     for number, line in numbered:
         try:
             value = json.loads(line)
             if "conversations" in value:
                 expected = value["conversations"]
             else:
-                found.append(_conversation(value, kinds))
+                found.append(_conversation(_upgraded(value, version), kinds))
         except InputError as error:
             raise InputError(f"Line {number} of the archive cannot be used. {error}") from None
         except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, OSError, RecursionError):
@@ -109,14 +110,21 @@ def _read(lines: Iterable[str], kinds: Kinds) -> list[_Conversation]:
     return found
 
 
-def _check_title(line: str) -> None:
+def _format_of(line: str) -> int:
     version = None
     with suppress(ValueError, TypeError, KeyError, RecursionError):
         version = json.loads(line.lstrip("\ufeff"))[TITLE]
-    if type(version) is not int:
+    if type(version) is not int or version < 1:
         raise InputError("This is not an archive as recapper exports it, with one JSON object on each line.")
     if version > FORMAT:
         raise InputError(f"This archive has format {version}, and this release reads up to {FORMAT}. Upgrade recapper.")
+    return version
+
+
+def _upgraded(conversation: dict[str, Any], version: int) -> dict[str, Any]:
+    for upgrade in UPGRADES[version - 1 :]:
+        conversation = conversation | {"records": list(map(upgrade.record, conversation["records"]))}
+    return conversation
 
 
 def _conversation(value: dict[str, Any], kinds: Kinds) -> _Conversation:
@@ -128,7 +136,7 @@ def _conversation(value: dict[str, Any], kinds: Kinds) -> _Conversation:
     if found.user is not None:
         check_name("user", found.user)
 
-    parents = {record["id"]: record["after"] for record in value["records"] if record["shelf"] == LOG}
+    parents = {record["id"]: record["after"] for record in value["records"] if record["record_type"] == LOG}
     live, at = {None}, value["head"]
     while at not in live:
         live.add(at)
@@ -136,17 +144,21 @@ def _conversation(value: dict[str, Any], kinds: Kinds) -> _Conversation:
 
     places: dict[int | None, tuple[int, int, bytes]] = {None: (0, 0, b"")}  # each entry's position, turn and hash
     for record in value["records"]:
-        id, body, (position, turn, digest) = int(record["id"]), record["body"], places[record["after"]]
-        if record["shelf"] == LOG:
-            ((body, reading, _),) = admit([body], events=is_event(body), first=position + 1)
-            places[id] = place = position + 1, turn + (reading.opens_turn and not is_event(body)), chain(digest, body)
+        id, body, (position, turn, entry_hash) = int(record["id"]), record["body"], places[record["after"]]
+        if record["record_type"] == LOG:
+            ((body, parsed, _),) = admit([body], events=is_event(body), first=position + 1)
+            places[id] = place = (
+                position + 1,
+                turn + (parsed.opens_turn and not is_event(body)),
+                chain(entry_hash, body),
+            )
             time = None if record["time"] is None else datetime.fromtimestamp(record["time"], UTC)
-            row, text = row_of_entry(Entry(*place, time, body, reading)) | {"live": id in live}, reading.full_text
+            row, text = row_of_entry(Entry(*place, time, body, parsed)) | {"live": id in live}, parsed.full_text
         else:
-            note = note_from(kinds[record["shelf"]], body, position=position)
+            note = note_from(kinds[record["record_type"]], body, position=position)
             if not is_well_formed(note):
                 raise TypeError
-            row, text = row_of_note(note, digest) | {"live": record["after"] in live}, text_of_note(note)
+            row, text = row_of_note(note, entry_hash) | {"live": record["after"] in live}, text_of_note(note)
         found.records.append(_Record(id, {"turn": None, "key": None, "weight": None} | row, text))
     ids = [record.id for record in found.records]
     if ids != sorted(set(ids)) or len(set(places.values())) != len(places):

@@ -1,4 +1,4 @@
-"""The tables. Changing them, or the JSON in them, takes a step in `versions.UPGRADES`."""
+"""The tables. Changing them, or the JSON in them, takes a step in `upgrades.UPGRADES`."""
 
 import json
 import zlib
@@ -20,7 +20,7 @@ from sqlalchemy import (
 
 from recapper.formats.intake import dumps
 
-LOG: Final = "log"  # the shelf of messages and raw events; every other shelf holds one kind of note
+LOG: Final = "log"  # the record type of messages and raw events; every other type holds one kind of note
 _COMPRESS_FROM = 200
 _Id = BigInteger().with_variant(Integer, "sqlite")
 
@@ -41,7 +41,7 @@ conversations = Table(
     Column("head", LargeBinary, nullable=False),
     # What is replaced rather than appended to.
     Column("system", LargeBinary),
-    Column("gauge", LargeBinary),
+    Column("calibration", LargeBinary),
     Column("attachment", LargeBinary),
     sqlite_autoincrement=True,  # an id is never used again, so nothing can be mistaken for what was erased
 )
@@ -54,7 +54,7 @@ records = Table(
     Column("id", _Id, primary_key=True),
     Column("conversation", ForeignKey(conversations.c.id, ondelete="CASCADE"), nullable=False),
     Column("live", Boolean, nullable=False),
-    Column("shelf", Text, nullable=False),
+    Column("record_type", Text, nullable=False),
     Column("position", Integer, nullable=False),
     Column("hash", LargeBinary, nullable=False),
     Column("turn", Integer),
@@ -62,21 +62,21 @@ records = Table(
     Column("key", Text),
     Column("weight", Integer),
     Column("body", LargeBinary, nullable=False),
-    Index("recapper_records_by_place", "conversation", "live", "shelf", "position"),
+    Index("recapper_records_by_place", "conversation", "live", "record_type", "position"),
     sqlite_autoincrement=True,
 )
 for _column in (records.c.key, records.c.weight):
     _given = _column.is_not(None)
     Index(
         f"recapper_records_by_{_column.name}",
-        *(records.c.conversation, records.c.shelf, _column, records.c.id),
+        *(records.c.conversation, records.c.record_type, _column, records.c.id),
         sqlite_where=_given,
         postgresql_where=_given,
     )
 _dated = records.c.time.is_not(None)
 Index(
     "recapper_records_by_time",
-    *(records.c.conversation, records.c.live, records.c.shelf, records.c.time),
+    *(records.c.conversation, records.c.live, records.c.record_type, records.c.time),
     sqlite_where=_dated,
     postgresql_where=_dated,
 )

@@ -1,15 +1,14 @@
 """The store's format version, and the way up from each older one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from sqlalchemy import Connection, inspect
 
 from recapper.errors import StoreError
 from recapper.store.backend import Backend
 from recapper.store.schema import metadata, version
+from recapper.store.upgrades import UPGRADES, Upgrade
 
-Upgrade = Callable[[Connection], None]
-UPGRADES: Sequence[Upgrade] = ()  # the first takes version 1 to version 2
 FORMAT = len(UPGRADES) + 1  # of stores and of archives
 
 
@@ -31,5 +30,5 @@ def bring_up_to_date(connection: Connection, backend: Backend, upgrades: Sequenc
     if found > newest:
         raise StoreError(f"This store has format {found}, and this release reads up to {newest}. Upgrade recapper.")
     for upgrade in upgrades[found - 1 :]:
-        upgrade(connection)
+        upgrade.store(connection)
         connection.execute(version.update().values(version=version.c.version + 1))

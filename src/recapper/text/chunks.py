@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from recapper.text.clip import start_of, whole_words
 from recapper.text.sentences import clauses, sentences
-from recapper.text.tokens import Counter
+from recapper.text.tokens import CountTokens
 
 _SPEAKER = re.compile(r"[^\W\d][^:：\n，。,.!?]{0,39}(?:: |：)")
 _ITEM = re.compile(r"(?<=\n)(?=[^ ])")  # an item's later lines are indented
@@ -25,7 +25,7 @@ class _Atom(NamedTuple):
     lead: str = ""  # says who is speaking, where a chunk opens in the middle of a message
 
 
-def chunks(passages: Iterable[str], size: int, overlap: int, measure: Counter) -> Iterator[Chunk]:
+def chunks(passages: Iterable[str], size: int, overlap: int, measure: CountTokens) -> Iterator[Chunk]:
     """Each is at most `size`, and begins with up to `overlap` from the end of the one before."""
     held: list[_Atom] = []
     used = 0
@@ -58,7 +58,7 @@ def _chunk(atoms: list[_Atom]) -> Chunk:
     return Chunk(text and atoms[0].lead + text, atoms[0].passage, atoms[-1].passage)
 
 
-def _tail(atoms: list[_Atom], overlap: int, measure: Counter) -> list[_Atom]:
+def _tail(atoms: list[_Atom], overlap: int, measure: CountTokens) -> list[_Atom]:
     tail: list[_Atom] = []
     room = overlap
     for atom in reversed(atoms if overlap else []):
@@ -69,7 +69,7 @@ def _tail(atoms: list[_Atom], overlap: int, measure: Counter) -> list[_Atom]:
     return tail[::-1]
 
 
-def _within(atom: _Atom, size: int, measure: Counter) -> Iterator[_Atom]:
+def _within(atom: _Atom, size: int, measure: CountTokens) -> Iterator[_Atom]:
     """The atom, or its parts, each of which fits along with its lead."""
     if atom.size <= size:
         yield atom
@@ -84,7 +84,7 @@ def _within(atom: _Atom, size: int, measure: Counter) -> Iterator[_Atom]:
         lead = ""
 
 
-def _parts(text: str, size: int, measure: Counter, depth: int = 0) -> Iterator[tuple[str, int]]:
+def _parts(text: str, size: int, measure: CountTokens, depth: int = 0) -> Iterator[tuple[str, int]]:
     if (cost := measure(text)) <= size:
         yield text, cost
     elif depth < 2:

@@ -3,20 +3,20 @@
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 
-from recapper.text.tokens import Counter
+from recapper.text.tokens import CountTokens
 
 _MOST_CHARACTERS_PER_TOKEN = 16  # bounds the search, so that clipping costs what is kept, not what is cut
 
 
-def start_of(text: str, tokens: int, count: Counter) -> str:
+def start_of(text: str, tokens: int, count: CountTokens) -> str:
     return _longest(lambda length: text[:length], len(text), tokens, count)
 
 
-def end_of(text: str, tokens: int, count: Counter) -> str:
+def end_of(text: str, tokens: int, count: CountTokens) -> str:
     return _longest(lambda length: text[len(text) - length :], len(text), tokens, count)
 
 
-def words_within(text: str, tokens: int, count: Counter) -> str:
+def words_within(text: str, tokens: int, count: CountTokens) -> str:
     return whole_words(text, len(start_of(text, tokens, count)))
 
 
@@ -47,6 +47,6 @@ def _in_word(char: str) -> bool:
     return char.isascii() and (char.isalnum() or char in "_-")
 
 
-def _longest(piece: Callable[[int], str], available: int, tokens: int, count: Counter) -> str:
+def _longest(piece: Callable[[int], str], available: int, tokens: int, count: CountTokens) -> str:
     lengths = range(1, min(available, max(tokens, 0) * _MOST_CHARACTERS_PER_TOKEN) + 1)
     return piece(bisect_right(lengths, tokens, key=lambda length: count(piece(length))))

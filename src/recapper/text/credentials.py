@@ -27,7 +27,7 @@ def has_credential(text: str) -> bool:
 
 
 def names_credential(key: str) -> bool:
-    return bool(cue("facts", "secret").search(re.sub(r"[._-]", " ", key) + ":"))
+    return bool(cue("secrets", "secret").search(re.sub(r"[._-]", " ", key) + ":"))
 
 
 def _may_hold_one(text: str) -> bool:
@@ -37,13 +37,13 @@ def _may_hold_one(text: str) -> bool:
 
 @cache
 def _hints() -> re.Pattern[str]:
-    return re.compile("|".join([_SHAPE_HINTS, *(table["secret_hint"] for table in cues("facts"))]))
+    return re.compile("|".join([_SHAPE_HINTS, *(table["secret_hint"] for table in cues("secrets"))]))
 
 
 @cache
 def _named() -> re.Pattern[str]:
     """A word such as "password" with a value after it: said to be so, or holding a digit. A call in code is none."""
-    name, link, card, other = (cue("facts", key).pattern for key in ("secret", "secret_link", "card", "not_a_secret"))
+    name, link, card, other = (cue("secrets", key).pattern for key in ("secret", "secret_link", "card", "not_a_secret"))
     said = rf"""(?:(?: for [\w ]{{1,30}}?)?["'\s]{{0,3}}(?:[:=：]|{link})){{1,2}}+["'\s“]{{0,3}}+"""
     value = rf"(?!{other}|[\w.]{{1,60}}[(\[])(?:[{HAN}]{{1,6}}(?=[!-~]{{0,9}}\d))?[!#-&(-~]{{3,}}(?: \d{{3,}})*"
     named = rf"(?:{name})(?:{said}|\s{{0,3}}(?=[!-~]{{0,40}}\d))(?={value})"

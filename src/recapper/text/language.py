@@ -1,4 +1,4 @@
-"""Each language is a folder: `cues.toml` (words to look for), `labels.toml` (words to write) and `prompts/`."""
+"""Each language is a folder: `cues/` (words to look for), `labels.toml` (words to write) and `prompts/`."""
 
 import re
 import tomllib
@@ -47,8 +47,8 @@ def prompt(language: Language, name: str) -> str:
 
 
 def cues(section: str) -> list[Any]:
-    """One section of the cue file from every language, since people mix them."""
-    return [_table(language, "cues.toml")[section] for language in LANGUAGES]
+    """One file of cues from every language, since people mix them."""
+    return [_table(language, f"cues/{section}.toml") for language in LANGUAGES]
 
 
 @cache

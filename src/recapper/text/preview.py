@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from recapper.text.clip import abridge, end_of, whole_words, words_within
-from recapper.text.tokens import Counter
+from recapper.text.tokens import CountTokens
 
 # Items of a list, keys of an object, characters of a string and levels to keep, from the most generous down.
 _CUTS = (
@@ -15,7 +15,7 @@ _CUTS = (
 )
 
 
-def preview(text: str, tokens: int, notice: str, count: Counter) -> str:
+def preview(text: str, tokens: int, notice: str, count: CountTokens) -> str:
     """At most `tokens` long if the notice allows. The notice says where the original is."""
     with suppress(ValueError, RecursionError):
         if isinstance(value := json.loads(text), dict | list):
@@ -27,7 +27,7 @@ def preview(text: str, tokens: int, notice: str, count: Counter) -> str:
     return "\n".join(filter(None, (head, f"[{notice}]", tail)))
 
 
-def _json_preview(value: dict[str, Any] | list[Any], tokens: int, notice: str, count: Counter) -> str:
+def _json_preview(value: dict[str, Any] | list[Any], tokens: int, notice: str, count: CountTokens) -> str:
     for cut in _CUTS:
         pruned = _prune(value, *cut)
         pruned = {**pruned, "…": notice} if isinstance(pruned, dict) else [*pruned, notice]

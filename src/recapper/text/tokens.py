@@ -15,7 +15,7 @@ from typing import TypeAlias
 
 from recapper.errors import SettingsError
 
-Counter: TypeAlias = Callable[[str], int]
+CountTokens: TypeAlias = Callable[[str], int]
 
 _MARK = r"[!-/:-@\[-`{-~]"
 _RULE = r"[-=*#_.^~]"  # marks that draw lines, and merge well
@@ -98,7 +98,7 @@ def estimate(text: str) -> int:
     return max(math.ceil(total), 1) if text else 0
 
 
-def counter(source: Counter | str | None) -> Counter:
+def counting_function(source: CountTokens | str | None) -> CountTokens:
     """The counter for the `token_counter` setting."""
     if source is None:
         return estimate
@@ -138,7 +138,7 @@ def _han_cost(char: str) -> float:
     return 1.5 if b"\xa4" <= char.encode("big5", "ignore") < b"\xc7" else 2.5
 
 
-def _tiktoken(name: str) -> Counter:
+def _tiktoken(name: str) -> CountTokens:
     import tiktoken
 
     try:
@@ -157,7 +157,7 @@ def _tiktoken(name: str) -> Counter:
     return lambda text: len(encoding.encode_ordinary(text))
 
 
-def _hugging_face(name: str) -> Counter:
+def _hugging_face(name: str) -> CountTokens:
     from tokenizers import Tokenizer
 
     try:

@@ -12,22 +12,22 @@ from recapper.messages import Entry, Message, Result
 from recapper.notes.attempts import Attempt
 from recapper.text.language import Language, label, language_of
 from recapper.text.markup import ATTACHED, enclose
-from recapper.view.layout import Layout, Scene
-from recapper.view.ruler import Ruler
-from recapper.view.units import Fate, Item, Unit, units, user_item
+from recapper.view.counter import TokenCounter
+from recapper.view.state import CompactionState, Scene
+from recapper.view.units import Item, Treatment, Unit, units, user_item
 
 
 @dataclass(frozen=True)
 class Arrangement:
     pinned: list[Unit]
-    window: list[Unit]
+    recent: list[Unit]
     opening: Item | None  # the user turn that has to come first, where there is no block to be it
     sizes: list[int]  # of the window's units
     tokens: int  # of it all
 
     @property
     def units(self) -> list[Unit]:
-        return self.pinned + self.window
+        return self.pinned + self.recent
 
     @property
     def items(self) -> list[Item]:
@@ -35,61 +35,66 @@ class Arrangement:
 
     def sent(self, tokens: int, block: bool) -> dict[Measured, int]:
         """What triggers are measured against."""
-        turns = sum(map(opens_turn, self.window))
+        turns = sum(map(opens_turn, self.recent))
         return {"tokens": tokens, "messages": sum(map(len, self.units)) + block, "turns": turns}
 
 
 def opens_turn(unit: Unit) -> bool:
-    return unit[0].reading.opens_turn and unit[0].fate != "repaired"
+    return unit[0].parsed.opens_turn and unit[0].treatment != "repaired"
 
 
-def arrange(scene: Scene, layout: Layout, ruler: Ruler) -> Arrangement:
-    items = list(_items(scene, layout))
-    pinned = units([item for item in items if item.position <= layout.cut])
-    window = units([item for item in items if item.position > layout.cut])
-    first = next((unit[0] for unit in (*pinned, *window)), None)
+def arrange(scene: Scene, state: CompactionState, counter: TokenCounter) -> Arrangement:
+    items = list(_items(scene, state))
+    pinned = units([item for item in items if item.position <= state.cut])
+    recent = units([item for item in items if item.position > state.cut])
+    first = next((unit[0] for unit in (*pinned, *recent)), None)
     opening = None
-    if first and first.reading.role != "user":
-        language = language_of(first.reading.full_text)
-        opening = user_item(label(language, "omitted" if layout.cut else "opening"), 0)
-    sizes = [size(unit, ruler) for unit in window]
-    tokens = sum(sizes) + sum(size(unit, ruler) for unit in pinned) + (ruler.message(opening.reading) if opening else 0)
-    return Arrangement(pinned, window, opening, sizes, tokens)
+    if first and first.parsed.role != "user":
+        language = language_of(first.parsed.full_text)
+        opening = user_item(label(language, "omitted" if state.cut else "opening"), 0)
+    sizes = [size(unit, counter) for unit in recent]
+    tokens = (
+        sum(sizes) + sum(size(unit, counter) for unit in pinned) + (counter.message(opening.parsed) if opening else 0)
+    )
+    return Arrangement(pinned, recent, opening, sizes, tokens)
 
 
-def size(unit: Unit, ruler: Ruler) -> int:
-    return sum([ruler.message(item.reading) for item in unit])
+def size(unit: Unit, counter: TokenCounter) -> int:
+    return sum([counter.message(item.parsed) for item in unit])
 
 
-def _items(scene: Scene, layout: Layout) -> Iterator[Item]:
-    shown = [e for e in scene.entries if e.is_message and (e.position > layout.cut or e.position in layout.pinned)]
-    running = max((entry.position for entry in shown if entry.reading.opens_turn), default=0)
-    warn = scene.always_warn or layout.reach > 0
+def _items(scene: Scene, state: CompactionState) -> Iterator[Item]:
+    shown = [e for e in scene.entries if e.is_message and (e.position > state.cut or e.position in state.pinned)]
+    running = max((entry.position for entry in shown if entry.parsed.opens_turn), default=0)
+    warn = scene.always_warn or state.reach > 0
     turn, said = 0, ""
     for entry in shown:
-        if entry.reading.opens_turn:
-            turn, said = entry.position, entry.reading.text
-        message, fate = _version(entry, layout)
+        if entry.parsed.opens_turn:
+            turn, said = entry.position, entry.parsed.text
+        message, treatment = _version(entry, state)
         # Thinking is bound to what stood before it. A running tool loop must keep its own all the same.
-        moved = (layout.made and turn <= layout.made) or turn in scene.attached
-        if moved and turn != running and entry.reading.role == "assistant" and thinks(message):
+        moved = (state.log_length and turn <= state.log_length) or turn in scene.attached
+        if moved and turn != running and entry.parsed.role == "assistant" and thinks(message):
             message = without_thinking(message)
-        if warn and entry.position > layout.cut and (repeats := scene.repeats.get(entry.position)):
-            message, fate = _warned(message, repeats, language_of(said)), "warned" if fate == "kept" else fate
-        reading = entry.reading if message is entry.body else read(message)
+        if warn and entry.position > state.cut and (repeats := scene.repeats.get(entry.position)):
+            message, treatment = (
+                _warned(message, repeats, language_of(said)),
+                "warned" if treatment == "kept" else treatment,
+            )
+        parsed = entry.parsed if message is entry.body else read(message)
         sendable = tidy(message)
         if sendable.get("content") is not message.get("content"):
-            reading, fate = read(sendable), "repaired" if fate == "kept" else fate
-        yield Item(sendable, reading, entry.position, fate)
+            parsed, treatment = read(sendable), "repaired" if treatment == "kept" else treatment
+        yield Item(sendable, parsed, entry.position, treatment)
 
 
-def _version(entry: Entry, layout: Layout) -> tuple[Message, Fate]:
-    if layout.blanks or layout.previews:
-        if blank := layout.blanks.get(str(entry.position)):
+def _version(entry: Entry, state: CompactionState) -> tuple[Message, Treatment]:
+    if state.blanks or state.previews:
+        if blank := state.blanks.get(str(entry.position)):
             return blank, "blanked"
-        if preview := layout.previews.get(str(entry.position)):
+        if preview := state.previews.get(str(entry.position)):
             return preview, "previewed"
-    return entry.body, "kept" if entry.position > layout.cut else "request"
+    return entry.body, "kept" if entry.position > state.cut else "request"
 
 
 def _warned(message: Message, repeats: Sequence[Attempt], language: Language) -> Message:

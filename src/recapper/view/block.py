@@ -6,13 +6,13 @@ from itertools import groupby
 
 from recapper.text.language import Language, label
 from recapper.text.markup import enclose
-from recapper.text.tokens import Counter
+from recapper.text.tokens import CountTokens
 from recapper.view.sections import Line, Offer
 
 _MISSES = 12  # lines that do not fit, before a section gives up
 
 
-def compose(offers: Sequence[Offer], tag: str, room: int, language: Language, count: Counter) -> str:
+def compose(offers: Sequence[Offer], tag: str, room: int, language: Language, count: CountTokens) -> str:
     """At most `room` tokens, and empty if there is nothing to say."""
     order = {offer.section: n for n, offer in enumerate(offers)}
     chosen = _choose(offers, _Selection(room - count(enclose(tag, label(language, "memory"))), language, count))
@@ -34,7 +34,7 @@ def compose(offers: Sequence[Offer], tag: str, room: int, language: Language, co
 
 
 class _Selection:
-    def __init__(self, room: int, language: Language, count: Counter) -> None:
+    def __init__(self, room: int, language: Language, count: CountTokens) -> None:
         self._room, self._language, self._count = room, language, count
         self._opened: set[object] = set()  # the sections and rows that have a line
         self._costs: dict[tuple[str, Line], int] = {}

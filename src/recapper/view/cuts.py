@@ -22,23 +22,23 @@ def choose_cut(
     It stretches as far as `most` tokens to use a prepared cut, or to keep a tool loop with its opening thought.
     The request costs nothing here, since it is sent wherever the cut falls.
     """
-    window = arranged.window[::-1]
-    if not window:
+    recent = arranged.recent[::-1]
+    if not recent:
         return cut
     sizes = arranged.sizes[::-1]
-    costs = list(accumulate(0 if unit[0].position in request else s for unit, s in zip(window, sizes, strict=True)))
+    costs = list(accumulate(0 if unit[0].position in request else s for unit, s in zip(recent, sizes, strict=True)))
     kept = sum(cost <= tokens for cost in costs)
     if keep and keep.unit == "tokens":
         kept = min(kept, sum(total <= keep.amount for total in accumulate(sizes)))
     elif keep:
-        counts = accumulate(map(len if keep.unit == "messages" else opens_turn, window))
+        counts = accumulate(map(len if keep.unit == "messages" else opens_turn, recent))
         kept = min(kept, 1 + sum(count < keep.amount for count in counts))
 
-    ready = sum(unit[0].position > prepared for unit in window)
-    if prepared > cut and ready and window[ready - 1][0].position == prepared + 1 and costs[ready - 1] <= most:
+    ready = sum(unit[0].position > prepared for unit in recent)
+    if prepared > cut and ready and recent[ready - 1][0].position == prepared + 1 and costs[ready - 1] <= most:
         return prepared
-    loop = next((i for i, unit in enumerate(window) if opens_turn(unit)), 0)
-    if kept <= loop and loop and thinks(window[loop - 1][0].message) and costs[loop] <= most:
+    loop = next((i for i, unit in enumerate(recent) if opens_turn(unit)), 0)
+    if kept <= loop and loop and thinks(recent[loop - 1][0].message) and costs[loop] <= most:
         kept = loop + 1
-    kept = min(max(kept, 1), len(window))
-    return cut if kept == len(window) else window[kept - 1][0].position - 1
+    kept = min(max(kept, 1), len(recent))
+    return cut if kept == len(recent) else recent[kept - 1][0].position - 1

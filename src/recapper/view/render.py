@@ -10,7 +10,7 @@ from recapper.formats.content import join
 from recapper.formats.tidy import tidy
 from recapper.messages import Message
 from recapper.view.arrangement import Arrangement, opens_turn
-from recapper.view.units import Fate, Item, user_item
+from recapper.view.units import Item, Treatment, user_item
 
 T = TypeVar("T")
 
@@ -18,21 +18,21 @@ T = TypeVar("T")
 def render(arranged: Arrangement, block: str, attached: str, *, join_memory: bool) -> list[Item]:
     """The request, the block, then the window. A block that is not to be joined goes first, on its own."""
     pinned = [replace(item, seam=True) for unit in arranged.pinned for item in unit]
-    window = [item for unit in arranged.window for item in unit]
-    if window and (pinned or block):
-        window[0] = replace(window[0], seam=join_memory or bool(pinned))
+    recent = [item for unit in arranged.recent for item in unit]
+    if recent and (pinned or block):
+        recent[0] = replace(recent[0], seam=join_memory or bool(pinned))
     newest = next((unit[0].position for unit in reversed(arranged.units) if opens_turn(unit)), 0)
     if attached:
-        pinned, window = (
-            [_attach(i, attached) if i.position == newest else i for i in part] for part in (pinned, window)
+        pinned, recent = (
+            [_attach(i, attached) if i.position == newest else i for i in part] for part in (pinned, recent)
         )
     if not block:
-        return _joined([*filter(None, [arranged.opening]), *pinned, *window])
+        return _joined([*filter(None, [arranged.opening]), *pinned, *recent])
     memory = user_item(block, 0, "memory")
     if not join_memory:
-        return [memory, *_joined([*pinned, *window])]
-    request = list(takewhile(lambda item: item.reading.role == "user", pinned))
-    return _joined([*request, memory, *pinned[len(request) :], *window])
+        return [memory, *_joined([*pinned, *recent])]
+    request = list(takewhile(lambda item: item.parsed.role == "user", pinned))
+    return _joined([*request, memory, *pinned[len(request) :], *recent])
 
 
 def system_message(given: Sequence[Message], notes: str) -> list[Message]:
@@ -64,7 +64,7 @@ def _joined(items: list[Item]) -> list[Item]:
     for item in items:
         if item.seam and found and found[-1].message.get("role") == item.message.get("role") == "user":
             last = found.pop()
-            fate: Fate = "memory" if "memory" in (last.fate, item.fate) else "repaired"
-            item = replace(last, message=join(last.message, item.message), position=item.position, fate=fate)
+            treatment: Treatment = "memory" if "memory" in (last.treatment, item.treatment) else "repaired"
+            item = replace(last, message=join(last.message, item.message), position=item.position, treatment=treatment)
         found.append(item)
     return found

@@ -9,11 +9,11 @@ from recapper.messages import Message
 from recapper.models import Meter
 from recapper.notes.attempts import Attempt
 from recapper.view.arrangement import Arrangement, size
-from recapper.view.layout import Layout
-from recapper.view.ruler import Ruler
-from recapper.view.units import Fate, positions
+from recapper.view.counter import TokenCounter
+from recapper.view.state import CompactionState
+from recapper.view.units import Treatment, positions
 
-Kind: TypeAlias = Fate | Literal["system", "tools", "summarised", "dropped", "recalled"]
+Kind: TypeAlias = Treatment | Literal["system", "tools", "summarised", "dropped", "recalled"]
 _WHY: dict[Kind, str] = {
     "system": "always sent",
     "tools": "always sent",
@@ -71,20 +71,20 @@ class Context:
     system: Any = None  # what was given as `system=`, with the facts if they go there
 
 
-def parts_of(arranged: Arrangement, layout: Layout, ruler: Ruler, summarised: bool) -> Iterator[Part]:
+def parts_of(arranged: Arrangement, state: CompactionState, counter: TokenCounter, summarised: bool) -> Iterator[Part]:
     if arranged.pinned:
         pinned = [item for unit in arranged.pinned for item in unit]
-        yield Part("request", size(pinned, ruler), tuple(positions(pinned)))
-    if layout.cut:
-        yield Part("summarised" if summarised else "dropped", 0, range(1, layout.cut + 1))
-    if layout.block or layout.system_notes:
-        yield Part("memory", ruler.note(layout.block) + ruler.note(layout.system_notes))
-    if arranged.opening and not layout.block:
-        yield Part("repaired", size([arranged.opening], ruler))
-    window = sorted((item for unit in arranged.window for item in unit), key=lambda item: item.fate)
-    for fate, group in groupby(window, key=lambda item: item.fate):
+        yield Part("request", size(pinned, counter), tuple(positions(pinned)))
+    if state.cut:
+        yield Part("summarised" if summarised else "dropped", 0, range(1, state.cut + 1))
+    if state.block or state.system_notes:
+        yield Part("memory", counter.note(state.block) + counter.note(state.system_notes))
+    if arranged.opening and not state.block:
+        yield Part("repaired", size([arranged.opening], counter))
+    recent = sorted((item for unit in arranged.recent for item in unit), key=lambda item: item.treatment)
+    for treatment, group in groupby(recent, key=lambda item: item.treatment):
         items = list(group)
-        yield Part(fate, size(items, ruler), tuple(positions(items)))
+        yield Part(treatment, size(items, counter), tuple(positions(items)))
 
 
 def runs_of(numbers: Iterable[int]) -> list[list[int]]:

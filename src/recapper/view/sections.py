@@ -15,7 +15,7 @@ from recapper.text.clip import abridge
 from recapper.text.language import Language, cue, hanging, label, labelled
 from recapper.text.salience import Piece, by_detail, trimmed
 from recapper.text.sentences import clauses, sentences, squeeze
-from recapper.text.tokens import Counter
+from recapper.text.tokens import CountTokens
 
 _TURNING_POINTS = 5
 
@@ -53,7 +53,7 @@ class Material:
 class Sections:
     material: Material
     language: Language
-    count: Counter
+    count: CountTokens
 
     def offers(self, sections: frozenset[str]) -> list[Offer]:
         """In the order that they are written."""

@@ -12,18 +12,18 @@ from recapper.notes.outcomes import why_failed
 from recapper.text.clip import words_within
 from recapper.text.language import Language, label
 from recapper.text.preview import preview
-from recapper.text.tokens import Counter
+from recapper.text.tokens import CountTokens
 
 
 @dataclass(frozen=True)
 class Shortener:
     language: Language
-    count: Counter
+    count: CountTokens
     calls: Mapping[tuple[int, str], Call]  # by the position and the id of the result that answers each
 
     def previewed(self, entry: Entry, cap: int, digests: Mapping[str, str] | None = None) -> Message:
         """With each of its pieces at most `cap` tokens, as far as that can be done."""
-        notice, drop_media = self._notice("previewed", entry), entry.reading.media > cap
+        notice, drop_media = self._notice("previewed", entry), entry.parsed.media > cap
 
         def cut(text: str, notice: str = notice) -> str:
             return min(text, preview(text, cap, notice, self.count), key=self.count) if self.count(text) > cap else text
@@ -37,14 +37,14 @@ class Shortener:
             oversized = self.count(old.text) > cap
             return marked(cut(old.text, self._gist(notice, entry, old, cap * 2 // 3)) if oversized else old.text)
 
-        text = cut if entry.reading.results else lambda text: marked(cut(text))
+        text = cut if entry.parsed.results else lambda text: marked(cut(text))
         edit = Edit(text, lambda call: cut(call.arguments), result, media=not drop_media)
         return _edited(entry, edit)
 
     def blanked(self, entry: Entry) -> Message:
         def result(old: Result) -> str:
             stub = f"[{self._gist(self._notice('blanked', entry), entry, old, self.count(old.text))}]"
-            return stub if entry.reading.media else min(old.text, stub, key=self.count)
+            return stub if entry.parsed.media else min(old.text, stub, key=self.count)
 
         return _edited(entry, Edit(result=result, media=False))
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from recapper.errors import SettingsError
 from recapper.memory.jobs import Job
 from recapper.store.database import failure
-from recapper.store.notes import digest
+from recapper.store.notes import hash_text
 from recapper.store.urls import is_url, libpq_options
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class Queue:
         from procrastinate.exceptions import ConnectorException
 
         # Jobs of one conversation run in turn, so that each finds done what the last one paid a model for.
-        lock = f"{QUEUE}.{digest(arguments['conversation'])}"
+        lock = f"{QUEUE}.{hash_text(arguments['conversation'])}"
         try:
             self._app().configure_task(task, queue=QUEUE, lock=lock, priority=priority).defer(**arguments)
         except ConnectorException as error:

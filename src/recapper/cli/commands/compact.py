@@ -66,9 +66,9 @@ def compact(
 
 
 def _lines(message: Message) -> Iterator[str]:
-    reading = read(message)
-    role = "user" if reading.role == "tool" else reading.role
-    yield from (labelled("en", "tool", result.text) for result in reading.results)
-    if reading.text or not (reading.calls or reading.results):
-        yield labelled("en", role, reading.text + f" {label('en', 'media')}" * bool(reading.media))
-    yield from (labelled("en", f"{role} calls", f"{call.name} {call.arguments}") for call in reading.calls)
+    parsed = read(message)
+    role = "user" if parsed.role == "tool" else parsed.role
+    yield from (labelled("en", "tool", result.text) for result in parsed.results)
+    if parsed.text or not (parsed.calls or parsed.results):
+        yield labelled("en", role, parsed.text + f" {label('en', 'media')}" * bool(parsed.media))
+    yield from (labelled("en", f"{role} calls", f"{call.name} {call.arguments}") for call in parsed.calls)

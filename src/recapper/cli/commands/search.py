@@ -9,7 +9,7 @@ from recapper.cli import options
 from recapper.cli.chats import stored
 from recapper.cli.terminal import say, say_json
 from recapper.notes.facts.fact import Fact
-from recapper.recall.hits import SHELVES, Hit, Kind
+from recapper.recall.hits import RECORD_TYPES, Hit, Kind
 from recapper.text.clip import abridge
 from recapper.text.language import hanging
 
@@ -24,7 +24,7 @@ def search(
     name: options.Name = None,
     user: options.User = None,
     limit: Annotated[int, Option(min=1, help="The most hits to print.")] = 10,
-    kind: Annotated[str | None, Option(help=f"One of {', '.join(SHELVES)}.")] = None,
+    kind: Annotated[str | None, Option(help=f"One of {', '.join(RECORD_TYPES)}.")] = None,
     since: Annotated[str | None, Option(help="The earliest time, in ISO 8601.")] = None,
     until: Annotated[str | None, Option(help="The latest time, in ISO 8601.")] = None,
     config: options.Config = None,

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any, ClassVar, Literal, TypeAlias
 
 from recapper.store.notes import Note, Notes
-from recapper.store.shelves import Shelf
+from recapper.store.record_types import RecordType
 from recapper.text.clip import abridge
 from recapper.text.language import Language, label
 
@@ -17,7 +17,7 @@ _MOST_MERGED = 10
 
 @dataclass(frozen=True, kw_only=True)
 class Episode(Note):
-    SHELF: ClassVar[Shelf] = "episode"
+    RECORD_TYPE: ClassVar[RecordType] = "episode"
 
     category: str
     goal: str = ""  # the request that it served, in the user's words

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 from recapper.errors import ModelError
 from recapper.flow import Flow
+from recapper.notes.context import NoteContext, repaired
 from recapper.notes.episodes.episode import Episode, Outcome
 from recapper.notes.episodes.spans import Span
 from recapper.notes.summaries.check import checked
 from recapper.notes.summaries.model import MapReduce
 from recapper.notes.transcript import passages
-from recapper.notes.writer import Writer, repaired
 from recapper.text.clip import abridge
 from recapper.text.credentials import redact
 from recapper.text.language import label, labelled
@@ -30,7 +30,7 @@ class _Reply:
     importance: float = 0.5
 
 
-def write_episode(writer: Writer, span: Span, quoted: Episode) -> Flow[Episode]:
+def write_episode(writer: NoteContext, span: Span, quoted: Episode) -> Flow[Episode]:
     """The goal, times, links and failed approaches stay as quoted, so a model cannot lose them."""
     lines = [labelled(writer.language, label(writer.language, "goal"), quoted.goal)] * bool(quoted.goal)
     lines += passages(span.entries, writer.language)

@@ -22,7 +22,7 @@ _MOST_CALLS = 6
 
 def goal_of(span: Span, before: Episode | None) -> str:
     """A span serves the goal of the one before if it opens mid-task, or with a reply about unfinished work."""
-    request = next((entry.reading.text.strip() for entry in span.entries if is_request(entry)), "")
+    request = next((entry.parsed.text.strip() for entry in span.entries if is_request(entry)), "")
     if before and before.goal and before.action and before.result != "success":
         request = "" if cue("work", "follow_up").match(request) else request
     return _brief(request) or (before.goal if before else "")
@@ -30,8 +30,8 @@ def goal_of(span: Span, before: Episode | None) -> str:
 
 def quote_episode(span: Span, goal: str, attempts: Sequence[Attempt], language: Language) -> Episode:
     first, last = span.entries[0], span.entries[-1]
-    said = [entry.reading.text for entry in span.entries if entry.reading.role == "assistant" and entry.reading.text]
-    calls = [call for entry in span.entries for call in entry.reading.calls]
+    said = [entry.parsed.text for entry in span.entries if entry.parsed.role == "assistant" and entry.parsed.text]
+    calls = [call for entry in span.entries for call in entry.parsed.calls]
     tried = ledger(attempts)
     changed = files_in(quote_files(steps(span.entries))).changed
     result = _result(span, tried)
@@ -44,7 +44,7 @@ def quote_episode(span: Span, goal: str, attempts: Sequence[Attempt], language: 
         time=last.time,
         category="debugging" if tried else "change" if changed else "research" if calls else "conversation",
         goal=goal,
-        summary=_brief(said[-1]) if said else describe(calls[-1]) if calls else _brief(last.reading.full_text),
+        summary=_brief(said[-1]) if said else describe(calls[-1]) if calls else _brief(last.parsed.full_text),
         reasoning=_brief(" ".join(next(filterfalse(says_nothing, sentences(text)), "") for text in said[:-1][-3:])),
         action="; ".join(list(dict.fromkeys(describe(call, 40) for call in calls))[-_MOST_CALLS:]),
         result=result,
@@ -57,12 +57,12 @@ def quote_episode(span: Span, goal: str, attempts: Sequence[Attempt], language: 
 
 def _result(span: Span, tried: Sequence[Attempt]) -> Outcome:
     """A failure is a task that ended on a failed call. Until it ends, a task is open."""
-    if not (span.finished or (not span.has_work and span.entries[-1].reading.role == "assistant")):
+    if not (span.finished or (not span.has_work and span.entries[-1].parsed.role == "assistant")):
         return "open"
-    last_result = max((entry.position for entry in span.entries if entry.reading.results), default=0)
+    last_result = max((entry.position for entry in span.entries if entry.parsed.results), default=0)
     if any(attempt.position == last_result and not attempt.passed for attempt in tried):
         return "failure"
-    return "open" if cue("work", "unfinished").search(_ending(span.entries[-1].reading.text)) else "success"
+    return "open" if cue("work", "unfinished").search(_ending(span.entries[-1].parsed.text)) else "success"
 
 
 def _brief(text: str) -> str:

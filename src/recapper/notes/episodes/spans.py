@@ -7,7 +7,7 @@ from recapper.formats import events
 from recapper.messages import Entry
 from recapper.settings import Settings
 from recapper.text.salience import says_nothing
-from recapper.text.tokens import Counter
+from recapper.text.tokens import CountTokens
 
 
 @dataclass
@@ -20,37 +20,37 @@ class Span:
     has_work: bool = False  # it is more than talk
 
     def add(self, entry: Entry, tokens: int) -> None:
-        reading = entry.reading
+        parsed = entry.parsed
         self.entries.append(entry)
-        self.events += bool(reading.text) + len(reading.calls) + len(reading.results)
+        self.events += bool(parsed.text) + len(parsed.calls) + len(parsed.results)
         self.tokens += tokens
-        self.waiting = 0 if reading.opens_turn else max(self.waiting + len(reading.calls) - len(reading.results), 0)
+        self.waiting = 0 if parsed.opens_turn else max(self.waiting + len(parsed.calls) - len(parsed.results), 0)
         self.has_work = self.has_work or is_work(entry)
 
     @property
     def finished(self) -> bool:
         """It ends with the agent's answer after some work, or with the program's word that the task is over."""
-        last = next((entry for entry in reversed(self.entries) if not entry.reading.blank or _ends_task(entry)), None)
+        last = next((entry for entry in reversed(self.entries) if not entry.parsed.blank or _ends_task(entry)), None)
         if last is None or _ends_task(last):
             return last is not None
-        reading = last.reading
-        speaks = last.is_message or reading.name is None
-        return self.has_work and reading.role == "assistant" and speaks and not reading.calls and not self.waiting
+        parsed = last.parsed
+        speaks = last.is_message or parsed.name is None
+        return self.has_work and parsed.role == "assistant" and speaks and not parsed.calls and not self.waiting
 
 
 def is_work(entry: Entry) -> bool:
-    return bool(entry.reading.calls or entry.reading.results or not entry.is_message)
+    return bool(entry.parsed.calls or entry.parsed.results or not entry.is_message)
 
 
 def is_request(entry: Entry) -> bool:
-    return entry.reading.opens_turn and not says_nothing(entry.reading.text)
+    return entry.parsed.opens_turn and not says_nothing(entry.parsed.text)
 
 
-def spans(entries: Sequence[Entry], settings: Settings, count: Counter) -> Iterator[Span]:
+def spans(entries: Sequence[Entry], settings: Settings, count: CountTokens) -> Iterator[Span]:
     """All but the last are closed. A call is never parted from its result."""
     span = Span()
     for entry, following in zip(entries, [*entries[1:], None], strict=False):
-        span.add(entry, count(entry.reading.full_text) if settings.episode_tokens else 0)
+        span.add(entry, count(entry.parsed.full_text) if settings.episode_tokens else 0)
         full = span.events >= (settings.episode_events or float("inf"))
         full = full or span.tokens >= (settings.episode_tokens or float("inf"))
         # A recorder reports a model's words before its calls, so only a user's message or TASK_END shows an end.
@@ -68,7 +68,7 @@ def _ends_task(entry: Entry) -> bool:
 
 
 def _is_break(entry: Entry, following: Entry, settings: Settings) -> bool:
-    if not (settings.episode_boundary and entry.time and following.time) or following.reading.results:
+    if not (settings.episode_boundary and entry.time and following.time) or following.parsed.results:
         return False
     if settings.idle_gap:
         return following.time - entry.time >= settings.idle_gap

@@ -5,20 +5,20 @@ from dataclasses import replace
 
 from recapper.flow import Flow, together
 from recapper.notes.attempts import Attempt, by_position
-from recapper.notes.coverage import advance, covered, supersede
+from recapper.notes.context import NoteContext
 from recapper.notes.episodes.episode import Episode
 from recapper.notes.episodes.model import write_episode
 from recapper.notes.episodes.quoting import goal_of, quote_episode
 from recapper.notes.episodes.spans import Span, spans
+from recapper.notes.progress import advance, covered, supersede
 from recapper.notes.stream import distinct
-from recapper.notes.writer import Writer
-from recapper.store.desk import Desk, Transaction
+from recapper.store.conversation import ConversationStore, Transaction
 
 EPISODES_PASS = "episodes"
 _BATCH = 16  # episodes between commits
 
 
-def unwritten(writer: Writer, tx: Transaction, through: int) -> list[tuple[Span, Episode]]:
+def unwritten(writer: NoteContext, tx: Transaction, through: int) -> list[tuple[Span, Episode]]:
     """What has no stored episode yet, quoted. The last span may still be growing."""
     done = covered(tx.notes, EPISODES_PASS)
     entries = distinct(tx.log.between(done + 1, through))
@@ -34,21 +34,21 @@ def unwritten(writer: Writer, tx: Transaction, through: int) -> list[tuple[Span,
     return found
 
 
-def rewrite_episodes(writer: Writer, desk: Desk) -> Flow[int]:
+def rewrite_episodes(writer: NoteContext, store: ConversationStore) -> Flow[int]:
     """Have the model write those about work that had to be quoted. Returns how many it did."""
 
     def rewrite(old: Episode) -> Flow[bool]:
-        entries = yield from desk.transact(lambda tx: tx.log.between(old.start, old.position))
+        entries = yield from store.transact(lambda tx: tx.log.between(old.start, old.position))
         new = (yield from write_episode(writer, Span(distinct(entries)), old)) if entries else old
         if new.writer == "model":
-            yield from desk.transact(lambda tx: supersede(tx.notes, old, new))
+            yield from store.transact(lambda tx: supersede(tx.notes, old, new))
         return new.writer == "model"
 
-    stored = yield from desk.transact(lambda tx: tx.notes.read(Episode))
+    stored = yield from store.transact(lambda tx: tx.notes.read(Episode))
     return sum((yield from together(rewrite(old) for old in stored if old.writer == "quoting" and old.action)))
 
 
-def write_episodes(writer: Writer, desk: Desk, through: int) -> Flow[None]:
+def write_episodes(writer: NoteContext, store: ConversationStore, through: int) -> Flow[None]:
     def written(span: Span, quoted: Episode) -> Flow[Episode]:
         worth_a_call = writer.model and (span.has_work or writer.settings.preset == "agent")
         return (yield from write_episode(writer, span, quoted)) if worth_a_call else quoted
@@ -56,10 +56,10 @@ def write_episodes(writer: Writer, desk: Desk, through: int) -> Flow[None]:
     def commit(episodes: list[Episode]) -> Callable[[Transaction], bool]:
         return lambda tx: advance(tx.notes, EPISODES_PASS, episodes[0].start, episodes[-1].position, episodes)
 
-    due = [pair for pair in (yield from desk.transact(lambda tx: unwritten(writer, tx, through))) if pair[0].closed]
+    due = [pair for pair in (yield from store.transact(lambda tx: unwritten(writer, tx, through))) if pair[0].closed]
     size = _BATCH if writer.model else max(len(due), 1)
     for start in range(0, len(due), size):
         batch = due[start : start + size]
         episodes = (yield from together(written(*pair) for pair in batch)) if writer.model else [e for _, e in batch]
-        if not (yield from desk.transact(commit(episodes))):
+        if not (yield from store.transact(commit(episodes))):
             return

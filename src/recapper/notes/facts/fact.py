@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
 from recapper.errors import InputError
-from recapper.store.notes import Note, digest
-from recapper.store.shelves import Shelf
+from recapper.store.notes import Note, hash_text
+from recapper.store.record_types import RecordType
 
 Kind: TypeAlias = Literal["fact", "instruction", "statement", "identifier"]
 Schema = TypeVar("Schema")
@@ -15,7 +15,7 @@ PERSONAL, CORRECTION, SYSTEM = 1, 2, 3  # weights; the last is of an instruction
 
 @dataclass(frozen=True, kw_only=True)
 class Fact(Note):
-    SHELF: ClassVar[Shelf] = "fact"
+    RECORD_TYPE: ClassVar[RecordType] = "fact"
 
     kind: Kind = "fact"
     key: str = ""  # a quotation is known by its words
@@ -30,11 +30,11 @@ class Fact(Note):
 
     @property
     def implied(self) -> dict[str, Any]:
-        words = {"quote": self.value, "key": f"{self.kind}.{digest(self.value, 4)}"}
+        words = {"quote": self.value, "key": f"{self.kind}.{hash_text(self.value, 4)}"}
         return super().implied | words
 
     @property
-    def shelf(self) -> Shelf:
+    def record_type(self) -> RecordType:
         return "fact" if self.fallback else self.kind
 
     @property

@@ -10,7 +10,7 @@ from recapper.messages import Entry, Result, parse_or_keep
 from recapper.notes.calls import describe, leaves
 from recapper.notes.stream import Step
 from recapper.store.notes import Note
-from recapper.store.shelves import Shelf
+from recapper.store.record_types import RecordType
 from recapper.text.credentials import names_credential, redact
 from recapper.text.language import HAN, cue
 from recapper.text.markup import SOURCE
@@ -37,7 +37,7 @@ _MOST = 60  # of one message
 
 @dataclass(frozen=True, kw_only=True)
 class Identifiers(Note):
-    SHELF: ClassVar[Shelf] = "identifier"
+    RECORD_TYPE: ClassVar[RecordType] = "identifier"
 
     subject: str  # "user", "assistant", or the call that returned them
     found: Found
@@ -49,8 +49,8 @@ class Identifiers(Note):
 
 def quote_identifiers(entries: Iterable[Entry], steps: Iterable[Step]) -> Iterator[Identifiers]:
     for entry in entries:
-        subject = "user" if entry.reading.user_text else "assistant"
-        pairs = _in_text(entry.reading.text if entry.reading.role != "system" else "")
+        subject = "user" if entry.parsed.user_text else "assistant"
+        pairs = _in_text(entry.parsed.text if entry.parsed.role != "system" else "")
         # "Their number is ..." identifies nothing when quoted alone. Recall brings it back with its question.
         if found := _grouped(p for p in pairs if subject == "user" or not cue("facts", "ownerless").search(p[0])):
             yield Identifiers(position=entry.position, time=entry.time, subject=subject, found=found)

@@ -7,12 +7,12 @@ from typing import Any
 from recapper.errors import BadReplyError, InputError
 from recapper.flow import Flow
 from recapper.messages import Entry
+from recapper.notes.context import NoteContext, repaired
 from recapper.notes.evidence import Evidence, whole_sentence
 from recapper.notes.facts.fact import SYSTEM, Fact, Facts, clean_key
 from recapper.notes.facts.ledger import FACTS_PASS, facts_in_force
-from recapper.notes.reading import read_on
-from recapper.notes.writer import Writer, repaired
-from recapper.store.desk import Desk
+from recapper.notes.model_pass import read_on
+from recapper.store.conversation import ConversationStore
 from recapper.store.notes import Note
 from recapper.text.clip import end_of
 from recapper.text.credentials import has_credential
@@ -35,27 +35,27 @@ class _Reply:
     revoked: list[_Change] = field(default_factory=list)
 
 
-def write_facts(writer: Writer, desk: Desk, through: int) -> Flow[None]:
+def write_facts(writer: NoteContext, store: ConversationStore, through: int) -> Flow[None]:
     def read(text: str, entries: Sequence[Entry], unwritten: Sequence[Note]) -> Flow[Sequence[Note]]:
         first, last = entries[0].position, entries[-1].position
-        held = yield from desk.transact(lambda tx: facts_in_force(tx.notes, last, bounded=True))
+        held = yield from store.transact(lambda tx: facts_in_force(tx.notes, last, bounded=True))
         known = Facts(f for f in (*held, *unwritten) if isinstance(f, Fact) and f.kind in ("fact", "instruction"))
         values = {"known": _listed(writer, known), "keys": _schema_keys(writer)}
         try:
             reply, _ = yield from repaired(lambda why: writer.ask_json("facts", text, _Reply, repair=why, **values))
         except BadReplyError as error:
             writer.meter.fail(error)
-            quoted = yield from desk.transact(
+            quoted = yield from store.transact(
                 lambda tx: tx.notes.read(Fact, "statement", after=first - 1, through=last)
             )
             return [replace(statement, fallback=True) for statement in quoted]
         evidence = Evidence(entries)
         return [*_facts(writer, reply, evidence, known), *_instructions(reply, evidence, known)]
 
-    return read_on(writer, desk, FACTS_PASS, through, read, beside=writer.reply_room)
+    return read_on(writer, store, FACTS_PASS, through, read, beside=writer.reply_room)
 
 
-def _facts(writer: Writer, reply: _Reply, evidence: Evidence, known: Facts) -> Iterator[Fact]:
+def _facts(writer: NoteContext, reply: _Reply, evidence: Evidence, known: Facts) -> Iterator[Fact]:
     for change in reply.facts:
         value = squeeze(str(change.value if change.value is not None else ""))
         try:
@@ -90,7 +90,7 @@ def _instructions(reply: _Reply, evidence: Evidence, known: Facts) -> Iterator[F
             yield from (replace(quoted(entry, change.quote), key=gone.key, value="") for gone in (old, *echoes))
 
 
-def _listed(writer: Writer, known: Facts) -> str:
+def _listed(writer: NoteContext, known: Facts) -> str:
     lines = "\n".join(
         f"{fact.key} = {squeeze(fact.value)}" for fact in {f.key: f for f in known}.values() if fact.value
     )
@@ -100,7 +100,7 @@ def _listed(writer: Writer, known: Facts) -> str:
     )
 
 
-def _schema_keys(writer: Writer) -> str:
+def _schema_keys(writer: NoteContext) -> str:
     def keys(schema: Any, prefix: str, depth: int) -> Iterator[str]:
         for name, about in schema.model_fields.items():
             kinds = (about.annotation, *getattr(about.annotation, "__args__", ()))

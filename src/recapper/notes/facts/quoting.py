@@ -27,9 +27,9 @@ def quote_facts(notes: Notes, entries: Iterable[Entry]) -> list[Fact]:
     instructions: list[Fact] = []
     told: list[Fact] = []
     for entry in entries:
-        if entry.reading.role == "system" and entry.reading.text.strip():
-            instructions.append(_instruction(entry, redact(entry.reading.text), weight=SYSTEM))
-        said = list(_own_sentences(entry.reading.user_text))
+        if entry.parsed.role == "system" and entry.parsed.text.strip():
+            instructions.append(_instruction(entry, redact(entry.parsed.text), weight=SYSTEM))
+        said = list(_own_sentences(entry.parsed.user_text))
         revoking = [sentence for sentence in said if cue("facts", "revocation").search(sentence)]
         ordering = [sentence for sentence in said if is_instruction(sentence) and sentence not in revoking]
         for sentence in revoking:

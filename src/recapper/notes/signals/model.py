@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from recapper.errors import BadReplyError
 from recapper.flow import Flow
 from recapper.messages import Entry
+from recapper.notes.context import NoteContext, repaired
 from recapper.notes.evidence import Evidence
-from recapper.notes.reading import read_on
+from recapper.notes.model_pass import read_on
 from recapper.notes.signals.signal import MOODS, SETTLED, SIGNALS_PASS, URGENT, Signal
-from recapper.notes.writer import Writer, repaired
-from recapper.store.desk import Desk
+from recapper.store.conversation import ConversationStore
 from recapper.store.notes import Note
 from recapper.text.clip import abridge
 
@@ -27,7 +27,7 @@ class _Reply:
     signals: list[_Heard]
 
 
-def write_signals(writer: Writer, desk: Desk, through: int) -> Flow[None]:
+def write_signals(writer: NoteContext, store: ConversationStore, through: int) -> Flow[None]:
     def read(text: str, entries: Sequence[Entry], _: Sequence[Note]) -> Flow[Sequence[Note]]:
         try:
             reply, _why = yield from repaired(lambda why: writer.ask_json("signals", text, _Reply, repair=why))
@@ -49,4 +49,4 @@ def write_signals(writer: Writer, desk: Desk, through: int) -> Flow[None]:
             and (entry := evidence.said_by_user(heard.quote))
         ]
 
-    return read_on(writer, desk, SIGNALS_PASS, through, read, beside=0)
+    return read_on(writer, store, SIGNALS_PASS, through, read, beside=0)

@@ -12,11 +12,11 @@ from recapper.text.credentials import redact
 
 def quote_signals(notes: Notes, entries: Iterable[Entry]) -> Iterator[Signal]:
     """A calm message is noted only where it ends a spell of trouble."""
-    spoken = [entry for entry in entries if entry.reading.user_text]
+    spoken = [entry for entry in entries if entry.parsed.user_text]
     last = notes.last(Signal) if spoken else None
     troubled = bool(last and last.severity)
     for entry in spoken:
-        text = entry.reading.user_text
+        text = entry.parsed.user_text
         mood, found = read_mood(text), urgent_cues(text)
         settled = not found and is_settled(text)
         mood = Cue("calm", 0.0, mood.quote) if settled else mood

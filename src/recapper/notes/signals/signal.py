@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
-from recapper.notes.coverage import covered
-from recapper.notes.orders import Order
+from recapper.notes.commands import Command
+from recapper.notes.progress import covered
 from recapper.notes.signals.mood import settles
 from recapper.store.notes import ALL, Note, Notes
-from recapper.store.shelves import Shelf
+from recapper.store.record_types import RecordType
 
 MOODS = ("calm", "irritated", "angry", "despairing")
 URGENT = ("last_chance", "lost_trust", "complaint", "escalation", "legal_threat", "deadline")
@@ -18,7 +18,7 @@ SETTLED = "settled"  # the customer says that the matter is over
 
 @dataclass(frozen=True, kw_only=True)
 class Signal(Note):
-    SHELF: ClassVar[Shelf] = "mood"
+    RECORD_TYPE: ClassVar[RecordType] = "mood"
 
     kind: str
     severity: float = 0.0  # from 0 (calm) to 1
@@ -36,7 +36,7 @@ class Signal(Note):
         return self.kind not in ("calm", SETTLED)
 
     @property
-    def shelf(self) -> Shelf:
+    def record_type(self) -> RecordType:
         return "mood" if self.kind in MOODS else "urgent"
 
 
@@ -46,7 +46,7 @@ def timeline(notes: Notes, through: int = ALL, newest: int | None = None) -> lis
     heard = covered(notes, SIGNALS_PASS)  # where a model has read, mere courtesy is no sign of calm
     moods = [mood for mood in moods if mood.severity or mood.writer == "model" or mood.position > heard]
     urgent = notes.read(Signal, "urgent", through=through, newest=newest)
-    found = [*_turning({mood.position: mood for mood in moods}.values()), *_resolving(urgent, notes.read(Order))]
+    found = [*_turning({mood.position: mood for mood in moods}.values()), *_resolving(urgent, notes.read(Command))]
     return sorted(found, key=lambda signal: signal.position)
 
 
@@ -59,18 +59,18 @@ def _turning(moods: Iterable[Signal]) -> Iterable[Signal]:
         yield mood
 
 
-def _resolving(signals: list[Signal], orders: list[Order]) -> Iterable[Signal]:
+def _resolving(signals: list[Signal], commands: list[Command]) -> Iterable[Signal]:
     settlements = [signal for signal in signals if signal.kind == SETTLED]
     for signal in {(signal.position, signal.kind): signal for signal in signals if signal.urgent}.values():
         later = (word for word in settlements if word.position > signal.position)
         settled = any(word.writer == "model" or settles(word.quote, signal.quote) for word in later)
-        yield replace(signal, resolved=settled or any(_closes(order, signal) for order in orders))
+        yield replace(signal, resolved=settled or any(_closes(command, signal) for command in commands))
 
 
-def _closes(order: Order, signal: Signal) -> bool:
+def _closes(command: Command, signal: Signal) -> bool:
     """An edit may put a new signal at a place that an order has already covered."""
     said_since = (
-        signal.id > order.id and signal.time and order.time and signal.time.timestamp() > order.time.timestamp()
+        signal.id > command.id and signal.time and command.time and signal.time.timestamp() > command.time.timestamp()
     )
-    covers = order.action == "resolve" and order.key in ("", signal.kind) and signal.position <= order.after
+    covers = command.action == "resolve" and command.key in ("", signal.kind) and signal.position <= command.after
     return covers and not said_since

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from recapper.errors import BadReplyError, ModelError
 from recapper.flow import Flow, together, wait
+from recapper.notes.context import NoteContext, in_halves
 from recapper.notes.summaries.grounding import Problem, unsupported
-from recapper.notes.writer import Writer, in_halves
 from recapper.text.chunks import Chunk
 from recapper.text.language import LANGUAGES, cue, label, labelled, language_of
 from recapper.text.markup import MEMORY, SOURCE, enclose
@@ -40,7 +40,7 @@ class _Reply:
     claims: list[_Claim]
 
 
-def verify(writer: Writer, summary: str, source: str, context: str = "") -> Flow[Verdict]:
+def verify(writer: NoteContext, summary: str, source: str, context: str = "") -> Flow[Verdict]:
     """First by rule, then claim by claim if there is a model. The summary may borrow words from `context`."""
     if not summary.strip():
         return Verdict((Problem("blank", ""),))
@@ -57,7 +57,14 @@ def verify(writer: Writer, summary: str, source: str, context: str = "") -> Flow
 
 
 def checked(
-    writer: Writer, summary: str, source: str, tokens: int, template: str, *, request: str = "", merging: bool = False
+    writer: NoteContext,
+    summary: str,
+    source: str,
+    tokens: int,
+    template: str,
+    *,
+    request: str = "",
+    merging: bool = False,
 ) -> Flow[str]:
     """The summary with its uncertain claims marked, or a `BadReplyError` that says what to mend.
 
@@ -82,7 +89,7 @@ def checked(
     return summary
 
 
-def _by_claim(writer: Writer, summary: str, source: str) -> Flow[Verdict]:
+def _by_claim(writer: NoteContext, summary: str, source: str) -> Flow[Verdict]:
     def judge(part: Chunk) -> Flow[_Reply]:
         return writer.ask_json("verify", part.text, _Reply, summary=enclose(MEMORY, summary))
 

@@ -10,16 +10,18 @@ from recapper.flow import Flow
 from recapper.messages import Entry
 from recapper.models.calling import call
 from recapper.models.failures import explain
+from recapper.notes.context import NoteContext
 from recapper.notes.summaries.check import checked
 from recapper.notes.summaries.model import Written
 from recapper.notes.transcript import passages
-from recapper.notes.writer import Writer
 from recapper.text.credentials import redact
 
 _TIMEOUT = 60  # seconds
 
 
-def by_function(writer: Writer, earlier: Sequence[str], entries: Sequence[Entry], tokens: int) -> Flow[Written | None]:
+def by_function(
+    writer: NoteContext, earlier: Sequence[str], entries: Sequence[Entry], tokens: int
+) -> Flow[Written | None]:
     """Earlier summaries come first, as user messages. None with no function, or no text that passes the check."""
     if (function := writer.settings.summarizer) is None:
         return None

@@ -8,13 +8,13 @@ from typing import ClassVar, Literal, NamedTuple, TypeAlias, get_args
 
 from recapper.errors import BadReplyError, ModelError, ModelOverflowError
 from recapper.flow import Flow, together, wait
+from recapper.notes.context import NoteContext, in_halves, repaired
 from recapper.notes.summaries.check import checked
 from recapper.notes.summaries.prompts import Prompts, summary_prompts
 from recapper.notes.summaries.quoting import quote_summary, said_in_text
-from recapper.notes.writer import Writer, in_halves, repaired
-from recapper.store.desk import Desk
-from recapper.store.notes import Note, digest
-from recapper.store.shelves import Shelf
+from recapper.store.conversation import ConversationStore
+from recapper.store.notes import Note, hash_text
+from recapper.store.record_types import RecordType
 from recapper.text.chunks import Chunk
 from recapper.text.credentials import redact
 from recapper.text.markup import SOURCE, enclose
@@ -46,7 +46,7 @@ _Step: TypeAlias = Callable[[str, int], Flow[Written]]
 class Draft(Note):
     """A finished chunk, kept until the summary that it is part of is stored."""
 
-    SHELF: ClassVar[Shelf] = "draft"
+    RECORD_TYPE: ClassVar[RecordType] = "draft"
 
     position: int = 0
     key: str
@@ -59,16 +59,16 @@ class Draft(Note):
 
 
 class MapReduce:
-    """Writes one summary. Finished chunks are kept at `desk`, and `on_progress` hears of each, one at a time."""
+    """Writes one summary. Finished chunks are kept at `store`, and `on_progress` hears of each, one at a time."""
 
     def __init__(
         self,
-        writer: Writer,
-        desk: Desk | None = None,
+        writer: NoteContext,
+        store: ConversationStore | None = None,
         prompts: Prompts | None = None,
         on_progress: Callable[[int, int], object] = lambda done, planned: None,
     ) -> None:
-        self._writer, self._desk, self._on_progress = writer, desk, on_progress
+        self._writer, self._desk, self._on_progress = writer, store, on_progress
         self._prompts = prompts or summary_prompts(writer)
         self._done = 0
         self._lock = threading.Lock()
@@ -118,7 +118,7 @@ class MapReduce:
     def _drafted(self, source: str, tokens: int, write: _Step) -> Flow[Written]:
         if self._desk is None:
             return (yield from write(source, tokens))
-        key = digest(repr((self._writer.model, self._prompts, tokens, source)))
+        key = hash_text(repr((self._writer.model, self._prompts, tokens, source)))
         if draft := (yield from self._desk.transact(lambda tx: tx.notes.find(Draft, key))):
             return Written(draft.text, "model", draft.outcome)
         part = yield from write(source, tokens)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from recapper.notes.writer import Writer
+from recapper.notes.context import NoteContext
 from recapper.text.language import fill
 
 
@@ -13,7 +13,7 @@ class Prompts(NamedTuple):
     request: str = ""  # what a digest is to bear on
 
 
-def summary_prompts(writer: Writer, *, prose: bool = False) -> Prompts:
+def summary_prompts(writer: NoteContext, *, prose: bool = False) -> Prompts:
     """`prose` says that the source may be no conversation."""
     settings = writer.settings
     shape = settings.preset if settings.preset in ("agent", "support") else "document" if prose else "general"
@@ -30,6 +30,6 @@ def summary_prompts(writer: Writer, *, prose: bool = False) -> Prompts:
     return Prompts((template("document" if shape == "document" else "summary"),), reduce)
 
 
-def digest_prompts(writer: Writer, request: str) -> Prompts:
+def digest_prompts(writer: NoteContext, request: str) -> Prompts:
     template = fill(writer.template("digest"), rules=writer.template("rules"))
     return Prompts((template,), template, request=request)

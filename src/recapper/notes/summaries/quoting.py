@@ -14,7 +14,7 @@ from recapper.text.credentials import redact
 from recapper.text.language import LANGUAGES, Language, cue, label, labelled
 from recapper.text.salience import Piece, by_theme, says_nothing
 from recapper.text.sentences import clauses, sentences, squeeze
-from recapper.text.tokens import Counter
+from recapper.text.tokens import CountTokens
 
 _LONGEST = 300  # characters of one sentence
 _MISSES = 20  # sentences that do not fit, before the summary is taken to be full
@@ -33,10 +33,10 @@ class Said(NamedTuple):
 def said_in(entries: Iterable[Entry], language: Language) -> Iterator[Said]:
     colon = label(language, "separator")
     for entry in entries:
-        reading = entry.reading
-        worth = _WORTH["user"] if reading.user_text else 1
-        yield Said(speaker(reading, language) + colon, _CODE.sub(" ", reading.text), worth)
-        yield from (Said(label(language, "call") + colon, describe(call, 40), _WORTH["call"]) for call in reading.calls)
+        parsed = entry.parsed
+        worth = _WORTH["user"] if parsed.user_text else 1
+        yield Said(speaker(parsed, language) + colon, _CODE.sub(" ", parsed.text), worth)
+        yield from (Said(label(language, "call") + colon, describe(call, 40), _WORTH["call"]) for call in parsed.calls)
 
 
 def said_in_text(text: str) -> Iterator[Said]:
@@ -61,7 +61,7 @@ def with_opening(source: Iterable[Said]) -> Iterator[Said]:
     yield from rest
 
 
-def quote_summary(source: Iterable[Said], tokens: int, count: Counter) -> str:
+def quote_summary(source: Iterable[Said], tokens: int, count: CountTokens) -> str:
     found = [(n, said, text) for n, said in enumerate(source) for text in _sentences(said.text, tokens)]
     pieces = [Piece(text, count(text), said.worth * _worth(text)) for _, said, text in found]
     chosen: list[int] = []

@@ -7,23 +7,23 @@ from typing import ClassVar, Literal
 
 from recapper.flow import Flow, together
 from recapper.messages import Entry
-from recapper.notes.coverage import supersede
+from recapper.notes.context import NoteContext
+from recapper.notes.progress import supersede
 from recapper.notes.stream import distinct
 from recapper.notes.summaries.function import by_function
 from recapper.notes.summaries.model import MapReduce, Outcome, Written
 from recapper.notes.summaries.quoting import quote_summary, said_in, said_in_text
 from recapper.notes.transcript import passages
-from recapper.notes.writer import Writer
-from recapper.store.desk import Desk, Transaction
+from recapper.store.conversation import ConversationStore, Transaction
 from recapper.store.notes import Note, Notes
-from recapper.store.shelves import Shelf
+from recapper.store.record_types import RecordType
 
 TOP_LEVEL = 3  # each merge loses detail, so what is older than this lives on as facts alone
 
 
 @dataclass(frozen=True, kw_only=True)
 class Summary(Note):
-    SHELF: ClassVar[Shelf] = "summary"
+    RECORD_TYPE: ClassVar[RecordType] = "summary"
 
     text: str
     level: int = 0  # 0 for a leaf
@@ -54,23 +54,23 @@ def roots(notes: Notes, through: int, most: int) -> list[Summary]:
     return found[::-1]
 
 
-def write_summaries(writer: Writer, desk: Desk, through: int, growth: Growth) -> Flow[None]:
+def write_summaries(writer: NoteContext, store: ConversationStore, through: int, growth: Growth) -> Flow[None]:
     def load(tx: Transaction) -> tuple[list[Summary], list[Entry]]:
         standing = roots(tx.notes, through, growth.roots)
         return standing, tx.log.between(standing[-1].position + 1 if standing else 1, through)
 
-    standing, entries = yield from desk.transact(load)
+    standing, entries = yield from store.transact(load)
     if not entries:
         return
     if growth.turns:
         spans = [list(span) for _, span in groupby(entries, key=lambda e: max(e.turn - 1, 0) // (growth.turns or 1))]
-        new = yield from together(_leaf(writer, desk, span, growth.tokens) for span in spans[-growth.roots :])
+        new = yield from together(_leaf(writer, store, span, growth.tokens) for span in spans[-growth.roots :])
     elif growth.roots == 1:
-        new = [(yield from _leaf(writer, desk, entries, growth.tokens, *standing))]
+        new = [(yield from _leaf(writer, store, entries, growth.tokens, *standing))]
     else:
         due = _due_to_merge(standing) if len(standing) == growth.roots else []
         merging = [_parent(writer, due, growth.tokens)] if due else []
-        new = yield from together([*merging, _leaf(writer, desk, entries, growth.tokens)])
+        new = yield from together([*merging, _leaf(writer, store, entries, growth.tokens)])
 
     def commit(tx: Transaction) -> None:
         # Another worker may have been quicker. Only a model's summary is worth storing over its work.
@@ -79,21 +79,23 @@ def write_summaries(writer: Writer, desk: Desk, through: int, growth: Growth) ->
             tx.notes.write(new)
         tx.notes.clear(["draft"])
 
-    yield from desk.transact(commit)
+    yield from store.transact(commit)
 
 
-def rewrite_quoted(writer: Writer, desk: Desk, through: int, growth: Growth, outcomes: Sequence[Outcome]) -> Flow[int]:
+def rewrite_quoted(
+    writer: NoteContext, store: ConversationStore, through: int, growth: Growth, outcomes: Sequence[Outcome]
+) -> Flow[int]:
     """Have the model write, from the originals, the roots with these outcomes. Returns how many it did."""
 
     def rewrite(old: Summary) -> Flow[bool]:
-        entries = yield from desk.transact(lambda tx: tx.log.between(old.start, old.position))
+        entries = yield from store.transact(lambda tx: tx.log.between(old.start, old.position))
         if not entries:
             return False
-        new = replace((yield from _leaf(writer, desk, entries, growth.tokens)), level=old.level)
-        yield from desk.transact(lambda tx: supersede(tx.notes, old, new))
+        new = replace((yield from _leaf(writer, store, entries, growth.tokens)), level=old.level)
+        yield from store.transact(lambda tx: supersede(tx.notes, old, new))
         return new.writer == "model"
 
-    standing = yield from desk.transact(lambda tx: roots(tx.notes, through, growth.roots))
+    standing = yield from store.transact(lambda tx: roots(tx.notes, through, growth.roots))
     return sum((yield from together(rewrite(old) for old in standing if old.outcome in outcomes)))
 
 
@@ -103,13 +105,15 @@ def _due_to_merge(standing: list[Summary]) -> list[Summary]:
     return next((run for run in reversed(runs) if len(run) > 1), [])
 
 
-def _leaf(writer: Writer, desk: Desk, entries: list[Entry], tokens: int, *earlier: Summary) -> Flow[Summary]:
-    written = yield from _write(writer, desk, [summary.text for summary in earlier], distinct(entries), tokens)
+def _leaf(
+    writer: NoteContext, store: ConversationStore, entries: list[Entry], tokens: int, *earlier: Summary
+) -> Flow[Summary]:
+    written = yield from _write(writer, store, [summary.text for summary in earlier], distinct(entries), tokens)
     start, level = (earlier[0].start, 1) if earlier else (entries[0].position, 0)
     return Summary(start=start, position=entries[-1].position, time=entries[-1].time, level=level, **written._asdict())
 
 
-def _parent(writer: Writer, children: list[Summary], tokens: int) -> Flow[Summary]:
+def _parent(writer: NoteContext, children: list[Summary], tokens: int) -> Flow[Summary]:
     written = yield from _write(writer, None, [child.text for child in children if child.text], [], tokens)
     first, last = children[0], children[-1]
     return Summary(
@@ -117,12 +121,14 @@ def _parent(writer: Writer, children: list[Summary], tokens: int) -> Flow[Summar
     )
 
 
-def _write(writer: Writer, desk: Desk | None, earlier: list[str], entries: list[Entry], tokens: int) -> Flow[Written]:
+def _write(
+    writer: NoteContext, store: ConversationStore | None, earlier: list[str], entries: list[Entry], tokens: int
+) -> Flow[Written]:
     """Of earlier summaries and then of originals, by the first writer that there is."""
     if written := (yield from by_function(writer, earlier, entries, tokens)):
         return written
     if writer.model and entries:
-        return (yield from MapReduce(writer, desk).summarise([*earlier, *passages(entries, writer.language)], tokens))
+        return (yield from MapReduce(writer, store).summarise([*earlier, *passages(entries, writer.language)], tokens))
     if writer.model:
         return (yield from MapReduce(writer).reduce(earlier, tokens))
     said = [*said_in_text("\n".join(earlier)), *said_in(entries, writer.language)]

@@ -4,12 +4,12 @@ from dataclasses import replace
 from datetime import datetime
 
 from recapper.errors import InputError
+from recapper.notes.commands import Action, Command
 from recapper.notes.evidence import Evidence
 from recapper.notes.facts.fact import clean_key
 from recapper.notes.facts.ledger import fact_named
-from recapper.notes.orders import Action, Order
 from recapper.notes.signals.signal import URGENT
-from recapper.store.desk import Transaction
+from recapper.store.conversation import Transaction
 from recapper.text.credentials import has_credential, names_credential
 
 LONGEST_VALUE = 2000  # characters
@@ -43,18 +43,18 @@ def resolve_signals(tx: Transaction, kind: str | None) -> None:
 
 def remember_fact(tx: Transaction, key: str, value: str, quote: str) -> None:
     """It is checked as any fact by a model is. The call that asks for it is no evidence."""
-    recent = [entry for entry in tx.log.last(_RECENT) if not entry.reading.calls]
+    recent = [entry for entry in tx.log.last(_RECENT) if not entry.parsed.calls]
     source = Evidence(recent).source_of(key := clean_key(key), value, quote) if value.strip() else None
     if source is None:
         raise InputError("Not kept: the quote must be copied from a recent message, and hold the value and no secret.")
-    order = _order(tx, "remember", key, value.strip())
-    tx.notes.write([replace(order, start=source.position, position=order.after, quote=quote)])
+    command = _command(tx, "remember", key, value.strip())
+    tx.notes.write([replace(command, start=source.position, position=command.after, quote=quote)])
 
 
 def _give(tx: Transaction, action: Action, key: str, value: str = "") -> None:
-    tx.notes.write([_order(tx, action, key, value)])
+    tx.notes.write([_command(tx, action, key, value)])
     tx.header.touch()
 
 
-def _order(tx: Transaction, action: Action, key: str, value: str) -> Order:
-    return Order(action=action, key=key, value=value, time=datetime.now().astimezone(), after=tx.header.length)
+def _command(tx: Transaction, action: Action, key: str, value: str) -> Command:
+    return Command(action=action, key=key, value=value, time=datetime.now().astimezone(), after=tx.header.length)

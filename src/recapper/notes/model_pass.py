@@ -7,11 +7,11 @@ from typing import TypeAlias
 from recapper.errors import ModelError
 from recapper.flow import Flow
 from recapper.messages import Entry
-from recapper.notes.coverage import advance, covered
+from recapper.notes.context import NoteContext, in_halves
+from recapper.notes.progress import advance, covered
 from recapper.notes.stream import distinct
 from recapper.notes.transcript import passages
-from recapper.notes.writer import Writer, in_halves
-from recapper.store.desk import Desk, Transaction
+from recapper.store.conversation import ConversationStore, Transaction
 from recapper.store.notes import Note
 from recapper.text.chunks import Chunk
 
@@ -19,9 +19,11 @@ from recapper.text.chunks import Chunk
 Reader: TypeAlias = Callable[[str, Sequence[Entry], Sequence[Note]], Flow[Sequence[Note]]]
 
 
-def read_on(writer: Writer, desk: Desk, name: str, through: int, reader: Reader, beside: int) -> Flow[None]:
+def read_on(
+    writer: NoteContext, store: ConversationStore, name: str, through: int, reader: Reader, beside: int
+) -> Flow[None]:
     """If the model cannot be reached, the pass stops where it is, and goes on from there next time."""
-    entries = distinct((yield from desk.transact(lambda tx: tx.log.between(covered(tx.notes, name) + 1, through))))
+    entries = distinct((yield from store.transact(lambda tx: tx.log.between(covered(tx.notes, name) + 1, through))))
     if not entries:
         return
     start, written = entries[0].position, list[Note]()
@@ -42,7 +44,7 @@ def read_on(writer: Writer, desk: Desk, name: str, through: int, reader: Reader,
         if following and following.last == chunk.last:
             continue  # still inside one long message
         end = entries[chunk.last].position if following else entries[-1].position
-        if not (yield from desk.transact(partial(commit, end))):
+        if not (yield from store.transact(partial(commit, end))):
             return
         start = end + 1
         written.clear()

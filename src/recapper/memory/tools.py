@@ -4,16 +4,16 @@ from typing import Any
 
 from recapper.errors import InputError
 from recapper.flow import Flow
-from recapper.memory.finding import find
-from recapper.memory.kit import Kit
-from recapper.memory.ordering import remember_fact
+from recapper.memory.commands import remember_fact
+from recapper.memory.runtime import Runtime
+from recapper.memory.search import find
 from recapper.messages import parse_or_keep
 from recapper.models import Meter
 from recapper.recall.excerpts import Excerpts
 from recapper.recall.handles import resolve
 from recapper.recall.ranking import Query
 from recapper.recall.tools import READ, SEARCH, TOOLS
-from recapper.store.desk import Desk
+from recapper.store.conversation import ConversationStore
 from recapper.store.index import Filter
 from recapper.text.clip import start_of
 from recapper.text.language import label, language_of
@@ -22,11 +22,11 @@ from recapper.text.markup import SOURCE, enclose
 _HITS = 10
 
 
-def run_tool(kit: Kit, desk: Desk, meter: Meter, name: str, arguments: Any) -> Flow[str]:
+def run_tool(runtime: Runtime, store: ConversationStore, meter: Meter, name: str, arguments: Any) -> Flow[str]:
     if name not in TOOLS:
         raise InputError(f"{name!r:.60} is not one of recapper's tools: {', '.join(TOOLS)}.")
     given = parse_or_keep(arguments) if isinstance(arguments, str) else arguments
-    room = min(max(kit.settings.ceiling // 6, 100), 4000)
+    room = min(max(runtime.settings.ceiling // 6, 100), 4000)
     try:
         if not isinstance(given, dict) or any(
             not isinstance(given.get(k), str | int | float) for k in TOOLS[name].required
@@ -34,30 +34,30 @@ def run_tool(kit: Kit, desk: Desk, meter: Meter, name: str, arguments: Any) -> F
             raise InputError(f"The arguments must be an object with: {', '.join(TOOLS[name].required)}.")
         values = [str(given[key]) for key in TOOLS[name].required]
         if name == SEARCH:
-            return (yield from _search(kit, desk, meter, values[0], room))
+            return (yield from _search(runtime, store, meter, values[0], room))
         if name == READ:
-            return (yield from _read(kit, desk, values[0], given.get("page") or 1, room))
-        yield from desk.transact(lambda tx: remember_fact(tx, *values))
+            return (yield from _read(runtime, store, values[0], given.get("page") or 1, room))
+        yield from store.transact(lambda tx: remember_fact(tx, *values))
     except InputError as error:
         return f"Error: {error}"
     return "Kept."
 
 
-def _search(kit: Kit, desk: Desk, meter: Meter, text: str, room: int) -> Flow[str]:
+def _search(runtime: Runtime, store: ConversationStore, meter: Meter, text: str, room: int) -> Flow[str]:
     language = language_of(text)
-    excerpts = Excerpts(desk.name, Query(text), language, kit.ruler.text, handles_elsewhere=True)
+    excerpts = Excerpts(store.name, Query(text), language, runtime.counter.text, handles_elsewhere=True)
     hits = yield from find(
-        kit, desk, meter, text, Filter(), lambda hit: not hit.text.startswith(tuple(TOOLS)), 3 * _HITS
+        runtime, store, meter, text, Filter(), lambda hit: not hit.text.startswith(tuple(TOOLS)), 3 * _HITS
     )
     return enclose(SOURCE, excerpts.written(excerpts.fitting(hits, room)[:_HITS])) or label(language, "nothing_found")
 
 
-def _read(kit: Kit, desk: Desk, handle: str, page: Any, room: int) -> Flow[str]:
+def _read(runtime: Runtime, store: ConversationStore, handle: str, page: Any, room: int) -> Flow[str]:
     """Pages are of one length in characters, so that any of them can be found without counting those before."""
-    reading = (yield from desk.transact(lambda tx: resolve(tx, handle))).reading
-    language = language_of(reading.full_text)
-    text = reading.full_text
-    length = max(len(start_of(text, room, kit.ruler.text)), 1)
+    parsed = (yield from store.transact(lambda tx: resolve(tx, handle))).parsed
+    language = language_of(parsed.full_text)
+    text = parsed.full_text
+    length = max(len(start_of(text, room, runtime.counter.text)), 1)
     pages = max(-(-len(text) // length), 1)
     if not (str(page).isdecimal() and len(str(page)) < 10 and 1 <= (number := int(page)) <= pages):
         raise InputError(f"page must be from 1 to {pages}.")

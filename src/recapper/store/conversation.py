@@ -26,7 +26,7 @@ class Transaction:
 
 
 @dataclass(frozen=True)
-class Desk:
+class ConversationStore:
     database: Database
     name: str
     user: str | None

@@ -11,7 +11,7 @@ _NOTICEABLE = 1000  # tokens; in smaller requests, a provider's own overhead dro
 
 
 @dataclass(frozen=True)
-class Gauge:
+class UsageCalibration:
     counted: int = 0  # a request's size by our counter
     reported: int = 0  # and by the provider's
     limit: int = 0  # a count that is safely below one which the provider refused

@@ -5,22 +5,22 @@ from typing import Self
 
 from recapper.errors import SettingsError
 from recapper.models import Embedder, Meter, Model
-from recapper.notes.writer import Writer
+from recapper.notes.context import NoteContext
 from recapper.settings import Settings
 from recapper.text.language import Language
-from recapper.text.tokens import counter
-from recapper.view.ruler import Ruler
+from recapper.text.tokens import counting_function
+from recapper.view.counter import TokenCounter
 
 
 @dataclass(frozen=True)
-class Kit:
+class Runtime:
     settings: Settings
-    ruler: Ruler
+    counter: TokenCounter
     model: Model | None
     embedder: Embedder | None
 
     @classmethod
-    def of(cls, settings: Settings, like: "Kit | None" = None) -> Self:
+    def of(cls, settings: Settings, like: "Runtime | None" = None) -> Self:
         """Whatever is set as it was in `like` is shared with it, along with its counts and its cool-down."""
 
         def same(*names: str) -> bool:
@@ -28,7 +28,7 @@ class Kit:
 
         return cls(
             settings,
-            like.ruler if like and same("token_counter") else Ruler(counter(settings.token_counter)),
+            like.counter if like and same("token_counter") else TokenCounter(counting_function(settings.token_counter)),
             like.model if like and same("model", "base_url", "temperature", "timeout") else _model(settings),
             like.embedder if like and same("embedder") else _embedder(settings),
         )
@@ -38,10 +38,10 @@ class Kit:
         """Whether summaries are written, and not only quoted."""
         return bool(self.model or self.settings.summarizer)
 
-    def writer(self, language: Language, meter: Meter, *, quoting: bool = False) -> Writer:
+    def writer(self, language: Language, meter: Meter, *, quoting: bool = False) -> NoteContext:
         if quoting:
-            return Writer(replace(self.settings, summarizer=None), None, self.ruler.text, language, meter)
-        return Writer(self.settings, self.model, self.ruler.text, language, meter)
+            return NoteContext(replace(self.settings, summarizer=None), None, self.counter.text, language, meter)
+        return NoteContext(self.settings, self.model, self.counter.text, language, meter)
 
 
 def _model(settings: Settings) -> Model | None:

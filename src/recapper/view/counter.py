@@ -1,16 +1,16 @@
 """The size of messages, by the chosen counter."""
 
-from recapper.messages import Reading
-from recapper.text.tokens import Counter
+from recapper.messages import ParsedMessage
+from recapper.text.tokens import CountTokens
 
 MESSAGE, CALL = 4, 3  # tokens that a provider wraps around each
 _REMEMBERED = 100_000
 
 
-class Ruler:
+class TokenCounter:
     """Remembers counts by hash, so that it holds nobody's text."""
 
-    def __init__(self, count: Counter) -> None:
+    def __init__(self, count: CountTokens) -> None:
         self._count = count
         self._known: dict[int, int] = {}
 
@@ -31,22 +31,22 @@ class Ruler:
         """As `note`, a line at a time. It comes a little higher, and the same lines recur from turn to turn."""
         return sum(self.text(line) + 1 for line in text.split("\n")) + MESSAGE if text else 0
 
-    def pieces(self, reading: Reading) -> list[int]:
+    def pieces(self, parsed: ParsedMessage) -> list[int]:
         """The parts that can be shortened one by one."""
         texts = (
-            reading.text,
-            reading.reasoning,
-            *(c.arguments for c in reading.calls),
-            *(r.text for r in reading.results),
+            parsed.text,
+            parsed.reasoning,
+            *(c.arguments for c in parsed.calls),
+            *(r.text for r in parsed.results),
         )
-        return [*map(self.text, texts), reading.media]
+        return [*map(self.text, texts), parsed.media]
 
-    def message(self, reading: Reading) -> int:
-        tokens = MESSAGE + self.text(reading.text)
-        if reading.name or reading.reasoning:
-            tokens += self.text(reading.name or "") + self.text(reading.reasoning)
-        for call in reading.calls:
+    def message(self, parsed: ParsedMessage) -> int:
+        tokens = MESSAGE + self.text(parsed.text)
+        if parsed.name or parsed.reasoning:
+            tokens += self.text(parsed.name or "") + self.text(parsed.reasoning)
+        for call in parsed.calls:
             tokens += CALL + self.text(call.name) + self.text(call.arguments)
-        for n, result in enumerate(reading.results):
+        for n, result in enumerate(parsed.results):
             tokens += self.text(result.text) + (MESSAGE if n else 0)
-        return tokens + reading.media
+        return tokens + parsed.media

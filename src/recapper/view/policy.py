@@ -20,7 +20,7 @@ _STEP = 10  # turns to a summary, by length
 
 
 @dataclass(frozen=True)
-class Rules:
+class Policy:
     trigger: Trigger
     keep: Measure | None
     sections: frozenset[str]  # of the memory block
@@ -53,21 +53,21 @@ class Rules:
         return Growth(roots, min(max(share // roots, 30), 1000))
 
 
-def rules_for(settings: Settings, turns: int) -> Rules:
-    rules = Rules(settings.triggers, settings.kept, _SECTIONS.get(settings.preset or "", _EVERY), settings.recall)
+def policy_for(settings: Settings, turns: int) -> Policy:
+    policy = Policy(settings.triggers, settings.kept, _SECTIONS.get(settings.preset or "", _EVERY), settings.recall)
     match settings.strategy:
         case "window":
-            rules = replace(rules, keep=rules.keep or _WINDOW, sections=frozenset(), recall=False)
-            return rules if rules.trigger.clauses else _keeping(rules, rules.keep or _WINDOW)
+            policy = replace(policy, keep=policy.keep or _WINDOW, sections=frozenset(), recall=False)
+            return policy if policy.trigger.clauses else _keeping(policy, policy.keep or _WINDOW)
         case "summary":
-            return replace(rules, sections=rules.sections - {"statements", "episodes"}, recall=False, tree="running")
+            return replace(policy, sections=policy.sections - {"statements", "episodes"}, recall=False, tree="running")
         case "by-length" if turns > 50:
-            return _keeping(replace(rules, tree=4 if turns >= 100 else 9), Measure("turns", _STEP + turns % _STEP))
+            return _keeping(replace(policy, tree=4 if turns >= 100 else 9), Measure("turns", _STEP + turns % _STEP))
         case "by-length" if turns >= 20:
-            return _keeping(replace(rules, sections=rules.sections - {"summaries"}), Measure("turns", 15))
-    return rules
+            return _keeping(replace(policy, sections=policy.sections - {"summaries"}), Measure("turns", 15))
+    return policy
 
 
-def _keeping(rules: Rules, keep: Measure) -> Rules:
+def _keeping(policy: Policy, keep: Measure) -> Policy:
     beyond = Measure(keep.unit, keep.amount + 1)
-    return replace(rules, trigger=Trigger((*rules.trigger.clauses, (beyond,))), keep=keep, exact=True)
+    return replace(policy, trigger=Trigger((*policy.trigger.clauses, (beyond,))), keep=keep, exact=True)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from recapper.store.notes import Note, Notes
-from recapper.store.shelves import Shelf
+from recapper.store.record_types import RecordType
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pass(Note):
-    SHELF: ClassVar[Shelf] = "pass"
+class Progress(Note):
+    RECORD_TYPE: ClassVar[RecordType] = "progress"
 
     name: str
 
@@ -20,7 +20,7 @@ class Pass(Note):
 
 
 def covered(notes: Notes, name: str) -> int:
-    last = notes.furthest(Pass, name)
+    last = notes.furthest(Progress, name)
     return last.position if last else 0
 
 
@@ -28,7 +28,7 @@ def advance(notes: Notes, name: str, start: int, through: int, written: Sequence
     """Keep what was written from `start` on, unless another worker got there first."""
     if covered(notes, name) != start - 1 or not notes.sees(through):
         return False
-    notes.write([*written, Pass(name=name, position=through)])
+    notes.write([*written, Progress(name=name, position=through)])
     return True
 
 

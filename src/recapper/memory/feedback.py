@@ -4,23 +4,23 @@ import logging
 from dataclasses import asdict, replace
 
 from recapper.models import prompt_tokens
-from recapper.store.desk import Transaction
-from recapper.view.gauge import Gauge
+from recapper.store.conversation import Transaction
+from recapper.view.calibration import UsageCalibration
 from recapper.view.report import Context
 
 logger = logging.getLogger("recapper")
 
 
-def gauge_of(tx: Transaction) -> Gauge:
-    return Gauge(**tx.header.get("gauge") or {})
+def calibration_of(tx: Transaction) -> UsageCalibration:
+    return UsageCalibration(**tx.header.get("calibration") or {})
 
 
 def note_usage(tx: Transaction, context: Context, usage: object) -> bool:
     """Returns False where the server seems to have cut the request short, which is nothing to learn from."""
-    gauge, counted = gauge_of(tx), context.report.counted
+    calibration, counted = calibration_of(tx), context.report.counted
     if not (counted and (reported := prompt_tokens(usage))):
         return True
-    if gauge.was_truncated(counted, reported):
+    if calibration.was_truncated(counted, reported):
         logger.warning(
             "The server read %d tokens of about %d, so it seems to have dropped the rest. "
             "Lower the budget, or raise the server's context length.",
@@ -28,15 +28,15 @@ def note_usage(tx: Transaction, context: Context, usage: object) -> bool:
             counted,
         )
         return False
-    tx.header.put("gauge", asdict(gauge.measured(counted, reported)))
+    tx.header.put("calibration", asdict(calibration.measured(counted, reported)))
     return True
 
 
 def note_overflow(tx: Transaction, context: Context) -> None:
-    gauge, report = gauge_of(tx), context.report
+    calibration, report = calibration_of(tx), context.report
     fixed = sum(part.tokens for part in report.parts if part.kind in ("system", "tools"))
-    tx.header.put("gauge", asdict(gauge.refused(report.counted, fixed, report.budget, tx.header.length)))
+    tx.header.put("calibration", asdict(calibration.refused(report.counted, fixed, report.budget, tx.header.length)))
 
 
 def forget_overflow(tx: Transaction) -> None:
-    tx.header.put("gauge", asdict(replace(gauge_of(tx), limit=0)))
+    tx.header.put("calibration", asdict(replace(calibration_of(tx), limit=0)))

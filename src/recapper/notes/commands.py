@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal, TypeAlias
 
 from recapper.store.notes import ALL, Note, Notes
-from recapper.store.shelves import Shelf
+from recapper.store.record_types import RecordType
 
 Action: TypeAlias = Literal["pin", "correct", "remember", "forget", "resolve"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Order(Note):
+class Command(Note):
     """Only `remember` has a position: the model gives it, so it belongs to the branch that the model was on."""
 
-    SHELF: ClassVar[Shelf] = "order"
+    RECORD_TYPE: ClassVar[RecordType] = "command"
 
     position: int = 0
     action: Action
@@ -27,7 +27,10 @@ class Order(Note):
         return "" if self.action in ("forget", "resolve") else f"{self.key}: {self.value}"
 
 
-def orders_within_reach(notes: Notes, newest: int | None = None) -> list[Order]:
+def commands_within_reach(notes: Notes, newest: int | None = None) -> list[Command]:
     """With `newest`, that many of the program's own."""
-    found = [*notes.read(Order, through=0 if newest else ALL, newest=newest), *notes.elsewhere(Order, newest=newest)]
-    return sorted(found, key=lambda order: order.id)
+    found = [
+        *notes.read(Command, through=0 if newest else ALL, newest=newest),
+        *notes.elsewhere(Command, newest=newest),
+    ]
+    return sorted(found, key=lambda command: command.id)

@@ -5,19 +5,19 @@ from typing import Any, TypedDict
 
 from recapper.errors import InputError
 from recapper.flow import Flow
-from recapper.memory.kit import Kit
+from recapper.memory.runtime import Runtime
 from recapper.messages import Entry
 from recapper.models import Meter
 from recapper.notes.attempts import Attempt
+from recapper.notes.context import NoteContext
 from recapper.notes.episodes.briefing import Briefing, brief
 from recapper.notes.episodes.episode import Episode, Outcome
 from recapper.notes.episodes.writing import unwritten, write_episodes
 from recapper.notes.transcript import language_in
-from recapper.notes.writer import Writer
 from recapper.recall.embeddings import embed_missing, query_for
 from recapper.recall.hits import Hit, Kind
 from recapper.recall.search import Time, filter_of, has_metadata, search
-from recapper.store.desk import Desk, Transaction
+from recapper.store.conversation import ConversationStore, Transaction
 from recapper.store.header import names
 from recapper.store.index import Filter
 
@@ -43,8 +43,8 @@ class EpisodeFilters(_Filters, total=False):
 
 
 def find_hits(
-    kit: Kit,
-    desk: Desk,
+    runtime: Runtime,
+    store: ConversationStore,
     meter: Meter,
     text: str,
     limit: int,
@@ -57,30 +57,38 @@ def find_hits(
     def wanted(hit: Hit) -> bool:
         return kind in (None, hit.kind) and has_metadata(hit.metadata, metadata)
 
-    return find(kit, desk, meter, text, filter_of(kind, since, until), wanted, limit)
+    return find(runtime, store, meter, text, filter_of(kind, since, until), wanted, limit)
 
 
 def find(
-    kit: Kit, desk: Desk, meter: Meter, text: str, among: Filter, wanted: Callable[[Hit], bool], limit: int
+    runtime: Runtime,
+    store: ConversationStore,
+    meter: Meter,
+    text: str,
+    among: Filter,
+    wanted: Callable[[Hit], bool],
+    limit: int,
 ) -> Flow[list[Hit]]:
     if not isinstance(text, str) or type(limit) is not int or limit < 0:
         raise InputError("A search takes a string, and a limit that is a whole number.")
-    if kit.embedder:
-        yield from embed_missing(kit.embedder, desk, meter)
-    query = yield from query_for(text, kit.embedder, meter)
-    return (yield from desk.transact(lambda tx: search(tx, query, among, wanted, limit)))
+    if runtime.embedder:
+        yield from embed_missing(runtime.embedder, store, meter)
+    query = yield from query_for(text, runtime.embedder, meter)
+    return (yield from store.transact(lambda tx: search(tx, query, among, wanted, limit)))
 
 
-def at_head(kit: Kit, desk: Desk, meter: Meter) -> Flow[tuple[Writer, Desk, int]]:
+def at_head(
+    runtime: Runtime, store: ConversationStore, meter: Meter
+) -> Flow[tuple[NoteContext, ConversationStore, int]]:
     """A writer in the conversation's language, a desk that keeps to the branch as it is now, and its length."""
-    recent: list[Entry] = yield from desk.transact(lambda tx: tx.log.last(40))
+    recent: list[Entry] = yield from store.transact(lambda tx: tx.log.last(40))
     head = recent[-1] if recent else None
-    return kit.writer(language_in(recent), meter), desk.at(head), head.position if head else 0
+    return runtime.writer(language_in(recent), meter), store.at(head), head.position if head else 0
 
 
 def find_episodes(
-    kit: Kit,
-    desk: Desk,
+    runtime: Runtime,
+    store: ConversationStore,
     meter: Meter,
     text: str,
     limit: int | None,
@@ -104,13 +112,13 @@ def find_episodes(
         )
 
     among = filter_of("episode", since, until)
-    writer, at, length = yield from at_head(kit, desk, meter)
+    writer, at, length = yield from at_head(runtime, store, meter)
     yield from write_episodes(writer, at, length)
     if not text:
-        stored = yield from desk.transact(lambda tx: tx.notes.read(Episode))
+        stored = yield from store.transact(lambda tx: tx.notes.read(Episode))
         found = [episode for episode in stored if wanted(episode) and among.admits(episode.time)]
         return found if limit is None else found[max(len(found) - limit, 0) :]
-    hits = yield from find(kit, desk, meter, text, among, lambda hit: wanted(hit.record), _CANDIDATES)
+    hits = yield from find(runtime, store, meter, text, among, lambda hit: wanted(hit.record), _CANDIDATES)
     by_age = sorted(
         ((hit.record, hit.score) for hit in hits if isinstance(hit.record, Episode)), key=lambda p: _age(p[0])
     )
@@ -121,20 +129,20 @@ def find_episodes(
     return [episode for _, episode in sorted(ranked, key=lambda pair: -pair[0])][:limit]
 
 
-def resume(kit: Kit, desk: Desk, topic: str) -> Briefing | None:
+def resume(runtime: Runtime, store: ConversationStore, topic: str) -> Briefing | None:
     """It never waits on a model: work that has no episode yet is quoted."""
 
     def work_in(tx: Transaction) -> tuple[list[Episode], list[Attempt]]:
-        writer = kit.writer(language_in(tx.log.last(40)), Meter(), quoting=True)
+        writer = runtime.writer(language_in(tx.log.last(40)), Meter(), quoting=True)
         pending = [episode for _, episode in unwritten(writer, tx, tx.header.length)]
         return [*tx.notes.read(Episode), *pending], tx.notes.read(Attempt)
 
     episodes: list[tuple[float, Episode]] = []
     attempts: list[Attempt] = []
-    with desk.database.transaction() as connection:
-        within_reach = [desk.name] if desk.user is None else names(connection, desk.user)[-_RESUMED:]
+    with store.database.transaction() as connection:
+        within_reach = [store.name] if store.user is None else names(connection, store.user)[-_RESUMED:]
     for name in within_reach:
-        found, tried = Desk(desk.database, name, desk.user).now(work_in)
+        found, tried = ConversationStore(store.database, name, store.user).now(work_in)
         attempts += tried
         clock = 0.0
         episodes += [(clock := max(clock, _age(episode)[0]), episode) for episode in found]

@@ -11,7 +11,7 @@ from recapper.settings import Settings
 from recapper.text.chunks import Chunk, chunks, halves
 from recapper.text.language import Language, fill, label, prompt
 from recapper.text.markup import SOURCE, enclose
-from recapper.text.tokens import Counter
+from recapper.text.tokens import CountTokens
 
 T = TypeVar("T")
 _INSTRUCTIONS = 700  # tokens of a prompt, besides its source
@@ -20,10 +20,10 @@ _SMALLEST_HALF = 200  # characters
 
 
 @dataclass(frozen=True)
-class Writer:
+class NoteContext:
     settings: Settings
     model: Model | None
-    count: Counter
+    count: CountTokens
     language: Language
     meter: Meter
 

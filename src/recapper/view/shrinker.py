@@ -1,0 +1,144 @@
+"""The ways to make a layout smaller. Each returns a new layout."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from recapper.formats.anthropic import thinks
+from recapper.notes.stream import steps
+from recapper.text.clip import fair_share
+from recapper.text.language import Language
+from recapper.view.arrangement import Arrangement, arrange, opens_turn, size
+from recapper.view.counter import TokenCounter
+from recapper.view.shorten import Shortener
+from recapper.view.state import CompactionState, Scene
+from recapper.view.units import Unit, positions
+
+_BREATHING_ROOM = 200  # tokens that a tool loop needs beside its request
+_TRIES = 5
+
+
+@dataclass
+class Shrinker:
+    scene: Scene
+    counter: TokenCounter
+    language: Language
+    pin_all: bool  # whether a "go on" brings the request before it along
+    caps: dict[int, int] = field(default_factory=dict)  # of the pieces of each entry that was previewed here
+    _last: tuple[CompactionState, Arrangement] | None = None
+
+    @cached_property
+    def request(self) -> tuple[int, ...]:
+        return self.scene.requests(self.scene.length)[0 if self.pin_all else -1 :]
+
+    @cached_property
+    def shortener(self) -> Shortener:
+        calls = {(step.entry.position, step.result.id): step.call for step in steps(self.scene.entries)}
+        return Shortener(self.language, self.counter.text, calls)
+
+    def arrange(self, state: CompactionState) -> Arrangement:
+        if self._last is None or self._last[0] is not state:
+            self._last = state, arrange(self.scene, state, self.counter)
+        return self._last[1]
+
+    def lacks_request(self, state: CompactionState) -> bool:
+        return any(position <= state.cut and position not in state.pinned for position in self.request)
+
+    def preview_oversized(self, state: CompactionState, room: int, block: int) -> CompactionState:
+        """Shorten the request only if it must be, and any other unit that would crowd out the notes."""
+        state = replace(state, log_length=self.scene.length)
+        asked, others = self._split(state)
+        in_loop = bool(others and asked and others[-1][0].position > asked[-1][0].position)
+        if self._size(asked) > room - (min(self._size(others[-1:]), room // 4, _BREATHING_ROOM) if in_loop else 0):
+            state = self._squeeze(state, asked, room // 2)
+        largest = self._beside_request(state, room, block)
+        oversized = [unit for unit in others if size(unit, self.counter) > largest]
+        for unit in oversized[-_TRIES:]:  # older ones will be cut
+            state = self._squeeze(state, [unit], largest // 2)
+        return state
+
+    def blank_results(self, state: CompactionState, spared: int, target: int) -> CompactionState | None:
+        """Blank all tool results but those in the newest `spared` tokens, if that brings the messages to the target."""
+        arranged = self.arrange(state)
+        old: list[int] = []
+        newer = floor = 0
+        for unit, tokens in zip(arranged.recent[::-1], arranged.sizes[::-1], strict=True):
+            results = [item for item in unit if item.parsed.results and newer and newer + tokens > spared]
+            old += [p for p in positions(results) if str(p) not in state.blanks]
+            newer += tokens
+            if (floor := floor + tokens - size(results, self.counter)) > target:
+                return None
+        entries = (self.scene.at[position] for position in old)
+        blanks = {str(entry.position): self.shortener.blanked(entry) for entry in entries if entry.parsed.results}
+        previews = {position: message for position, message in state.previews.items() if position not in blanks}
+        state = replace(state, log_length=self.scene.length, blanks=state.blanks | blanks, previews=previews)
+        return state if blanks and self.arrange(state).tokens <= target else None
+
+    def cut(self, state: CompactionState, cut: int) -> CompactionState:
+        pinned = [position for position in (*self.request, *self._opening_thought(state, cut)) if position <= cut]
+        leaving = (e for e in self.scene.entries if state.cut < e.position <= cut and e.is_message)
+
+        def still_sent(position: str) -> bool:
+            return int(position) > cut or int(position) in pinned
+
+        return replace(
+            state,
+            log_length=self.scene.length,
+            cut=cut,
+            removed_tokens=state.removed_tokens + sum(self.counter.message(entry.parsed) for entry in leaving),
+            requests=self.scene.requests(cut),
+            pinned=tuple(pinned),
+            previews={position: message for position, message in state.previews.items() if still_sent(position)},
+            blanks={position: message for position, message in state.blanks.items() if still_sent(position)},
+        )
+
+    def fit(self, state: CompactionState, room: int, block: int) -> CompactionState:
+        """The last resorts, for what is left after a cut: squeeze it, send the request alone, and squeeze that."""
+        largest = self._beside_request(state, room, block)
+        if self._size(others := self._split(state)[1]) > largest:
+            state = self._squeeze(state, others, largest * 3 // 4)
+        if self.arrange(state).tokens > room:
+            state = self.cut(state, self.scene.length)
+            state = replace(state, pinned=self.request)
+        for pinned in (self.request, self.request[-1:]):
+            if self.arrange(state).tokens > room:
+                state = replace(state, pinned=pinned)
+                state = self._squeeze(state, self.arrange(state).pinned, room)
+        return state
+
+    def _opening_thought(self, state: CompactionState, cut: int) -> list[int]:
+        """With manual thinking, a running tool loop has to open with the step that holds its thinking."""
+        sent = self.arrange(state).units
+        loop = sent[max((i + 1 for i, unit in enumerate(sent) if opens_turn(unit)), default=0) :]
+        first_kept = next((unit for unit in loop if unit[0].position > cut), None)
+        if first_kept and not thinks(first_kept[0].message) and thinks(loop[0][0].message):
+            return positions(loop[0])
+        return []
+
+    def _squeeze(self, state: CompactionState, units: list[Unit], tokens: int) -> CompactionState:
+        """Preview the largest pieces of these units, until together they take at most this many tokens."""
+        pieces = [piece for unit in units for item in unit for piece in self.counter.pieces(item.parsed)]
+        cap = fair_share(pieces, tokens - (self._size(units) - sum(pieces)))
+        goal = self.arrange(state).tokens - self._size(units) + tokens
+        whole = [self.scene.at[p] for unit in units for p in positions(unit) if str(p) not in state.blanks]
+        for _ in range(_TRIES):
+            large = [entry for entry in whole if max(self.counter.pieces(entry.parsed)) > cap]
+            self.caps |= {entry.position: cap for entry in large}
+            previews = {str(entry.position): self.shortener.previewed(entry, cap) for entry in large}
+            state = replace(state, previews=state.previews | previews)
+            if not cap or self.arrange(state).tokens <= goal:
+                break
+            cap //= 2
+        return state
+
+    def _split(self, state: CompactionState) -> tuple[list[Unit], list[Unit]]:
+        """The units of the request, and the others."""
+        sent = self.arrange(state).units
+        asked = [unit for unit in sent if unit[0].position in self.request]
+        return asked, [unit for unit in sent if unit[0].position not in self.request]
+
+    def _beside_request(self, state: CompactionState, room: int, block: int) -> int:
+        left = max(room - self._size(self._split(state)[0]), 0)
+        return left - min(block, left // 3)
+
+    def _size(self, units: list[Unit]) -> int:
+        return sum(size(unit, self.counter) for unit in units)
