@@ -10,7 +10,7 @@ from recapper.formats.content import is_text
 from recapper.messages import Message
 from recapper.text.markup import detach
 
-_INCIDENTAL = ("timestamp", "cache_control")
+_INCIDENTAL = ("timestamp", "author", "cache_control", "prompt_cache_breakpoint")
 
 
 def same(logged: Message, sent: Message) -> bool:

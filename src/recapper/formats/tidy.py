@@ -7,8 +7,10 @@ from recapper.messages import Message
 
 
 def tidy(message: Message) -> Message:
-    if "timestamp" in message or message.get("tool_calls") == []:
-        message = {k: v for k, v in message.items() if k != "timestamp" and (k, v) != ("tool_calls", [])}
+    if "timestamp" in message or "author" in message or message.get("tool_calls") == []:
+        message = {
+            k: v for k, v in message.items() if k not in ("timestamp", "author") and (k, v) != ("tool_calls", [])
+        }
     content = message.get("content")
     if content is None and message.get("role") == "tool":
         return {**message, "content": ""}
