@@ -2,6 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from support.command import run_command
 from support.postgres import Server, UnavailableError
 
 
@@ -26,3 +27,11 @@ def postgres_url(postgres):
 def store(request, tmp_path):
     """The first argument of `Memory`, for an empty store of each kind."""
     return str(tmp_path / "store.db") if request.param == "sqlite" else request.getfixturevalue("postgres_url")
+
+
+@pytest.fixture
+def recapper(monkeypatch, tmp_path):
+    """Runs the command in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("RECAPPER_STORE", raising=False)
+    return run_command

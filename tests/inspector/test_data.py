@@ -13,7 +13,7 @@ from recapper.notes.signals.signal import MOODS, URGENT
 from recapper.notes.summaries.model import Outcome
 from recapper.testing import ScriptedModel
 from recapper.view.report import Kind
-from support.scoring import command, refusal, shop_chat
+from support.scoring import shop_chat
 from support.scribe import order_chat
 
 
@@ -104,20 +104,19 @@ def test_both_languages_have_every_label():
     assert {*parts, *MOODS, *URGENT, *get_args(Outcome)} <= shapes[0].keys()
 
 
-def test_the_command_takes_a_file_or_a_store(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_command_takes_a_file_or_a_store(recapper):
     Path("chat.txt").write_text("用户：你好\r\n客服：您好\r\n", encoding="utf-8-sig")
     with Memory("chats.db", budget=500) as memory:
         memory.conversation("ticket").add(shop_chat(0))
     stored = ("inspect", "--store", "chats.db", "--conversation", "ticket", "--budget", 500)
-    assert command("inspect", "chat.txt", "--budget", 500).status == command(*stored, "-o", "stored.html").status == 0
+    assert recapper("inspect", "chat.txt", "--budget", 500).code == recapper(*stored, "-o", "stored.html").code == 0
     pages = [data_in(Path(name).read_text(encoding="utf-8")) for name in ("recapper.html", "stored.html")]
     assert [(p["title"], p["language"], p["stored"]) for p in pages] == [
         ("chat.txt", "zh", False),
         ("ticket", "en", True),
     ]
     assert stat.S_IMODE(Path("stored.html").stat().st_mode) == 0o600
-    assert "not an inspector's page" in refusal("inspect", "chat.txt", "--budget", 500, "-o", "chats.db")
-    assert command(*stored, "-o", "stored.html").status == 0
-    assert "either a file" in refusal(*stored, "chat.txt")
-    assert "--budget" in refusal("inspect", "chat.txt")
+    assert "not an inspector's page" in recapper("inspect", "chat.txt", "--budget", 500, "-o", "chats.db").refusal
+    assert recapper(*stored, "-o", "stored.html").code == 0
+    assert "either a file" in recapper(*stored, "chat.txt").refusal
+    assert "--budget" in recapper("inspect", "chat.txt").refusal

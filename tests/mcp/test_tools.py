@@ -4,10 +4,8 @@ import sys
 
 import pytest
 from mcp import Client, StdioServerParameters
-from typer.testing import CliRunner
 
-from recapper import AccessError, Memory, SettingsError
-from recapper.cli import app
+from recapper import AccessError, Memory
 from recapper.mcp import create_server
 from support.histories import assistant, step, user
 
@@ -184,7 +182,6 @@ def test_long_lists_come_in_pages(serve, memory):
     assert re.findall(r"value (\d+)", first + second) == [str(n) for n in reversed(range(60))]
 
 
-def test_the_command_needs_a_name(tmp_path):
-    error = CliRunner().invoke(app, ["mcp", "--store", str(tmp_path / "store.db")]).exception
-    assert isinstance(error, SettingsError) and "--user" in str(error)
+def test_the_command_needs_a_name(recapper, tmp_path):
+    assert "--user" in recapper("mcp", "--store", "store.db").refusal
     assert not list(tmp_path.iterdir())

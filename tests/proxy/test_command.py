@@ -4,12 +4,11 @@ import sys
 import threading
 
 import pytest
-from typer.testing import CliRunner
 
-from recapper import Memory, SettingsError
-from recapper.cli import app
+from recapper import Memory
 from recapper.testing import ScriptedModel
 from recapper.worker import Worker
+from support.command import run_command
 from support.histories import chatter, text_in, user
 from support.loopback import HANG, Loopback
 from support.proxying import KEY, delta, serve_command, stream
@@ -81,9 +80,7 @@ def is_closed(proxy):
 
 def refusal(provider, *options):
     given = ["serve", "--store", ":memory:", "--upstream", provider.url, "--port", provider.url.rpartition(":")[2]]
-    error = CliRunner().invoke(app, [*given, *options]).exception
-    assert isinstance(error, SettingsError)
-    return str(error)
+    return run_command(*given, *options).refusal
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,7 @@
-"""For tests of evaluation and the inspector: a conversation, a judge, and the command line."""
+"""For tests of evaluation and the inspector: a conversation and a judge."""
 
 import json
 import re
-from typing import NamedTuple
-
-import pytest
-from typer.testing import CliRunner
-
-from recapper.cli import app
-from recapper.errors import RecapperError
 
 POINTS = ["The order is ORD-7731.", "The cat is called Biscuit."]
 _TOPICS = ["weather", "garden", "football", "cooking", "trains", "music", "painting"]
@@ -38,20 +31,3 @@ def fair_judge(messages):
         return json.dumps({"reasons": "I counted.", "winner": "tie" if a == b else "A" if a > b else "B"})
     marks = [{"point": n, "mark": "kept" if kept else "missing"} for n, kept in enumerate(held[0], 1)]
     return json.dumps({"marks": marks, "reasons": "I counted.", "score": 1 + 2 * sum(held[0])})
-
-
-class Ran(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-
-def command(*arguments, typed=None):
-    result = CliRunner().invoke(app, [str(argument) for argument in arguments], input=typed, catch_exceptions=False)
-    return Ran(result.exit_code, result.stdout, result.stderr)
-
-
-def refusal(*arguments):
-    with pytest.raises(RecapperError) as raised:
-        command(*arguments)
-    return str(raised.value)
