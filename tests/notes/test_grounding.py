@@ -1,6 +1,6 @@
 import pytest
 
-from recapper.notes.summaries.grounding import Problem, unsupported
+from recapper.notes.summaries.grounding import Problem, Source, unsupported
 
 ENGLISH = """User: I'm Maria Lopez. Order AB-20931 cost $1,200 and came broken on 2024-05-20 at 14:30. I want a refund.
 Assistant: Sorry, Ms. Lopez. We will refund it within two days. Is 415-555-0134 or maria@example.com best?
@@ -100,3 +100,98 @@ def test_a_problem_is_one_line_and_reported_once():
 def test_long_runs_in_the_source_are_harmless(noise):
     source = f"{ENGLISH} {noise * 20_000}"
     assert unsupported("Maria was refunded $777 on May 20.", source)[-1] == Problem("number", "777")
+
+
+GERMAN = """Kundin: Ich habe am zwanzigsten Mai eine Kaffeemaschine für 1.200,50 Euro gekauft, und sie ist kaputt.
+Berater: Das tut mir leid. Wir holen die Bestellung 48213377 morgen ab und zahlen in vierzehn Tagen."""
+
+
+@pytest.mark.parametrize(
+    ("summary", "source"),
+    [
+        ("Die Kundin meldet einen Defekt. Das Gerät (1200,50 €, Kauf am 20.05.2024) wird in 14 Tagen ersetzt.", GERMAN),
+        ("Bought a coffee machine on May 20 for 1,200.50 euros; refund in 14 days.", GERMAN),
+        ("Die Kundin Maria Lopez möchte eine Erstattung von 1.200 Dollar für die Bestellung AB-20931.", ENGLISH),
+        ("Клиентка заплатила 1 200 долларов 20 мая.", ENGLISH),
+        ("She moved to New York.", "User: I moved to NYC."),
+        ("Visited Los Angeles, then Texas and the United States Mint.", "User: I saw L.A., TX and the US Mint."),
+        ("Met with Melanie in Italy.", "User: I met Mel in an Italian town."),
+        ("It cost 8.20 euros.", "User: It was eight euros and twenty cents."),
+        ("It cost $19.99, in 1999.", "User: It was nineteen ninety-nine."),
+        ("It took 2.5 hours and $0.50.", "User: It took two and a half hours and fifty cents."),
+        ("花了8.25元和3.5元。", "用户：花了八块两毛五，还有三块五。"),
+    ],
+)
+def test_a_rule_that_cannot_be_sure_claims_nothing(summary, source):
+    assert unsupported(summary, source) == []
+
+
+@pytest.mark.parametrize(
+    ("summary", "source", "text"),
+    [
+        ("Die Bestellung 48213378 ist defekt.", GERMAN, "48213378"),
+        ("Die Maschine kostete 1.300 Euro.", GERMAN, "1300"),
+        ("She moved to San Diego.", "User: I moved to NYC, near San Remo.", "Diego"),
+        ("It cost 8.30 euros.", "User: It was eight euros and twenty cents.", "8.30"),
+        ("340 元已到账。", "助手：已为您办理退款，340 元预计 3 个工作日到账。\n用户：好，我已经知道了。", "已到账"),
+        ("发票已开具。", "用户：请开具发票。\n助手：发票明天开具。", "已开具"),
+        ("The coupon was emailed.", "Assistant: I'll email the coupon within a day.\nUser: OK.", "was emailed"),
+        ("$340 refunded.", "Assistant: We will refund $340.", "340 refunded"),
+    ],
+)
+def test_what_is_surely_wrong_is_still_refused(summary, source, text):
+    assert [problem.text for problem in unsupported(summary, source)] == [text]
+
+
+@pytest.mark.parametrize(
+    ("summary", "source"),
+    [
+        ("340 元已到账。", "助手：340 元预计 3 个工作日到账。\n用户：收到钱了。"),
+        ("发票已开具。", "助手：发票明天开具。\n用户：发票收到了。"),
+        ("客户已提供订单号。", "助手：请提供订单号。\n用户：A20931"),
+        ("The coupon was emailed.", "Assistant: I'll email the coupon soon.\nUser: Got it."),
+    ],
+)
+def test_a_promise_that_may_have_been_kept_is_not_refused(summary, source):
+    assert unsupported(summary, source) == []
+
+
+@pytest.mark.parametrize(
+    ("said", "follows", "invented"),
+    [
+        ("My exam is tomorrow.", "exam Thu 2024-05-09 (#12)", "exam 2024-05-10"),
+        ("My exam is tomorrow.", "exam 05-09", "exam 05-03"),
+        ("My exam is tomorrow.", "exam on Thursday 9 May", "exam on Friday"),
+        ("I ran last Friday.", "ran 3 May 2024", "ran 10 May 2024"),
+        ("See you next Friday.", "meets May 10 or May 17", "meets May 24"),
+        ("We camped last weekend.", "camped May 4-5", "camped May 11"),
+        ("We camped last week.", "camped in the week of 29 April", "camped 12 April"),
+        ("I move next month.", "moves June 2024 (2024-06)", "moves 17 June"),
+        ("I move next month.", "moves in June", "moves 2024-07"),
+        ("I painted it last year.", "painted it in 2023", "painted it in 2022"),
+        ("I have had him for three years.", "has had him since 2021", "has had him since 2020"),
+        ("I left two weeks ago.", "left ~24 Apr", "left 22 May"),
+        ("It comes in 3-5 business days.", "due 13 to 15 May", "due 20 May"),
+        ("The wedding is in January.", "wedding January 2025", "wedding January 2026"),
+        ("It is due on the 20th.", "due 2024-05-20", "due 2024-09-20"),
+        ("It was cheap.", "2024-05-08: cheap", "paid $8"),
+        ("明天下午三点去复查", "5月9日（周四）15:00复查", "5月19日复查"),
+        ("上周一买的", "4月29日购买", "4月22日购买"),
+        ("大后天出发，下个月回来", "2024-05-11出发，6月回来", "7月回来"),
+        ("前年搬来的", "2022年搬来", "2021年搬来"),
+    ],
+)
+def test_a_date_must_follow_from_the_words_and_their_own_date(said, follows, invented):
+    source = Source(f"#12 [2024-05-08] Ann: {said}")
+    assert unsupported(follows, source) == []
+    assert len(unsupported(invented, source)) == 1
+
+
+def test_a_relative_time_counts_from_its_own_message():
+    source = "#1 [2024-12-31] Ann: I fly tomorrow.\n#2 [2025-03-04] Ann: I came back yesterday."
+    assert unsupported("flew 2025-01-01, back 2025-03-03 (#1-2)", source) == []
+    assert unsupported("flew 2025-03-05", source) == [Problem("date", "03-05")]
+
+
+def test_a_date_outside_the_calendar_is_harmless():
+    assert unsupported("Ann left.", "#1 [0001-01-01] Ann: last week, 900 years ago\n#2 [2024-13-45] Ann: left") == []

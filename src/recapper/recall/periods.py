@@ -22,7 +22,7 @@ def period_named(text: str, now: datetime) -> Period | None:
     """Only one that is over: today, or this month, singles nothing out. With no year, it is the latest."""
     text = text[:_READ]
     date = next(dates(text), None)
-    if not (month := date.month if date else next(months(text), None)):
+    if not (month := date.month if date else next((named.month for named in months(text)), None)):
         return None
     day, given = date.day if date else 1, _YEAR.search(text)
     year = int(given[0]) if given else now.year - ((month, day) > (now.month, now.day))

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from recapper.text.language import cue, cues, fill
 
 _DIGITS = r"\d{1,3}(?:,\d{3}){1,8}(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?"
+_CONTINENTAL = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[. ]\d{3}){1,4}(?:,\d\d?)?|\d+,\d\d?)(?![.,]?\d)")
 _LONGEST_AMOUNT = 24
 
 
@@ -27,10 +29,40 @@ class Date(NamedTuple):
     end: int
 
 
+class Month(NamedTuple):
+    month: int
+    start: int
+    end: int
+
+
 def numbers(text: str) -> Iterator[Number]:
     """Everything that can be read as a number. Ordinary words (一起, "no one") are too: the caller must judge."""
     for match in _patterns()[0].finditer(text):
         yield Number(_value(match[0]), *match.span())
+
+
+def loose_values(text: str) -> Iterator[str]:
+    """Other values that the numbers may have: 8.2 for "eight euros twenty", 1999 for "nineteen ninety-nine"."""
+    found = list(numbers(text))
+    for value, start, end in found:
+        head, _, tail = text[start:end].partition(" ")
+        if head.isalpha() and (rest := next(numbers(tail), None)):
+            first = _value(head)
+            yield from (first, rest.value, first + rest.value, *_with_fraction(first, rest.value))
+        if cue("numbers", "half").match(text, end):
+            yield from _with_fraction(value, "50")
+        if cue("numbers", "cents").match(text, end):
+            yield from _with_fraction("0", value)
+    for whole, part in pairwise(found):
+        if cue("numbers", "before_cents").fullmatch(text, whole.end, part.start):
+            tail = "".join(number.value for number in numbers(text[part.start : part.end + 2]))
+            yield from (*_with_fraction(whole.value, part.value), *_with_fraction(whole.value, tail))
+    yield from (number.value for number in numbers(with_decimal_points(" ".join(_CONTINENTAL.findall(text)))))
+
+
+def with_decimal_points(text: str) -> str:
+    """The text with 1.200,50 and 1 200,50 written as 1200.50."""
+    return _CONTINENTAL.sub(lambda match: re.sub("[. ]", "", match[0]).replace(",", "."), text)
 
 
 def dates(text: str) -> Iterator[Date]:
@@ -42,17 +74,25 @@ def dates(text: str) -> Iterator[Date]:
                 yield Date(int(month), int(day), *match.span())
 
 
-def months(text: str) -> Iterator[int]:
+def months(text: str) -> Iterator[Month]:
     """Those named as a time, as in "in May" and 五月, and not the verb of "May I"."""
     for match in cue("numbers", "month_alone").finditer(text):
-        name = next(filter(None, match.groups()))
+        group = match.lastindex or 0
+        name = match[group]
         month = month_named(name) or (0 if name.isascii() and name.isalpha() else int(_value(name)))
         if 1 <= month <= 12:
-            yield month
+            yield Month(month, *match.span(group))
 
 
 def month_named(word: str) -> int | None:
     return _words("months").get(word.lower())
+
+
+def _with_fraction(whole: str, part: str) -> list[str]:
+    """A single digit may be tenths or hundredths."""
+    if not (whole.isdecimal() and part.isdecimal() and len(part) <= 2):
+        return []
+    return [_value(f"{whole}.{part}"), _value(f"{whole}.{part:0>2}")]
 
 
 def _value(written: str) -> str:
@@ -100,7 +140,8 @@ def _point() -> str:
 
 
 @cache
-def _spelt() -> str:
+def spelt_number() -> str:
+    """A pattern for a whole number in words."""
     values = _words("values")
     word = rf"(?:{_either(w for w in values if w.isascii() and len(w) > 1)})\b"
     chars = "".join(w for w in values if not w.isascii())
@@ -115,14 +156,14 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
     digit = _either(w + r"\b" * w.isascii() for w in values if values[w] < 10)
     whole = (
         rf"(?:{_DIGITS})(?:(?: ?(?:{scale})){{1,2}}(?:\d(?:{scale})){{0,3}})?"
-        rf"|(?:{_spelt()})(?:(?:{_point()})(?:{digit}){{1,4}}(?!{_spelt()}))?"
+        rf"|(?:{spelt_number()})(?:(?:{_point()})(?:{digit}){{1,4}}(?!{spelt_number()}))?"
     )
     return re.compile(whole, re.IGNORECASE | re.ASCII), re.compile(f"{_DIGITS}|{_either(values)}", re.ASCII)
 
 
 @cache
 def _date_patterns() -> list[re.Pattern[str]]:
-    number = rf"(?<!\d)\d{{1,2}}(?!\d)|{_spelt()}"
+    number = rf"(?<!\d)\d{{1,2}}(?!\d)|{spelt_number()}"
     fields = {
         "name": rf"\b(?P<month>{_either(_words('months'))})\b",
         "month": f"(?P<month>{number})",

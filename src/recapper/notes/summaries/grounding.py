@@ -6,13 +6,21 @@ widely (anything that could be meant).
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
 from functools import cache, cached_property
+from itertools import product
+from typing import NamedTuple
 
-from recapper.text.language import HAN, any_of, cue, cues, fill, language_of
-from recapper.text.numbers import Number, dates, month_named, numbers
+from dateutil.relativedelta import relativedelta
+
+from recapper.text.language import HAN, Language, any_of, cue, cues, fill, language_of
+from recapper.text.numbers import Month, Number, dates, loose_values, month_named, months, numbers, with_decimal_points
+from recapper.text.sentences import sentences
 from recapper.text.terms import terms
+from recapper.text.times import Period, relative_times, weekday_names
 
 _ADVICE = {
     "number": 'The number "{}" is not in the source: copy it as written there, or leave it out.',
@@ -29,6 +37,12 @@ _ADVICE = {
     "unrelated": "The summary says nothing about the source.",
 }
 _LAYOUT = re.compile(r"^[ \t>*#-]*\(?\d{1,2}[.)、](?!\d)|(?<=[\s:;,。])\(?\d{1,2}[)、]|(?<=[:;。]) ?\d\.(?!\d)", re.M)
+_STAMP = re.compile(r"^(?=[#\[]\d)(?:#(?P<handle>\d+) )?(?:\[(?P<day>\d{4}-\d\d-\d\d)[^\]\n]{0,20}\] ?)?", re.M)
+_HANDLES = re.compile(r"#(\d+)(?:[-–]#?\d+)?")
+_WORD_OR_HAN = re.compile(rf"[A-Za-z]{{2,}}|[{HAN}]")
+_FOREIGN_WORD = re.compile(rf"[^\W\d_A-Za-z{HAN}]+")
+_NAME = re.compile(r"\b[A-Z][a-z]{1,20}(?: (?:of )?[A-Z][a-z]+){0,4}\b", re.ASCII)
+_ABBREVIATION = re.compile(r"\b[A-Z]{2,5}\b(?!-?\d)", re.ASCII)
 _WORD = re.compile(r"[a-z0-9]+")
 _TOKEN = re.compile(r"[A-Za-z0-9]+(?:[_./@+-]+[A-Za-z0-9]+)*")
 _CODE = re.compile(r"[A-Za-z]\d|[A-Z]-\d{3}|\d[A-Za-z]+\d|[@_]|\d{4}[A-Z]|[\w-]{2}\.[a-z]{2,4}$")
@@ -38,7 +52,10 @@ _CAPITALISED = re.compile(r"\b[A-Z][a-z]+[A-Za-z]*\b", re.ASCII)
 _BEFORE = re.compile(rf"(?:\b\w+ (?:an? |the )?|[{HAN}])$", re.ASCII)
 _AFTER = re.compile(rf"\.? (?:an? |the )?\w+|[{HAN}]{{2}}", re.ASCII)
 _SMALL = 12
-_NEAR = 50
+_SHORTEST_CODE = 6  # digits
+_NAME_STEM = 4  # letters
+_NEAR, _LONGEST_PROMISE, _SAMPLE = 50, 300, 4000  # characters
+_OUT_OF_HAND = ("receive",)  # An agent's "all done" does not say that the money has come.
 
 
 @dataclass(frozen=True)
@@ -52,43 +69,27 @@ class Problem:
         return _ADVICE[self.kind].format(self.text)
 
 
-def unsupported(summary: str, source: str) -> list[Problem]:
-    """The numbers, identifiers, dates, names and completed acts that the summary has and the source lacks."""
-    text, known = _Unread(_LAYOUT.sub("\n", _plain(summary))), _Source(_plain(source))
-    checks = (
-        ("status", _statuses),
-        ("status", _reversals),
-        ("date", _dates),
-        ("date", _times),
-        ("date", _months_and_weekdays),
-        ("identifier", _codes),
-        ("number", _numbers),
-        ("name", _names),
-    )
-    return list(dict.fromkeys(Problem(kind, words) for kind, check in checks for words in check(text, known)))
+class Source:
+    """A text that summaries are checked against. Make one to check many summaries: what is read from it is kept.
 
-
-def _plain(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).replace("’", "'")
-
-
-class _Unread:
-    """The summary, less what an earlier check has judged: the 20 of "May 20" is no longer a number."""
+    A line may open with a handle and a date, as in `#12 [2024-05-08] Ann: ...`. The date holds until the next one.
+    """
 
     def __init__(self, text: str) -> None:
-        self.whole, self._left = text, list(text)
+        self._stamped = _plain(text)
+        self.text = "\n" + _STAMP.sub("", self._stamped)
+        self.lower = self.text.lower()
+        self.has = cache(self._has)
+        self.only_wishes = cache(self._only_wishes)
+        self.only_promises = cache(self._only_promises)
 
-    def __str__(self) -> str:
-        return "".join(self._left)
+    @cached_property
+    def handles(self) -> set[str]:
+        return {stamp["handle"] for stamp in _STAMP.finditer(self._stamped)}
 
-    def take(self, start: int, end: int) -> str:
-        self._left[start:end] = "~" * (end - start)
-        return self.whole[start:end]
-
-
-class _Source:
-    def __init__(self, text: str) -> None:
-        self.text, self.lower = text, text.lower()
+    @cached_property
+    def language(self) -> Language | None:
+        return _known_language(self.text)
 
     @cached_property
     def words(self) -> set[str]:
@@ -99,43 +100,173 @@ class _Source:
         return set(terms(" ".join(self.words)))
 
     @cached_property
+    def short_names(self) -> set[str]:
+        """The first letters of its names, and its abbreviations."""
+        names = (word[:_NAME_STEM] for word in _CAPITALISED.findall(self.text) if len(word) > 2 and terms(word))
+        return {*names, *_ABBREVIATION.findall(self.text.replace(".", ""))}
+
+    @cached_property
     def numbers(self) -> list[Number]:
         return list(numbers(self.text))
 
     @cached_property
-    def counted(self) -> set[str]:
-        """The things that the source gives a count of."""
-        return {_thing(self.text, number.end) for number in self.numbers if number.value != "1"} - {""}
+    def counted(self) -> Counter[str]:
+        """The things that the source gives a count of, and how often."""
+        things = (_thing(self.text, number.end) for number in self.numbers if number.value != "1")
+        return Counter(filter(None, things))
 
     @cached_property
     def values(self) -> set[str]:
         runs = {part for run in _RUN.findall(self.text) for part in (run, *run.split("."))}
         joined = {re.sub(r"\D", "", groups) for groups in _DIGIT_GROUPS.findall(self.text)}
         implied = {value for table in cues("grounding") for value, words in table["implied"].items() if self.has(words)}
-        return {number.value for number in self.numbers} | runs | joined | implied
+        return {number.value for number in self.numbers} | set(loose_values(self.text)) | runs | joined | implied
 
     @cached_property
-    def days(self) -> set[tuple[int, int]]:
-        """A day named without its month ("the 5th") may be in any month."""
-        alone = {n.value for words in cue("grounding", "day").findall(self.text) for n in numbers(words)}
-        guessed = {(month, day) for month in range(1, 13) for day in range(1, 32) if str(day) in alone}
-        return {(date.month, date.day) for date in dates(self.text)} | guessed
+    def calendar(self) -> "_Calendar":
+        calendar, today, start = _Calendar(), None, 0
+        for stamp in _STAMP.finditer(self._stamped):
+            if (day := _day_of(stamp)) and day != today:
+                calendar.read(self._stamped[start : stamp.start()], today)
+                today, start = day, stamp.end()
+        calendar.read(self._stamped[start:], today)
+        return calendar
 
-    def has(self, pattern: str) -> bool:
+    def _has(self, pattern: str) -> bool:
         return re.search(pattern, self.lower, re.ASCII) is not None
 
+    def _only_wishes(self, act: "_Act") -> bool:
+        """Whether a well-known act is asked for or promised, and never shown to be done."""
+        wish = next((m for m in act.mentioned.finditer(self.text) if _is_pending(self.text, m)), None)
+        if wish is None or (
+            act.name not in _OUT_OF_HAND and cue("grounding", "all_done").search(self.text, wish.end())
+        ):
+            return False
+        return all(_is_pending(self.text, m) for form in (act.done, act.shown) for m in form.finditer(self.text))
 
-def _dates(text: _Unread, source: _Source) -> Iterator[str]:
+    def _only_promises(self, verb: str) -> bool:
+        """Whether any verb is used only of a later time, with nothing reported after that."""
+        pieces = sentences(self.lower)
+        uses = [n for n, piece in enumerate(pieces) if verb in piece]
+        promises = [n for n in uses if cue("grounding", "delay").search(pieces[n][:_LONGEST_PROMISE])]
+        if not promises or cue("grounding", "report").search("\n" + "".join(pieces[promises[-1] + 1 :])):
+            return False
+        others = (pieces[n] for n in set(uses).difference(promises))
+        unsure = any(not _is_pending(piece, m) for piece in others for m in re.finditer(re.escape(verb), piece))
+        return not unsure and not any(
+            m[m.lastindex or 0] == verb for m in cue("grounding", "any_done").finditer(self.lower)
+        )
+
+
+def unsupported(summary: str, source: str | Source) -> list[Problem]:
+    """The numbers, identifiers, dates, names and completed acts that the summary has and the source lacks."""
+    known = source if isinstance(source, Source) else Source(source)
+    plain = _HANDLES.sub(lambda cited: "" if cited[1] in known.handles else cited[0], _plain(summary))
+    text = _Unread(_LAYOUT.sub("\n", plain))
+    checks = (
+        ("status", _statuses),
+        ("status", _reversals),
+        ("date", _dates),
+        ("date", _times),
+        ("date", _months),
+        ("date", _weekdays),
+        ("identifier", _codes),
+        ("number", _numbers),
+        ("name", _names),
+    )
+    problems = dict.fromkeys(Problem(kind, words) for kind, check in checks for words in check(text, known))
+    # A source in another language may give a date in words that these rules do not know.
+    return [problem for problem in problems if problem.kind != "date" or known.language]
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).replace("’", "'")
+
+
+def _known_language(text: str) -> Language | None:
+    """None for a text that is in neither English nor Chinese."""
+    sample = text[:_SAMPLE]
+    foreign = len(cue("grounding", "foreign").findall(sample)) + len(_FOREIGN_WORD.findall(sample))
+    familiar = sum(not terms(word) for word in _WORD_OR_HAN.findall(sample))  # Function words have no terms.
+    return None if foreign > familiar else language_of(text)
+
+
+def _day_of(stamp: re.Match[str]) -> date | None:
+    try:
+        return date.fromisoformat(stamp["day"] or "")
+    except ValueError:
+        return None
+
+
+class _Unread:
+    """The summary, less what an earlier check has judged: the 20 of "May 20" is no longer a number."""
+
+    def __init__(self, text: str) -> None:
+        self.language = _known_language(text)
+        self.whole = text if self.language else with_decimal_points(text)
+        self._left = list(self.whole)
+
+    def __str__(self) -> str:
+        return "".join(self._left)
+
+    def take(self, start: int, end: int) -> str:
+        self._left[start:end] = "~" * (end - start)
+        return self.whole[start:end]
+
+
+@dataclass
+class _Calendar:
+    """The dates that a source gives, outright or by a relative time. "Next month" gives a month, but no day in it."""
+
+    days: set[tuple[int, int]] = field(default_factory=set)  # month and day
+    weekdays: set[int] = field(default_factory=set)
+    months: set[int] = field(default_factory=set)
+    years: set[int] = field(default_factory=set)
+
+    def has_day(self, number: float) -> bool:
+        return any((month, number) in self.days for month in range(1, 13))
+
+    def read(self, text: str, today: date | None) -> None:
+        text = _STAMP.sub("", text)
+        named = {(found.month, found.day) for found in dates(text)}
+        named_months = {found.month for found in months(text)} | {month for month, _ in named}
+        self.days |= named
+        self.months |= named_months
+        alone = {int(float(n.value)) for words in cue("grounding", "day").findall(text) for n in numbers(words)}
+        near = [(today.month + step - 1) % 12 + 1 for step in (-1, 0, 1)] if today else range(1, 13)
+        self.days.update(product({*near, *named_months}, alone))  # "The 5th" names no month.
+        if today is None:
+            return
+        self._add(Period(today, today))
+        for time in set(relative_times(text, today)):
+            self._add(time.period)
+        for month, day in named:
+            self.weekdays.add((today + relativedelta(month=month, day=day)).weekday())
+        for month in named_months:  # The last such month, or the next.
+            self.years.update([today.year - (month > today.month), today.year + (month < today.month)])
+        if cue("grounding", "season").search(text):
+            self.years.update([today.year - 1, today.year + 1])
+
+    def _add(self, period: Period) -> None:
+        self.years.update(day.year for day in period)
+        if period.length <= 31:
+            self.months.update(day.month for day in period)
+            self.days.update((day.month, day.day) for day in (period.days() if period.length <= 7 else period))
+        if period.length <= 2:
+            self.weekdays.update(day.weekday() for day in period)
+
+
+def _dates(text: _Unread, source: Source) -> Iterator[str]:
     readings: dict[tuple[int, int], set[tuple[int, int]]] = {}
-    for date in dates(text.whole):
-        readings.setdefault((date.start, date.end), set()).add((date.month, date.day))
+    for found in dates(text.whole):
+        readings.setdefault((found.start, found.end), set()).add((found.month, found.day))
     for span, days in readings.items():
         written = text.take(*span)
-        if written.lower() not in source.lower and not days & source.days:
+        if not days & source.calendar.days and not source.has(rf"(?<!\d){re.escape(written.lower())}(?!\d)"):
             yield written
 
 
-def _times(text: _Unread, source: _Source) -> Iterator[str]:
+def _times(text: _Unread, source: Source) -> Iterator[str]:
     for match in cue("grounding", "time").finditer(str(text)):
         hour, *rest = map(int, re.findall(r"\d+", written := text.take(*match.span())))
         hours = {str(hour), str(hour % 12 or 12), str(hour % 12 + 12)}
@@ -143,20 +274,25 @@ def _times(text: _Unread, source: _Source) -> Iterator[str]:
             yield written
 
 
-def _months_and_weekdays(text: _Unread, source: _Source) -> Iterator[str]:
-    for match in _CAPITALISED.finditer(str(text)):
-        if month := month_named(match[0]):
+def _months(text: _Unread, source: Source) -> Iterator[str]:
+    left = str(text)
+    named = (Month(month, *m.span()) for m in _CAPITALISED.finditer(left) if (month := month_named(m[0])))
+    for month, start, end in (*months(left), *named):
+        written = text.take(start, end)
+        given = month in source.calendar.months or month in map(month_named, source.words)
+        if not given and str(month) not in source.values:
+            yield written
+
+
+def _weekdays(text: _Unread, source: Source) -> Iterator[str]:
+    for weekday, name in enumerate(weekday_names()):
+        for match in re.finditer(name, str(text), re.IGNORECASE | re.ASCII):
             written = text.take(*match.span())
-            if str(month) not in source.values and month not in map(month_named, source.words):
-                yield written
-    for spellings in zip(*(table["weekdays"] for table in cues("grounding")), strict=True):
-        for match in re.finditer("|".join(spellings), str(text), re.ASCII):
-            written = text.take(*match.span())
-            if not source.has("|".join(spellings).lower()):
+            if not source.has(f"(?i){name.lower()}") and weekday not in source.calendar.weekdays:
                 yield written
 
 
-def _codes(text: _Unread, source: _Source) -> Iterator[str]:
+def _codes(text: _Unread, source: Source) -> Iterator[str]:
     """Each part must be in the source; a writer may well join a folder to a file's name."""
     for match in cue("grounding", "own_code").finditer(str(text)):
         text.take(*match.span())
@@ -170,7 +306,7 @@ def _codes(text: _Unread, source: _Source) -> Iterator[str]:
                 yield match[0]
 
 
-def _numbers(text: _Unread, source: _Source) -> Iterator[str]:
+def _numbers(text: _Unread, source: Source) -> Iterator[str]:
     for match in _DIGIT_GROUPS.finditer(str(text)):
         digits = re.sub(r"\D", "", match[0])
         if len(digits) > 6 and any(value.endswith(digits) for value in source.values):
@@ -183,6 +319,10 @@ def _numbers(text: _Unread, source: _Source) -> Iterator[str]:
         if cue("grounding", "not_amount").match(left, start) or cue("grounding", "ordinal").search(before):
             continue
         measured = cue("grounding", "unit").match(left, end) or cue("grounding", "currency").search(before)
+        if float(value) in source.calendar.years or (not measured and source.calendar.has_day(float(value))):
+            continue
+        if not source.language and _may_be_in_words(value, _thing(left, end), source):
+            continue
         maybe_own_count = float(value) <= _SMALL or not written[0].isdecimal()
         if maybe_own_count and not measured and _thing(left, end) not in source.counted:
             continue
@@ -191,19 +331,28 @@ def _numbers(text: _Unread, source: _Source) -> Iterator[str]:
             yield written
 
 
+def _may_be_in_words(value: str, thing: str, source: Source) -> bool:
+    """Whether a source in another language may spell the number out: not if it always counts this thing in digits."""
+    always_digits = thing in source.counted and source.counted[thing] == source.lower.count(thing)
+    return len(value) < _SHORTEST_CODE and not always_digits
+
+
 def _thing(text: str, position: int) -> str:
     after = _AFTER.match(text, position)
     return after[0].lower() if after and terms(after[0]) else ""
 
 
-def _names(text: _Unread, source: _Source) -> Iterator[str]:
-    if language_of(text.whole) != language_of(source.text):
-        return  # A translated name cannot be looked up.
+def _names(text: _Unread, source: Source) -> Iterator[str]:
+    if not text.language or text.language != source.language:
+        return  # A translated name cannot be looked up, and German gives every noun a capital.
     left = cue("grounding", "heading").sub("\n", str(text))
+    left = _NAME.sub(lambda name: "~" if _is_abbreviated(name[0], source) else name[0], left)
     for match in _CAPITALISED.finditer(left):
         word, before = match[0].lower(), left[max(0, match.start() - _NEAR) : match.start()]
         if word in source.words or cue("grounding", "ordinary").fullmatch(word) or source.stems.issuperset(terms(word)):
             continue
+        if match[0].istitle() and not source.short_names.isdisjoint([match[0][:3], match[0][:_NAME_STEM]]):
+            continue  # Melanie for Mel, or Italy for Italian.
         named = word in _given_names() or not cue("grounding", "opening").search(before)
         if named and not source.has(r"[\s_-]?".join(re.findall("[A-Z][a-z]*", match[0])).lower() + r"\b"):
             yield match[0]
@@ -212,19 +361,33 @@ def _names(text: _Unread, source: _Source) -> Iterator[str]:
             yield match[0]
 
 
-def _statuses(text: _Unread, source: _Source) -> Iterator[str]:
-    for act, done, shown in _acts():
-        claim = next((m for m in done.finditer(text.whole) if not _is_pending(text.whole, m)), None)
-        if claim is None:
-            continue
-        wish = next((m for m in act.finditer(source.text) if _is_pending(source.text, m)), None)
-        if wish is None or cue("grounding", "all_done").search(source.text, wish.end()):
-            continue
-        if all(_is_pending(source.text, m) for pattern in (done, shown) for m in pattern.finditer(source.text)):
+def _is_abbreviated(name: str, source: Source) -> bool:
+    """Whether the source may have it in short: New York as NYC, or Texas as TX."""
+    initials = "".join(re.findall("[A-Z]", name))
+    for short in filter(str.isupper, source.short_names):
+        if len(initials) > 1 and (
+            short in initials or any(short.startswith(initials[n:]) for n in range(len(initials) - 1))
+        ):
+            return True
+        if " " not in name and terms(short) and re.match(".*".join(short), name.upper()):
+            return True
+    return False
+
+
+def _statuses(text: _Unread, source: Source) -> Iterator[str]:
+    refused: list[range] = []
+    for act in _acts():
+        claim = next((m for m in act.done.finditer(text.whole) if not _is_pending(text.whole, m)), None)
+        if claim and source.only_wishes(act):
+            refused.append(range(*claim.span()))
+            yield claim[0]
+    for claim in cue("grounding", "any_done").finditer(text.whole):
+        judged = _is_pending(text.whole, claim) or any(claim.end() - 1 in span for span in refused)
+        if not judged and source.only_promises(claim[claim.lastindex or 0].lower()):
             yield claim[0]
 
 
-def _reversals(text: _Unread, source: _Source) -> Iterator[str]:
+def _reversals(text: _Unread, source: Source) -> Iterator[str]:
     """A word that the source lacks, where the source has its opposite beside the same neighbour."""
     summary = text.whole.lower()
     for word, opposite in _opposites():
@@ -247,17 +410,21 @@ def _is_pending(text: str, match: re.Match[str]) -> bool:
     )
 
 
+class _Act(NamedTuple):
+    name: str
+    mentioned: re.Pattern[str]
+    done: re.Pattern[str]  # a claim that it is done
+    shown: re.Pattern[str]  # looser evidence of that
+
+
 @cache
-def _acts() -> list[tuple[re.Pattern[str], ...]]:
-    """For each act: any mention, a claim that it is done, and looser evidence of that."""
+def _acts() -> list[_Act]:
     tables = cues("grounding")
-    return [
-        tuple(
-            any_of(fill(form, **table["acts"][name]) for table in tables for form in table[forms])
-            for forms in ("mentioned", "done", "shown")
-        )
-        for name in tables[0]["acts"]
-    ]
+
+    def pattern(name: str, forms: str) -> re.Pattern[str]:
+        return any_of(fill(form, **table["acts"][name]) for table in tables for form in table[forms])
+
+    return [_Act(name, *(pattern(name, forms) for forms in _Act._fields[1:])) for name in tables[0]["acts"]]
 
 
 @cache
