@@ -1,7 +1,7 @@
 """Runs the benchmarks by name, and prints their tables. docs/benchmarks.md gives the layout of DIR.
 
 recapper, peers   the comparison, a side each. With tokens, these are the default
-tokens            the default token estimate against o200k
+tokens            the default token count against exact tokenizers
 embeddings        what an embedding model adds to recall. It downloads one, so it runs only when named
 all               the default, and the scripts beside this one: scale, summaries, frameworks, proxy, cluster,
                   inspector and rouge. Each has its own name, and its own options when run alone

@@ -1,10 +1,11 @@
-"""The default token estimate against o200k, on public conversations: python benchmarks/tokens.py --data DIR
+"""The default token count against exact tokenizers, on public conversations: python benchmarks/tokens.py --data DIR
 
-DIR holds one folder of gzipped JSON for each data set. A window is a run of consecutive texts of at least the given
-size; one starts at every text. Each figure is the estimate divided by the exact count, so under 1 is unsafe.
+DIR holds one folder of gzipped JSON for each data set. Each figure is the default count divided by the exact one, so
+under 1 is unsafe. The lowest is the worst of all runs of consecutive texts that reach 2,000 tokens.
 """
 
 import argparse
+import random
 import re
 import sys
 import sysconfig
@@ -15,13 +16,15 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+import bpe_openai
 from peers import markdown
 from peers.corpora import Data, DataError
 from peers.wire import o200k
 
-from recapper.text.tokens import estimate
+from recapper.text.tokens import CountTokens, counting_function, estimate
 
-WINDOWS = (500, 2000, 8000)
+WINDOW = 2000
+CL100K = bpe_openai.get_encoding("cl100k_base")
 
 # From one record of a data set to its texts.
 READERS: dict[str, Callable[[Any], list[str]]] = {
@@ -42,7 +45,7 @@ def message_texts(message: dict[str, Any]) -> list[str]:
 
 
 def corpora(data: Data) -> dict[str, list[str]]:
-    """The data sets, the kinds of text that a memory block is made of, and some source code."""
+    """The data sets, the kinds of text that a memory block is made of, some source code, and drawings."""
     sets = {name: [text for record in data.records(name) for text in read(record)] for name, read in READERS.items()}
     pairs = (re.findall(r'"(\w+)": "(\w*\d\w*)"', text) for text in sets["tau_bench"])
     lines = dict.fromkeys(line.strip() for text in sets["mini_swe_agent"] for line in text.splitlines())
@@ -53,19 +56,29 @@ def corpora(data: Data) -> dict[str, list[str]]:
         "tau_bench, identifiers": ["; ".join(map(" ".join, found)) for found in pairs],
         "mini_swe_agent, paths and errors": [line for line in lines if re.search(r"/\w+\.\w+|Error", line)],
         "Python's standard library": [path.read_text(encoding="utf-8")[:8000] for path in modules],
+        "Grids of # and .": grids("#."),
     }
 
 
-def row(name: str, texts: list[str]) -> list[str]:
+def grids(symbols: str) -> list[str]:
+    chance = random.Random(0)
+    return ["\n".join("".join(chance.choices(symbols, k=40)) for _ in range(20)) for _ in range(50)]
+
+
+def cl100k(text: str) -> int:
+    return len(CL100K.encode(text, disallowed_special=()))
+
+
+def row(name: str, texts: list[str], tokenizers: dict[str, CountTokens]) -> list[str]:
     started = time.process_time()
     guessed = [0, *accumulate(map(estimate, texts))]
     speed = len("".join(texts).encode()) / 1e6 / (time.process_time() - started)
-    true = [0, *accumulate(map(o200k, texts))]
-    cells = [name, f"{true[-1]:,}", f"{guessed[-1] / true[-1]:.2f}"]
-    for size in WINDOWS:
-        spans = ((start, bisect_left(true, before + size)) for start, before in enumerate(true))
+    cells = [name]
+    for count in tokenizers.values():
+        true = [0, *accumulate(map(count, texts))]
+        spans = ((start, bisect_left(true, before + WINDOW)) for start, before in enumerate(true))
         ratios = [(guessed[b] - guessed[a]) / (true[b] - true[a]) for a, b in spans if b < len(true)]
-        cells.append(f"{min(ratios):.2f}" if ratios else "-")
+        cells += [f"{guessed[-1] / true[-1]:.2f}", f"{min(ratios):.2f}" if ratios else "-"]
     return [*cells, f"{speed:.1f}"]
 
 
@@ -73,9 +86,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")
     parser.add_argument("--write", type=Path, metavar="DOCS", help="update the table in DOCS/benchmarks.md")
+    parser.add_argument("--against", nargs="+", default=[], metavar="NAME", help="more values of token_counter")
     args = parser.parse_args()
-    head = ["Text", "o200k tokens", "Overall", *(f"Lowest in {size:,}" for size in WINDOWS), "MB/s"]
-    table = markdown.table(head, [row(name, texts) for name, texts in corpora(Data(args.data)).items()])
+    tokenizers = {"o200k": o200k, "cl100k": cl100k} | {name: counting_function(name) for name in args.against}
+    started = time.process_time()
+    estimate("The first count loads the vocabulary.")
+    print(f"The first count took {time.process_time() - started:.2f} s.\n")
+    head = ["Text", *(title for name in tokenizers for title in (f"Against {name}", "Lowest")), "MB/s"]
+    table = markdown.table(head, [row(name, texts, tokenizers) for name, texts in corpora(Data(args.data)).items()])
     print(table)
     if args.write:
         markdown.place(args.write, "tokens", table)

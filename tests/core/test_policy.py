@@ -87,7 +87,7 @@ def test_a_trigger_fires_at_its_value_and_measures_what_is_sent(chat, trigger, t
     assert fired[1] - fired[0] >= turn - 2
 
 
-@pytest.mark.parametrize(("keep", "messages"), [(("messages", 4), 4), (("turns", 3), 5), (("tokens", 60), 3)])
+@pytest.mark.parametrize(("keep", "messages"), [(("messages", 4), 4), (("turns", 3), 5), (("tokens", 66), 3)])
 def test_keep_says_what_stays(chat, keep, messages):
     context = chat(8000, trigger=("turns", 10), keep=keep).fit(chatter(12)[:-1])
     assert kept(context) == list(range(24 - messages, 24))
@@ -157,7 +157,7 @@ def test_compacting_keeps_the_live_request_and_records_the_finished_one(chat):
 
 
 def test_a_large_unanswered_message_is_kept_whole_if_it_can_be(chat):
-    question = "Why " * 560
+    question = "Why " * 510
     assert chat().fit([*chatter(5), user(question)]).messages[-1]["content"].endswith(question)
 
 

@@ -1,18 +1,21 @@
 import base64
+import gzip
+import hashlib
 import inspect
 import json
 import random
-import subprocess
 import sys
 import uuid
 import warnings
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
+from tiktoken_ext import openai_public
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from recapper.errors import SettingsError
-from recapper.text.tokens import counter, estimate
+from recapper.text.tokens import counting_function, estimate
 
 with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # it loads its data an old way
     import bpe_openai
@@ -21,6 +24,11 @@ with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # i
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 RANDOM = random.Random(0)
+
+
+def drawing(symbols):
+    return "\n".join("".join(RANDOM.choices(symbols, k=40)) for _ in range(20))
+
 
 SAMPLES = {
     "English": "I ordered the blue kettle on Monday, and it still hasn't shipped. Could you check where it is?",
@@ -46,6 +54,8 @@ SAMPLES = {
     "numbers": " ".join(f"{RANDOM.uniform(-999, 999):.3f}" for _ in range(200)),
     "emoji": "😀🎉👨‍👩‍👧🇨🇳🫠❤️👍🏽" * 20,
     "mixed whitespace": "".join(RANDOM.choices(" \t\r\n", k=2000)),
+    **{f"drawing of {symbols}": drawing(symbols) for symbols in ["#.", "-=*#_.^~", ".- ", "─│┌┘ ", "ACGT", "ёщъыэ"]},
+    "contractions": "I'M SURE they'll say it's McDonald's, we'd've <|endoftext|> /usr/bin/\r\n  x",
     **{f"run of {unit!r}": unit * 2000 for unit in [" ", "\n", "\t", "\r\n", "\0", "a", "=", "^", "[", "哈", "我 "]},
 }
 
@@ -55,24 +65,34 @@ def exact(text):
 
 
 @pytest.mark.parametrize("kind", SAMPLES)
-def test_the_estimate_is_not_under_o200k(kind):
-    assert estimate(SAMPLES[kind]) >= exact(SAMPLES[kind])
+def test_the_estimate_is_a_tenth_above_o200k(kind):
+    assert 0 <= 10 * estimate(SAMPLES[kind]) - 11 * exact(SAMPLES[kind]) < 10
 
 
-@pytest.mark.parametrize("name", ["support_chat.zh.txt", "coding_run.json"])
-def test_the_estimate_wastes_at_most_a_quarter_on_the_examples(name):
-    text = (EXAMPLES / name).read_text(encoding="utf-8")
-    assert 1 <= estimate(text) / exact(text) <= 1.25
+@pytest.mark.parametrize("name", ["o200k_base", "gpt-4o"])
+def test_o200k_is_exact_and_needs_no_download(name, monkeypatch):
+    monkeypatch.delattr("tiktoken.get_encoding")
+    text = (EXAMPLES / "coding_run.json").read_text(encoding="utf-8")[:15_000]
+    assert counting_function(name)(text) == exact(text)
+
+
+def test_the_vocabulary_is_the_one_that_tiktoken_would_download():
+    packed = files("recapper.text").joinpath("vocabulary/o200k_base.tiktoken.gz").read_bytes()
+    assert hashlib.sha256(gzip.decompress(packed)).hexdigest() in inspect.getsource(openai_public.o200k_base)
+
+
+def test_a_very_long_run_of_one_character_is_counted():
+    assert estimate(" " * 1_000_000) > 1000
 
 
 def test_only_empty_text_is_free():
     assert estimate("") == 0
-    assert min(estimate(chr(point)) for point in [*range(0x250), 0xD800, 0x10FFFF]) == 1
+    assert min(estimate(chr(point)) for point in [*range(0x250), 0xD800, 0x10FFFF]) > 0
 
 
 def test_the_default_is_the_estimate_and_a_function_is_used_as_it_is():
-    assert counter(None) is estimate
-    assert counter(len) is len
+    assert counting_function(None) is estimate
+    assert counting_function(len) is len
 
 
 @pytest.fixture
@@ -83,7 +103,7 @@ def count_words(tmp_path):
     tokenizer.enable_truncation(8)
     tokenizer.enable_padding(length=8)
     tokenizer.save(str(tmp_path / "tokenizer.json"))
-    return counter(str(tmp_path / "tokenizer.json"))
+    return counting_function(str(tmp_path / "tokenizer.json"))
 
 
 def test_a_tokenizer_file_counts_without_its_padding_or_truncation(count_words):
@@ -99,10 +119,10 @@ def test_special_tokens_and_lone_surrogates_are_text(count_words):
 @pytest.mark.parametrize(("source", "fix"), [("o201k", "o200k_base"), ("missing.json", "tokenizer.json"), (4, "name")])
 def test_a_bad_counter_names_the_fix(source, fix):
     with pytest.raises(SettingsError, match=fix):
-        counter(source)
+        counting_function(source)
 
 
-def test_a_missing_extra_is_named():
-    program = "import sys; sys.modules['tiktoken'] = None; import recapper.text.tokens as t; t.counter('gpt-4o')"
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert "SettingsError: token_counter='gpt-4o' needs an extra: pip install 'recapper[tokenizers]'" in done.stderr
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tokenizers", None)
+    with pytest.raises(SettingsError, match=r"needs an extra: pip install 'recapper\[tokenizers\]'"):
+        counting_function("tokenizer.json")
