@@ -16,14 +16,18 @@ from recapper.memory.jobs import Job
 from recapper.memory.memory import Memory
 from recapper.memory.standalone import asummarize, averify, summarize, verify
 from recapper.models import Embedder, Model, is_overflow
-from recapper.notes.attempts import Attempt
+from recapper.notes.attempts.ledger import Attempt
 from recapper.notes.episodes.briefing import Briefing
 from recapper.notes.episodes.episode import Episode
 from recapper.notes.facts.fact import Fact
+from recapper.notes.kind import Line, NoteKind, Section
 from recapper.notes.signals.signal import Signal
 from recapper.notes.summaries.tree import Summary
+from recapper.policy import Policy
 from recapper.recall.hits import Hit
 from recapper.settings import load_settings
+from recapper.store.notes import Note
+from recapper.view.plan import Reason
 from recapper.view.report import Context, Report
 
 __all__ = [
@@ -39,12 +43,18 @@ __all__ = [
     "Hit",
     "InputError",
     "Job",
+    "Line",
     "Memory",
     "Model",
     "ModelError",
     "ModelSetupError",
+    "Note",
+    "NoteKind",
+    "Policy",
+    "Reason",
     "RecapperError",
     "Report",
+    "Section",
     "SettingsError",
     "Signal",
     "StoreError",

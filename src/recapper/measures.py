@@ -6,12 +6,12 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from recapper.errors import SettingsError
 
-Unit: TypeAlias = Literal["tokens", "messages", "turns"]
+MeasureUnit: TypeAlias = Literal["tokens", "messages", "turns"]
 _FORMS = '("tokens", N), ("messages", N), ("turns", N) or ("fraction", f)'
 
 
 class Measure(NamedTuple):
-    unit: Unit
+    unit: MeasureUnit
     amount: int
 
 
@@ -21,7 +21,7 @@ class Trigger:
 
     clauses: tuple[tuple[Measure, ...], ...] = ()
 
-    def fired(self, sent: Mapping[Unit, int]) -> tuple[Measure, ...]:
+    def fired(self, sent: Mapping[MeasureUnit, int]) -> tuple[Measure, ...]:
         return next((c for c in self.clauses if all(sent[unit] >= amount for unit, amount in c)), ())
 
     @property

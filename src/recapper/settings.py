@@ -8,31 +8,80 @@ from datetime import timedelta
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypedDict, get_args
 
 from recapper.errors import SettingsError
 from recapper.measures import Measure, Trigger, parse_keep, parse_trigger
+from recapper.policy import Policy
 from recapper.text.tokens import CountTokens
 
-Strategy: TypeAlias = Literal["tiered", "window", "summary", "by-length"]
-Preset: TypeAlias = Literal["general", "chat", "support", "agent"]
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+StrategyName: TypeAlias = Literal["tiered", "window", "summary", "by-length"]
+PresetName: TypeAlias = Literal["general", "chat", "support", "agent"]
 
 DEFAULT_SHARE = 0.7  # of the window, when no budget is given
+DEFAULT_POLICY = Policy()
 SMALLEST_CHUNK = 50
 _AT_LEAST = {"window": 1, "reply_tokens": 0, "chunk_overlap": 0, "episode_events": 1, "episode_tokens": 1}
 
 
+Amount: TypeAlias = tuple[Literal["tokens", "messages", "turns", "fraction"], float] | Mapping[str, float]
+
+
+class SettingsDict(TypedDict, total=False):
+    """The keywords of `Memory`, for editors and type checkers. `Settings` has their defaults."""
+
+    budget: int | float | None
+    window: int | None
+    reply_tokens: int
+    token_counter: CountTokens | str | None
+    strategy: StrategyName
+    trigger: Amount | Sequence[Amount] | None
+    keep: Amount | None
+    preset: PresetName | None
+    policy: Policy
+    note_kinds: Sequence[Any]
+    join_memory: bool
+    model: object
+    base_url: str | None
+    temperature: float | None
+    timeout: float | None
+    summarizer: Callable[[list[Any]], Any] | None
+    background: bool | Callable[[Any], object]
+    chunk_size: int | tuple[Literal["characters", "tokens"], int] | None
+    chunk_overlap: int
+    summary_prompt: str | None
+    reduce_prompt: str | None
+    one_pass: bool
+    facts_every_turn: bool
+    facts_in_system: bool
+    fact_schema: "type[BaseModel] | None"
+    on_signal: Callable[[Any], object] | None
+    recall: bool
+    embedder: object
+    episode_events: int | None
+    episode_tokens: int | None
+    episode_on_finish: bool
+    episode_boundary: Literal["daily"] | timedelta | float | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """The settings of a `Memory`, with their defaults, checked."""
+
     # What is sent
     budget: int | float | None = None
     window: int | None = None
     reply_tokens: int = 0
     token_counter: CountTokens | str | None = None
-    strategy: Strategy = "tiered"
+    strategy: StrategyName = "tiered"
     trigger: Any = None
     keep: Any = None
-    preset: Preset | None = None
+    preset: PresetName | None = None
+    policy: Policy = DEFAULT_POLICY
+    note_kinds: Sequence[Any] = ()
     join_memory: bool = True
     # Who writes the notes, and how
     model: Any = None
@@ -61,16 +110,12 @@ class Settings:
 
     @classmethod
     def of(cls, **given: Any) -> Self:
-        known = [field.name for field in fields(cls)]
-        for name in given.keys() - known:
-            close = difflib.get_close_matches(name, known, n=1)
-            hint = f"Did you mean {close[0]!r}?" if close else f"The settings are: {', '.join(known)}."
-            raise SettingsError(f"There is no setting {name!r}. {hint}")
+        _refuse_unknown("setting", given, cls)
         return cls(**given)
 
     def __post_init__(self) -> None:
-        _one_of("strategy", self.strategy, get_args(Strategy))
-        _one_of("preset", self.preset, (None, *get_args(Preset)))
+        _one_of("strategy", self.strategy, get_args(StrategyName))
+        _one_of("preset", self.preset, (None, *get_args(PresetName)))
         for field in fields(self):
             value, least = getattr(self, field.name), _AT_LEAST.get(field.name)
             if field.type is bool:
@@ -89,6 +134,8 @@ class Settings:
             _one_of("background", self.background, (True, False))
         if not (self.fact_schema is None or hasattr(self.fact_schema, "model_fields")):
             raise SettingsError("fact_schema must be a pydantic model.")
+        if not isinstance(self.policy, Policy):
+            raise SettingsError("policy must be a recapper.Policy, as in policy=Policy(kept_share=0.5).")
         _ = self.ceiling, self.triggers, self.kept, self.chunk, self.idle_gap
 
     @cached_property
@@ -154,8 +201,19 @@ def load_settings(path: str | PathLike[str]) -> dict[str, Any]:
         given = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise SettingsError(f"{path} cannot be read as a UTF-8 TOML file: {error}") from error
+    if isinstance(numbers := given.get("policy"), dict):
+        _refuse_unknown("policy field", numbers, Policy)
+        given["policy"] = Policy(**numbers)
     words = {name: given[name] for name in ("strategy", "preset", "episode_boundary") if name in given}
     return given | {name: word.lower() for name, word in words.items() if isinstance(word, str)}
+
+
+def _refuse_unknown(what: str, given: Mapping[str, Any], known_to: type) -> None:
+    known = [field.name for field in fields(known_to)]
+    for name in given.keys() - known:
+        close = difflib.get_close_matches(name, known, n=1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"The {what}s are: {', '.join(known)}."
+        raise SettingsError(f"There is no {what} {name!r}. {hint}")
 
 
 def _one_of(name: str, value: object, allowed: Sequence[object]) -> None:

@@ -5,8 +5,7 @@ from contextlib import suppress
 import pytest
 
 from recapper import AccessError, InputError, Memory
-from recapper.memory.importing import ARCHIVED
-from recapper.store.record_types import CACHES, RECORD_TYPES
+from recapper.notes.kinds import NoteKinds
 from support.histories import assistant, user
 from support.stores import CODING, SUPPORT, contents, filler, model, populate, sql
 
@@ -38,7 +37,7 @@ def blank():
 
 def test_every_record_type_is_carried_and_tried(lines):
     tried = {record["record_type"] for line in lines[1:-1] for record in json.loads(line)["records"]}
-    assert tried == {"log", *ARCHIVED} == set(RECORD_TYPES) - set(CACHES)
+    assert tried == {"log", *NoteKinds().classes}
 
 
 def test_there_and_back_gives_the_same_history_and_notes(source, target, blank):

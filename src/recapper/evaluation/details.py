@@ -8,7 +8,7 @@ from recapper.errors import InputError
 from recapper.evaluation.case import Case, Detail
 from recapper.messages import ParsedMessage
 from recapper.notes.calls import leaves
-from recapper.notes.files import paths_in
+from recapper.notes.files.access import paths_in
 from recapper.text.credentials import redact
 from recapper.text.numbers import dates
 from recapper.text.terms import terms

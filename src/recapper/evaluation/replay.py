@@ -61,7 +61,8 @@ class Step:
 
 def scratch_memory(**settings: Any) -> Memory:
     """A replay leaves nothing behind, hands no job to a queue, and alerts nobody."""
-    return Memory(":memory:", **settings | {"background": False, "on_signal": None})
+    settings.update(background=False, on_signal=None)
+    return Memory(":memory:", **settings)
 
 
 def without_models(settings: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from recapper.evaluation.replay import Script
 from recapper.formats.intake import Admitted
 from recapper.memory.conversation import Conversation
 from recapper.messages import Entry
-from recapper.notes.attempts import Attempt, ledger
+from recapper.notes.attempts.ledger import Attempt, ledger
 from recapper.notes.episodes.episode import Episode
 from recapper.notes.facts.fact import Fact
 from recapper.notes.facts.ledger import facts_in_force

@@ -3,25 +3,26 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 
+from recapper.flow import Flow
 from recapper.memory.runtime import Runtime
-from recapper.memory.stage import Attachment, Stage
 from recapper.messages import Entry
-from recapper.notes.context import NoteContext
+from recapper.models import Meter
 from recapper.notes.facts.fact import Fact
 from recapper.notes.facts.ledger import facts_in_force
+from recapper.recall.embeddings import embed_missing, query_for
 from recapper.recall.excerpts import Excerpts
 from recapper.recall.hits import Hit
 from recapper.recall.ranking import Query
 from recapper.recall.relevance import asks, relevant
-from recapper.store.conversation import Transaction
+from recapper.store.conversation import ConversationStore, Transaction
 from recapper.store.notes import hash_text
 from recapper.text.language import label, labelled
 from recapper.text.markup import ATTACHED, enclose
 from recapper.text.salience import says_nothing
 from recapper.view.arrangement import Arrangement
-from recapper.view.policy import Policy
+from recapper.view.plan import Planner
+from recapper.view.snapshot import Attachment, Snapshot
 from recapper.view.state import CompactionState
 
 _HEADING = 35  # tokens, with the tags
@@ -32,63 +33,66 @@ _PER_MATCH, _FEWEST_MATCHES = 24, 24  # tokens of room for each match that is we
 @dataclass(frozen=True)
 class Attaching:
     runtime: Runtime
-    stage: Stage
-    policy: Policy
-    room: int
+    snapshot: Snapshot
 
     @property
     def is_new(self) -> bool:
         """Whether this is the first context for the newest user message."""
-        return self.stage.attachment is None or self.stage.attachment.key != self._key
+        return self.snapshot.attachment is None or self.snapshot.attachment.key != self._key
 
-    @cached_property
+    @property
     def recalls(self) -> bool:
-        asked = self.stage.asked
-        if not (asked and self.policy.recall and self.is_new) or says_nothing(asked.parsed.text):
+        asked = self.snapshot.asked
+        if not (asked and self.snapshot.strategy.recalls and self.is_new) or says_nothing(asked.parsed.text):
             return False
-        return asked.position > 1 or self.stage.has_others
+        return asked.position > 1 or self.snapshot.has_others
 
     @property
     def news_room(self) -> int:
-        return min(self._news_size, max(self.room, 0) // 4)
+        return min(self._news_size, max(self.snapshot.room, 0) // 4)
 
     @property
     def excerpt_room(self) -> int | None:
         """What the excerpts take, or None if they are yet to be found."""
-        if self.is_new or not self.stage.attachment:
+        if self.is_new or not self.snapshot.attachment:
             return None if self.recalls else 0
-        return max(self.runtime.counter.lines(self.stage.attachment.text) - self.news_room, 0)
+        return max(self.runtime.counter.lines(self.snapshot.attachment.text) - self.news_room, 0)
 
     @property
     def outdates_block(self) -> bool:
         """A new fact can be attached. What was corrected, forgotten or resolved has to leave the block."""
-        stage, settings = self.stage, self.runtime.settings
-        opening = stage.attachment is None and (stage.has_others or stage.commands)
-        in_system = settings.facts_in_system and (stage.commands or (settings.facts_every_turn and self.is_new))
-        outdated = stage.scene.state.outdated or (self.is_new and stage.heard != stage.scene.state.heard)
-        changed = outdated or any(command.action not in ("pin", "remember") for command in stage.commands)
-        return bool(self.policy.sections and (opening or in_system or changed or self._news_size > self.room // 8))
+        snapshot, settings = self.snapshot, self.runtime.settings
+        opening = snapshot.attachment is None and (snapshot.has_others or snapshot.commands)
+        in_system = settings.facts_in_system and (snapshot.commands or (settings.facts_every_turn and self.is_new))
+        outdated = snapshot.state.outdated or (self.is_new and snapshot.heard != snapshot.state.heard)
+        changed = outdated or any(command.action not in ("pin", "remember") for command in snapshot.commands)
+        return bool(
+            snapshot.strategy.phase.has_block
+            and (opening or in_system or changed or self._news_size > self.snapshot.room // 8)
+        )
 
-    def attach(
-        self,
-        tx: Transaction,
-        writer: NoteContext,
-        state: CompactionState,
-        sent: Arrangement,
-        query: Query | None,
-        share: int,
-        spare: int,
-    ) -> Attachment:
-        """`share` is recall's, and `spare` is all that the budget has left."""
-        old, asked = self.stage.attachment or Attachment(), self.stage.asked
+    def query(
+        self, store: ConversationStore, state: CompactionState, meter: Meter, *, waits: bool
+    ) -> Flow[Query | None]:
+        runtime, asked = self.runtime, self.snapshot.asked
+        if not (asked and self.recalls and (state.reach or self.snapshot.has_others)):
+            return None
+        if runtime.embedder and waits:
+            yield from embed_missing(runtime.embedder, runtime.kinds.classes, store, meter)
+        return (yield from query_for(asked.parsed.text, runtime.embedder, meter))
+
+    def attach(self, tx: Transaction, planner: Planner, state: CompactionState, query: Query | None) -> Attachment:
+        sent, share = planner.shrinker.arrange(state), planner.budget.recall
+        spare = self.snapshot.room - planner.used(state)
+        old, asked = self.snapshot.attachment or Attachment(), self.snapshot.asked
         if not self.is_new and self.runtime.counter.lines(old.text) <= spare:
             return old
         text, handles, bound = "", list[str](), list(old.bound)
         if asked:
             share = share if asks(asked.parsed.text) else min(share, _REMARK)
-            room = min(spare, self.news_room + (share or self.room // 10))
+            room = min(spare, self.news_room + (share or self.snapshot.room // 10))
             hits = self._unseen(tx, query, min(state.reach, asked.position - 1), sent, room) if query else ()
-            excerpts = Excerpts(tx.header.name, query or Query(""), writer.language, writer.count)
+            excerpts = Excerpts(tx.header.name, query or Query(""), self.snapshot.language, self.runtime.counter.text)
             text, handles = self._written(excerpts, self._news(tx, state), hits, room)
             bound = [p for p in bound if state.cut < p <= asked.position - bool(text)] + [asked.position] * bool(text)
         new = Attachment(self._key, text, handles, bound)
@@ -96,17 +100,24 @@ class Attaching:
             tx.header.put("attachment", vars(new))
         return new
 
-    @cached_property
+    @property
     def _key(self) -> str:
-        stage = self.stage
-        last_command = max([stage.scene.state.last_command, *(command.id for command in stage.commands)])
+        snapshot = self.snapshot
+        last_command = max([snapshot.state.last_command, *(command.id for command in snapshot.commands)])
         return hash_text(
-            repr((stage.asked and stage.asked.hash, stage.scene.state.settings_key, self.policy.recall, last_command))
+            repr(
+                (
+                    snapshot.asked and snapshot.asked.hash,
+                    snapshot.state.settings_key,
+                    self.snapshot.strategy.recalls,
+                    last_command,
+                )
+            )
         )
 
-    @cached_property
+    @property
     def _news_size(self) -> int:
-        pins = {command.key: command for command in self.stage.commands if command.action in ("pin", "correct")}
+        pins = {command.key: command for command in self.snapshot.commands if command.action in ("pin", "correct")}
         return sum(self.runtime.counter.note(command.searchable) for command in pins.values()) + _HEADING * bool(pins)
 
     def _news(self, tx: Transaction, state: CompactionState) -> list[Fact]:
@@ -126,8 +137,8 @@ class Attaching:
 
     def _unseen(self, tx: Transaction, query: Query, through: int, sent: Arrangement, room: int) -> Iterator[Hit]:
         whole = {(tx.header.name, item.position) for item in sent.items if item.treatment in ("kept", "request")}
-        speakers = {entry.parsed.name for entry in self.stage.scene.entries if entry.is_message and entry.parsed.name}
-        now = (self.stage.asked and self.stage.asked.time) or datetime.now().astimezone()
+        speakers = {entry.parsed.name for entry in self.snapshot.entries if entry.is_message and entry.parsed.name}
+        now = (self.snapshot.asked and self.snapshot.asked.time) or datetime.now().astimezone()
         for hit in relevant(tx.index, query, through, max(room // _PER_MATCH, _FEWEST_MATCHES), speakers, now):
             if not (isinstance(hit.record, Entry) and (hit.conversation, hit.position) in whole):
                 yield hit

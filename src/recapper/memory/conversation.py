@@ -1,6 +1,6 @@
 """One conversation: everything that a program can do with it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
 from recapper.errors import InputError
@@ -8,25 +8,23 @@ from recapper.flow import Flow, arun, run, wait
 from recapper.formats.intake import admit, dumps, is_many, plain
 from recapper.memory import commands, feedback, rewriting, search, tools
 from recapper.memory.alerts import announce
-from recapper.memory.align import take_history
+from recapper.memory.append import add_messages, append, take_back
 from recapper.memory.background import Background, hand_over
-from recapper.memory.frame import Frame
+from recapper.memory.block import standing_summaries
+from recapper.memory.fit import FitRequest, fit
+from recapper.memory.fixed_parts import FixedParts
 from recapper.memory.jobs import Job
-from recapper.memory.logbook import Logged, add_messages, append, take_back
-from recapper.memory.material import standing_summaries
 from recapper.memory.runtime import Runtime
 from recapper.memory.search import EpisodeFilters, SearchFilters
-from recapper.memory.stage import load_stage
-from recapper.memory.turn import Turn
-from recapper.memory.upkeep import do_job
+from recapper.memory.update_notes import do_job
 from recapper.messages import Call, Message
 from recapper.models import Meter
-from recapper.notes.attempts import Attempt, ledger, record_of
+from recapper.notes.attempts.ledger import Attempt, ledger, record_of
 from recapper.notes.episodes.briefing import Briefing
 from recapper.notes.episodes.episode import Episode, consolidate
 from recapper.notes.facts.fact import Facts
 from recapper.notes.facts.ledger import facts_in_force
-from recapper.notes.files import FileAccess, Files, files_in
+from recapper.notes.files.access import FileAccess, Files, files_in
 from recapper.notes.signals.signal import Signal, timeline
 from recapper.notes.stream import as_events
 from recapper.notes.summaries.tree import Summary
@@ -34,6 +32,7 @@ from recapper.recall.handles import resolve
 from recapper.recall.hits import Hit
 from recapper.recall.tools import Style, schemas
 from recapper.store.conversation import ConversationStore, Transaction
+from recapper.store.notes import N
 from recapper.view.render import copied
 from recapper.view.report import Context
 
@@ -41,10 +40,10 @@ Tools = Sequence[Any] | None
 
 
 class Conversation:
-    """Made by `Memory.conversation`. It keeps no state of its own, so threads and processes may share one."""
+    """One conversation in a `Memory`. It keeps no state of its own, so threads and processes may share it."""
 
     def __init__(self, runtime: Runtime, store: ConversationStore, background: Background) -> None:
-        self._runtime, self._desk, self._background = runtime, store, background
+        self._runtime, self._store, self._background = runtime, store, background
         self.name, self.user = store.name, store.user
         self.usage = Meter()  # of the summariser, in every call made through this object
 
@@ -62,56 +61,56 @@ class Conversation:
 
     def context(self, *, tools: Tools = None, system: Any = None) -> Context:
         """What to send, of the history that recapper holds. `system` is a prompt that goes beside the messages."""
-        return run(self._context(None, Frame.of(system, tools)))
+        return run(self._fit(FitRequest(FixedParts.of(system, tools))))
 
     async def acontext(self, *, tools: Tools = None, system: Any = None) -> Context:
-        return await arun(self._context(None, Frame.of(system, tools)))
+        return await arun(self._fit(FitRequest(FixedParts.of(system, tools))))
 
     def fit(self, messages: Iterable[Any], *, tools: Tools = None, system: Any = None, whole: bool = False) -> Context:
         """What to send, of the history that the program holds.
 
         `whole` says that this is all of it, so it is never taken to continue what is stored.
         """
-        return run(self._context(_taking(messages, whole), Frame.of(system, tools)))
+        return run(self._fit(FitRequest(FixedParts.of(system, tools), _listed(messages), whole)))
 
     async def afit(
         self, messages: Iterable[Any], *, tools: Tools = None, system: Any = None, whole: bool = False
     ) -> Context:
-        return await arun(self._context(_taking(messages, whole), Frame.of(system, tools)))
+        return await arun(self._fit(FitRequest(FixedParts.of(system, tools), _listed(messages), whole)))
 
     def compact(self, *, tools: Tools = None, system: Any = None) -> Context:
         """Compact now, down to `keep` or else the last turn, and bring every note up to date."""
-        return run(self._context(None, Frame.of(system, tools), force=True))
+        return run(self._fit(FitRequest(FixedParts.of(system, tools), force=True)))
 
     async def acompact(self, *, tools: Tools = None, system: Any = None) -> Context:
-        return await arun(self._context(None, Frame.of(system, tools), force=True))
+        return await arun(self._fit(FitRequest(FixedParts.of(system, tools), force=True)))
 
     def report_usage(self, context: Context, usage: object) -> bool:
         """Correct later counts by a reply's usage. Returns False if the server seems to have truncated the request."""
-        return self._desk.now(lambda tx: feedback.note_usage(tx, context, usage))
+        return self._store.now(lambda tx: feedback.note_usage(tx, context, usage))
 
     def report_overflow(self, context: Context) -> None:
         """The provider refused this context as too long. Later ones are smaller, so build it again and retry."""
-        self._desk.now(lambda tx: feedback.note_overflow(tx, context))
+        self._store.now(lambda tx: feedback.note_overflow(tx, context))
 
     def forget_overflow(self) -> None:
         """The history was not what made the request too long, so later contexts may fill the budget again."""
-        self._desk.now(feedback.forget_overflow)
+        self._store.now(feedback.forget_overflow)
 
     # Originals
 
     def history(self) -> list[Message]:
         """The latest system prompt, and the messages of the current branch as they were handed in."""
-        system, entries = self._desk.now(lambda tx: (tx.header.get("system") or [], tx.log.after(0)))
+        system, entries = self._store.now(lambda tx: (tx.header.get("system") or [], tx.log.after(0)))
         return [*system, *(copied(entry.body) for entry in entries if entry.is_message)]
 
     def pop(self) -> Message | None:
         """Take the last message off the current branch, and return it."""
-        return copied(self._desk.now(take_back))
+        return copied(self._store.now(take_back))
 
     def read(self, handle: str | int) -> Message:
         """The original with a handle such as `#12`."""
-        return copied(self._desk.now(lambda tx: resolve(tx, handle)).body)
+        return copied(self._store.now(lambda tx: resolve(tx, handle)).body)
 
     def record(self, events: Any) -> None:
         """Log one raw event or a list: records of `action_type`, `timestamp` and `payload`. They are never sent."""
@@ -122,14 +121,14 @@ class Conversation:
 
     def events(self) -> list[Message]:
         """Messages and raw events as records. What was reported both ways comes once."""
-        return copied(list(as_events(self._desk.now(lambda tx: tx.log.after(0)))))
+        return copied(list(as_events(self._store.now(lambda tx: tx.log.after(0)))))
 
     def search(self, query: str, limit: int = 10, **filters: Unpack[SearchFilters]) -> list[Hit]:
         """Originals and notes, best first."""
-        return run(search.find_hits(self._runtime, self._desk, self.usage, query, limit, **filters))
+        return run(search.find_hits(self._runtime, self._store, self.usage, query, limit, **filters))
 
     async def asearch(self, query: str, limit: int = 10, **filters: Unpack[SearchFilters]) -> list[Hit]:
-        return await arun(search.find_hits(self._runtime, self._desk, self.usage, query, limit, **filters))
+        return await arun(search.find_hits(self._runtime, self._store, self.usage, query, limit, **filters))
 
     def tools(self, style: Style = "openai") -> list[dict[str, Any]]:
         """The schemas of the tools that let the model search, read an original, and remember a fact."""
@@ -137,119 +136,120 @@ class Conversation:
 
     def run_tool(self, name: str, arguments: str | Mapping[str, Any]) -> str:
         """The result of the model's call to one of those tools."""
-        return run(tools.run_tool(self._runtime, self._desk, self.usage, name, arguments))
+        return run(tools.run_tool(self._runtime, self._store, self.usage, name, arguments))
 
     async def arun_tool(self, name: str, arguments: str | Mapping[str, Any]) -> str:
-        return await arun(tools.run_tool(self._runtime, self._desk, self.usage, name, arguments))
+        return await arun(tools.run_tool(self._runtime, self._store, self.usage, name, arguments))
 
     # Facts and signals
 
     def facts(self) -> Facts:
-        return self._desk.now(lambda tx: facts_in_force(tx.notes))
+        return self._store.now(lambda tx: facts_in_force(tx.notes))
 
     def pin(self, key: str, value: object = None) -> None:
         """Keep a fact in every context. Nothing that a model notes later replaces it."""
-        self._desk.now(lambda tx: commands.set_fact(tx, "pin", key, value), create=True)
+        self._store.now(lambda tx: commands.set_fact(tx, "pin", key, value), create=True)
 
     def correct(self, key: str, value: object) -> None:
         """Give a fact a new value. The old one goes to its history."""
-        self._desk.now(lambda tx: commands.set_fact(tx, "correct", key, value), create=True)
+        self._store.now(lambda tx: commands.set_fact(tx, "correct", key, value), create=True)
 
     def forget(self, key: str) -> None:
         """Drop a fact. The originals stay; `Memory.erase` removes those."""
-        self._desk.now(lambda tx: commands.forget_fact(tx, key), create=True)
+        self._store.now(lambda tx: commands.forget_fact(tx, key), create=True)
 
     def signals(self) -> list[Signal]:
         """Moods and urgent signals, in order."""
-        return self._desk.now(lambda tx: timeline(tx.notes))
+        return self._store.now(lambda tx: timeline(tx.notes))
 
     def resolve(self, kind: str | None = None) -> None:
         """Mark the urgent signals so far as dealt with: those of one kind, or all."""
-        self._desk.now(lambda tx: commands.resolve_signals(tx, kind))
+        self._store.now(lambda tx: commands.resolve_signals(tx, kind))
 
     # Long tasks
 
     def attempts(self) -> list[Attempt]:
         """Each call that has failed, with why, how often, and whether it later passed."""
-        return ledger(self._desk.now(lambda tx: tx.notes.read(Attempt)))
+        return ledger(self._store.now(lambda tx: tx.notes.read(Attempt)))
 
     def failed(self, tool: str, arguments: Any) -> Attempt | None:
         """The record of this very call, if it failed when it was last made."""
         call = Call("", tool, arguments if isinstance(arguments, str) else dumps(plain(arguments)))
-        attempt = self._desk.now(lambda tx: record_of(tx.notes, call))
+        attempt = self._store.now(lambda tx: record_of(tx.notes, call))
         return attempt if attempt and not attempt.passed else None
 
     def files(self) -> Files:
-        return files_in(self._desk.now(lambda tx: tx.notes.read(FileAccess)))
+        return files_in(self._store.now(lambda tx: tx.notes.read(FileAccess)))
 
     def episodes(self, query: str = "", limit: int | None = None, **filters: Unpack[EpisodeFilters]) -> list[Episode]:
         """In order or, with a query, by relevance, importance and recency. Any that are due are written first."""
-        return run(search.find_episodes(self._runtime, self._desk, self.usage, query, limit, **filters))
+        return run(search.find_episodes(self._runtime, self._store, self.usage, query, limit, **filters))
 
     async def aepisodes(
         self, query: str = "", limit: int | None = None, **filters: Unpack[EpisodeFilters]
     ) -> list[Episode]:
-        return await arun(search.find_episodes(self._runtime, self._desk, self.usage, query, limit, **filters))
+        return await arun(search.find_episodes(self._runtime, self._store, self.usage, query, limit, **filters))
 
     def consolidate(self, below: float = 0.3) -> int:
         """Merge or retire finished episodes of less than this importance. Returns how many fewer there are."""
-        return self._desk.now(lambda tx: consolidate(tx.notes, below))
+        return self._store.now(lambda tx: consolidate(tx.notes, below))
 
     def resume(self, topic: str = "") -> Briefing | None:
         """Where the task that best matches the topic was left, here or in another conversation of the user."""
-        return search.resume(self._runtime, self._desk, topic)
+        return search.resume(self._runtime, self._store, topic)
 
     # Summaries
 
     def summary(self) -> str:
         """The summaries that stand for what has left the window, in order."""
-        return "\n".join(self._desk.now(lambda tx: standing_summaries(tx, self._runtime.settings)))
+        return "\n".join(self._store.now(lambda tx: standing_summaries(tx, self._runtime.settings)))
 
     def summaries(self) -> list[Summary]:
         """The whole tree. A parent's range, from `start` to `position`, covers its children's."""
-        return self._desk.now(lambda tx: tx.notes.read(Summary))
+        return self._store.now(lambda tx: tx.notes.read(Summary))
+
+    def notes(self, note_class: type[N]) -> list[N]:
+        """The stored notes of one class, such as those of a program's own kind, in the order of the log."""
+        return self._store.now(lambda tx: tx.notes.read(note_class))
 
     def redo(self) -> int:
         """Have the model write the summaries in use and the episodes that had to be quoted. Returns how many it did."""
-        return run(rewriting.redo(self._runtime, self._desk, self.usage))
+        return run(rewriting.redo(self._runtime, self._store, self.usage))
 
     async def aredo(self) -> int:
-        return await arun(rewriting.redo(self._runtime, self._desk, self.usage))
+        return await arun(rewriting.redo(self._runtime, self._store, self.usage))
 
     def rebuild(self) -> None:
-        """Discard every note, and derive them again from the log and the program's orders."""
-        self._desk.now(rewriting.rebuild)
+        """Discard every note, and derive them again from the log and the program's commands."""
+        self._store.now(lambda tx: rewriting.rebuild(tx, self._runtime.kinds))
 
     def _log(self, given: Any, *, events: bool) -> Flow[None]:
         one = hasattr(given, "model_dump") or not is_many(given)
         items = admit([given] if one else given, events=events)
 
         def write(tx: Transaction) -> Sequence[Signal]:
-            return append(tx, items) if events else add_messages(tx, items).signals
+            kinds = self._runtime.kinds
+            return append(tx, kinds, items) if events else add_messages(tx, kinds, items).signals
 
-        yield from announce(self._runtime.settings, self.name, (yield from self._desk.transact(write, create=True)))
+        yield from announce(self._runtime.settings, self.name, (yield from self._store.transact(write, create=True)))
 
-    def _context(
-        self, take: Callable[[Transaction], Logged] | None, frame: Frame, *, force: bool = False
-    ) -> Flow[Context]:
-        runtime, store = self._runtime, self._desk.for_task()
-        stage = yield from store.transact(lambda tx: load_stage(tx, runtime.settings, take), create=take is not None)
-        yield from announce(runtime.settings, self.name, stage.logged.signals)
-        turn = Turn(runtime, store.at(stage.head), stage, frame, force)
-        self._background.report(self.name, turn.meter)
-        context = yield from turn.run(self._schedule)
-        self.usage.absorb(turn.meter)
+    def _fit(self, request: FitRequest) -> Flow[Context]:
+        meter = Meter()
+        self._background.report(self.name, meter)
+        context, job = yield from fit(self._runtime, self._store.for_task(), request, meter)
+        self.usage.absorb(meter)
+        if job:
+            yield from self._schedule(job)
         return context
 
     def _schedule(self, job: Job) -> Flow[None]:
         if callable(queue := self._runtime.settings.background):
             yield from wait(lambda: hand_over(queue, job))
         else:
-            self._background.submit(self.name, lambda meter: run(do_job(self._runtime, self._desk, job, meter)))
+            self._background.submit(self.name, lambda meter: run(do_job(self._runtime, self._store, job, meter)))
 
 
-def _taking(messages: Iterable[Any], whole: bool) -> Callable[[Transaction], Logged]:
+def _listed(messages: Iterable[Any]) -> list[Any]:
     if not is_many(messages):
         raise InputError(f"fit takes a list of messages, not {type(messages).__name__}. To log one message, use add.")
-    given = list(messages)
-    return lambda tx: take_history(tx, given, whole=whole)
+    return list(messages)

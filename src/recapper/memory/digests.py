@@ -4,40 +4,49 @@ from dataclasses import replace
 
 from recapper.flow import Flow, together
 from recapper.formats import read
+from recapper.memory.runtime import Runtime
 from recapper.messages import Entry, Message
-from recapper.notes.context import NoteContext
+from recapper.models import Meter
 from recapper.notes.summaries.model import MapReduce
 from recapper.notes.summaries.prompts import digest_prompts
 from recapper.store.conversation import ConversationStore
 from recapper.text.clip import abridge
 from recapper.text.credentials import redact
 from recapper.text.language import label
+from recapper.view.plan import Plan
 from recapper.view.shrinker import Shrinker
-from recapper.view.state import CompactionState
 
 _SMALLEST, _LARGEST, _NOTICE = 60, 1500, 30  # tokens
 
 
 def with_digests(
-    writer: NoteContext, store: ConversationStore, shrinker: Shrinker, state: CompactionState
-) -> Flow[CompactionState]:
+    runtime: Runtime, store: ConversationStore, shrinker: Shrinker, plan: Plan, meter: Meter
+) -> Flow[Plan]:
     """A digest is used only if it passes its check, and takes no more room than the preview."""
-    scene = shrinker.scene
-    asked = abridge(redact("\n".join(scene.at[position].parsed.text for position in shrinker.request)), 1000)
+    snapshot, state = shrinker.snapshot, plan.state
+    due = [
+        snapshot.at[int(key)]
+        for key, preview in state.previews.items()
+        if preview is not snapshot.state.previews.get(key)
+    ]
+    if not (due and runtime.model):
+        return plan
+    writer = runtime.writer(snapshot.language, meter)
+    asked = abridge(redact("\n".join(snapshot.at[position].parsed.text for position in shrinker.request)), 1000)
     prompts = digest_prompts(writer, asked.strip() or label(writer.language, "nothing"))
 
     def digested(entry: Entry) -> Flow[dict[str, Message]]:
-        cap, key, digests = shrinker.caps[entry.position], str(entry.position), dict[str, str]()
+        cap, key, digests = state.preview_caps[str(entry.position)], str(entry.position), dict[str, str]()
         preview = shrinker.counter.message(read(state.previews[key]))
         tokens = min(cap, preview, _LARGEST) - _NOTICE
         for result in entry.parsed.results:
             if writer.count(result.text) > cap and tokens >= _SMALLEST:
                 written = yield from MapReduce(writer, store, prompts).summarise([redact(result.text)], tokens)
                 digests |= {result.id: written.text} if written.writer == "model" else {}
-        message = shrinker.shortener.previewed(entry, cap, digests)
+        message = shrinker.shortener().previewed(entry, cap, digests)
         smaller = shrinker.counter.message(read(message)) <= preview
         return {key: message} if digests and smaller else {}
 
-    due = [scene.at[position] for position in shrinker.caps if str(position) in state.previews]
     found = yield from together(digested(entry) for entry in due if entry.parsed.results)
-    return replace(state, previews=state.previews | {key: message for each in found for key, message in each.items()})
+    digests = {key: message for each in found for key, message in each.items()}
+    return replace(plan, state=replace(state, previews=state.previews | digests))

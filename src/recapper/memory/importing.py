@@ -9,30 +9,10 @@ from recapper.formats.identity import same
 from recapper.formats.intake import Admitted, admit, is_many
 from recapper.memory.jobs import Job
 from recapper.messages import is_event
-from recapper.notes.attempts import Attempt
-from recapper.notes.commands import Command
-from recapper.notes.episodes.episode import Episode
 from recapper.notes.episodes.spans import is_work
-from recapper.notes.facts.fact import Fact
-from recapper.notes.facts.identifiers import Identifiers
-from recapper.notes.files import FileAccess
-from recapper.notes.progress import Progress
-from recapper.notes.quoting import quote_notes
-from recapper.notes.signals.signal import Signal
-from recapper.notes.summaries.tree import Summary
+from recapper.notes.kinds import NoteKinds
 from recapper.settings import Settings
 from recapper.store.conversation import Transaction
-from recapper.store.restore import Kinds
-
-ARCHIVED: Kinds = {
-    **{
-        kind.RECORD_TYPE: kind
-        for kind in (Attempt, Episode, Fact, Identifiers, Command, Progress, Signal, Summary, FileAccess)
-    },
-    "statement": Fact,
-    "instruction": Fact,
-    "urgent": Signal,
-}
 
 
 def admit_log(given: Iterable[Any]) -> list[Admitted]:
@@ -45,7 +25,7 @@ def admit_log(given: Iterable[Any]) -> list[Admitted]:
     ]
 
 
-def take_log(tx: Transaction, items: Sequence[Admitted]) -> int:
+def take_log(tx: Transaction, kinds: NoteKinds, items: Sequence[Admitted]) -> int:
     """Unlike `fit`, it never branches, and gives no message the present time. Returns how many were new."""
     system = [item.body for item in takewhile(lambda item: item.parsed.role == "system", items) if "role" in item.body]
     items, logged = items[len(system) :], tx.log.after(0)
@@ -60,7 +40,7 @@ def take_log(tx: Transaction, items: Sequence[Admitted]) -> int:
     new = items[len(logged) :]
     if system and (new or not tx.header.get("system")):
         tx.header.put("system", system)
-    quote_notes(tx, tx.log.append(new))
+    kinds.write_notes(tx, tx.log.append(new))
     return len(new)
 
 
@@ -69,4 +49,10 @@ def job_to_the_end(tx: Transaction, settings: Settings) -> Job:
     end = tx.header.length
     agent = settings.preset == "agent"
     worked = agent or any(map(is_work, tx.log.after(0)))
-    return Job(tx.header.name, facts=0 if agent else end, signals=end, episodes=end if worked else 0)
+    return Job(
+        tx.header.name,
+        facts=0 if agent else end,
+        signals=end,
+        episodes=end if worked else 0,
+        carry_over=tx.scope.user is not None,
+    )

@@ -6,18 +6,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import timedelta
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from recapper.errors import AccessError, InputError
 from recapper.flow import run
 from recapper.memory.background import Background
 from recapper.memory.conversation import Conversation
-from recapper.memory.importing import ARCHIVED, admit_log, job_to_the_end, take_log
+from recapper.memory.importing import admit_log, job_to_the_end, take_log
 from recapper.memory.jobs import Job
 from recapper.memory.runtime import Runtime
-from recapper.memory.upkeep import do_job
+from recapper.memory.update_notes import do_job
 from recapper.models import Meter
-from recapper.settings import Settings
+from recapper.settings import Settings, SettingsDict
 from recapper.store.conversation import ConversationStore
 from recapper.store.database import Database
 from recapper.store.erasure import erase, expire
@@ -27,9 +27,12 @@ from recapper.store.restore import restore
 
 
 class Memory:
-    """`store` is a file path, ":memory:" or a PostgreSQL URL. docs/reference.md lists the settings."""
+    """A store of conversations, and the settings that their contexts are built under.
 
-    def __init__(self, store: str | PathLike[str], **settings: Any) -> None:
+    `store` is a file path, ":memory:" or a PostgreSQL URL. docs/reference.md explains the settings.
+    """
+
+    def __init__(self, store: str | PathLike[str], **settings: Unpack[SettingsDict]) -> None:
         self._runtime = Runtime.of(Settings.of(**settings))
         self._database = Database(store)
         self._background = Background()
@@ -44,10 +47,13 @@ class Memory:
         """Whether the store outlasts this process."""
         return self._database.durable
 
-    def conversation(self, name: str, *, user: str | None = None) -> Conversation:
-        """With `user`, facts and search reach across that user's conversations, and no other user can open it."""
+    def conversation(self, name: str, *, user: str | None = None, carry_over: bool = True) -> Conversation:
+        """Open a conversation. With `user`, no other user can open it, and erasing that user removes it.
+
+        Its notes and search then reach into the user's other conversations, unless `carry_over` is False.
+        """
         check_name("conversation", name)
-        conversation_store = ConversationStore(self._database, name, user)
+        conversation_store = ConversationStore(self._database, name, user, carry_over)
         if user is not None:
             check_name("user", user)
             conversation_store.now(lambda tx: None, create=True)
@@ -66,7 +72,7 @@ class Memory:
         with self._database.transaction() as connection:
             return rename(connection, old, new)
 
-    def using(self, **settings: Any) -> Self:
+    def using(self, **settings: Unpack[SettingsDict]) -> Self:
         """The same store under some other settings."""
         other = copy.copy(self)
         other._runtime = Runtime.of(Settings.of(**{**self.settings.given(), **settings}), self._runtime)
@@ -91,7 +97,7 @@ class Memory:
         """Do a job that `background=` handed to a queue."""
         meter = Meter()
         with suppress(AccessError):  # it was erased meanwhile, and the name is now another user's
-            run(do_job(self._runtime, self._owners_store(job.conversation), job, meter))
+            run(do_job(self._runtime, self._owners_store(job.conversation, job.carry_over), job, meter))
         return meter
 
     def prepare(self, name: str) -> Meter:
@@ -109,7 +115,9 @@ class Memory:
         check_name("conversation", name)
         _check_names(None, user)
         items = admit_log(history)
-        return ConversationStore(self._database, name, user).now(lambda tx: take_log(tx, items), create=True)
+        return ConversationStore(self._database, name, user).now(
+            lambda tx: take_log(tx, self._runtime.kinds, items), create=True
+        )
 
     def export(self, *, user: str | None = None, conversation: str | None = None) -> Iterator[str]:
         """The lines of an archive of a conversation, of a user's, or of all."""
@@ -118,7 +126,9 @@ class Memory:
 
     def restore(self, lines: Iterable[str]) -> list[str]:
         """Store an archive, whole or not at all. Returns the conversations that were not there yet."""
-        return restore(self._database, lines.split("\n") if isinstance(lines, str) else lines, ARCHIVED)
+        return restore(
+            self._database, lines.split("\n") if isinstance(lines, str) else lines, self._runtime.kinds.classes
+        )
 
     def wait(self) -> None:
         """Until this process has no background job left."""
@@ -134,9 +144,9 @@ class Memory:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _owners_store(self, name: str) -> ConversationStore:
+    def _owners_store(self, name: str, carry_over: bool = True) -> ConversationStore:
         with self._database.transaction() as connection:
-            return ConversationStore(self._database, name, owner_of(connection, name)).for_task()
+            return ConversationStore(self._database, name, owner_of(connection, name), carry_over).for_task()
 
     def _expect_vectors(self) -> None:
         if self._runtime.embedder:

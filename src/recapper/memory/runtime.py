@@ -6,6 +6,7 @@ from typing import Self
 from recapper.errors import SettingsError
 from recapper.models import Embedder, Meter, Model
 from recapper.notes.context import NoteContext
+from recapper.notes.kinds import NoteKinds
 from recapper.settings import Settings
 from recapper.text.language import Language
 from recapper.text.tokens import counting_function
@@ -14,10 +15,13 @@ from recapper.view.counter import TokenCounter
 
 @dataclass(frozen=True)
 class Runtime:
+    """The settings, and the objects that are made from them once: the counter, the models and the kinds of note."""
+
     settings: Settings
     counter: TokenCounter
     model: Model | None
     embedder: Embedder | None
+    kinds: NoteKinds
 
     @classmethod
     def of(cls, settings: Settings, like: "Runtime | None" = None) -> Self:
@@ -31,6 +35,7 @@ class Runtime:
             like.counter if like and same("token_counter") else TokenCounter(counting_function(settings.token_counter)),
             like.model if like and same("model", "base_url", "temperature", "timeout") else _model(settings),
             like.embedder if like and same("embedder") else _embedder(settings),
+            NoteKinds(settings.note_kinds),
         )
 
     @property

@@ -8,14 +8,14 @@ from recapper.flow import Flow
 from recapper.memory.runtime import Runtime
 from recapper.messages import Entry
 from recapper.models import Meter
-from recapper.notes.attempts import Attempt
+from recapper.notes.attempts.ledger import Attempt
 from recapper.notes.context import NoteContext
 from recapper.notes.episodes.briefing import Briefing, brief
 from recapper.notes.episodes.episode import Episode, Outcome
 from recapper.notes.episodes.writing import unwritten, write_episodes
 from recapper.notes.transcript import language_in
 from recapper.recall.embeddings import embed_missing, query_for
-from recapper.recall.hits import Hit, Kind
+from recapper.recall.hits import Hit
 from recapper.recall.search import Time, filter_of, has_metadata, search
 from recapper.store.conversation import ConversationStore, Transaction
 from recapper.store.header import names
@@ -33,7 +33,7 @@ class _Filters(TypedDict, total=False):
 
 
 class SearchFilters(_Filters, total=False):
-    kind: Kind | None
+    kind: str | None
 
 
 class EpisodeFilters(_Filters, total=False):
@@ -49,7 +49,7 @@ def find_hits(
     text: str,
     limit: int,
     *,
-    kind: Kind | None = None,
+    kind: str | None = None,
     since: Time = None,
     until: Time = None,
     metadata: Mapping[str, Any] | None = None,
@@ -57,7 +57,7 @@ def find_hits(
     def wanted(hit: Hit) -> bool:
         return kind in (None, hit.kind) and has_metadata(hit.metadata, metadata)
 
-    return find(runtime, store, meter, text, filter_of(kind, since, until), wanted, limit)
+    return find(runtime, store, meter, text, filter_of(runtime.kinds.classes, kind, since, until), wanted, limit)
 
 
 def find(
@@ -72,15 +72,15 @@ def find(
     if not isinstance(text, str) or type(limit) is not int or limit < 0:
         raise InputError("A search takes a string, and a limit that is a whole number.")
     if runtime.embedder:
-        yield from embed_missing(runtime.embedder, store, meter)
+        yield from embed_missing(runtime.embedder, runtime.kinds.classes, store, meter)
     query = yield from query_for(text, runtime.embedder, meter)
-    return (yield from store.transact(lambda tx: search(tx, query, among, wanted, limit)))
+    return (yield from store.transact(lambda tx: search(tx, runtime.kinds.classes, query, among, wanted, limit)))
 
 
 def at_head(
     runtime: Runtime, store: ConversationStore, meter: Meter
 ) -> Flow[tuple[NoteContext, ConversationStore, int]]:
-    """A writer in the conversation's language, a desk that keeps to the branch as it is now, and its length."""
+    """A writer in the conversation's language, a store that keeps to the branch as it is now, and its length."""
     recent: list[Entry] = yield from store.transact(lambda tx: tx.log.last(40))
     head = recent[-1] if recent else None
     return runtime.writer(language_in(recent), meter), store.at(head), head.position if head else 0
@@ -111,7 +111,7 @@ def find_episodes(
             and has_metadata(episode.metadata, metadata)
         )
 
-    among = filter_of("episode", since, until)
+    among = filter_of(runtime.kinds.classes, "episode", since, until)
     writer, at, length = yield from at_head(runtime, store, meter)
     yield from write_episodes(writer, at, length)
     if not text:
@@ -140,7 +140,9 @@ def resume(runtime: Runtime, store: ConversationStore, topic: str) -> Briefing |
     episodes: list[tuple[float, Episode]] = []
     attempts: list[Attempt] = []
     with store.database.transaction() as connection:
-        within_reach = [store.name] if store.user is None else names(connection, store.user)[-_RESUMED:]
+        within_reach = (
+            [store.name] if store.user is None or not store.carry_over else names(connection, store.user)[-_RESUMED:]
+        )
     for name in within_reach:
         found, tried = ConversationStore(store.database, name, store.user).now(work_in)
         attempts += tried

@@ -8,7 +8,6 @@ from recapper.formats.identity import prefix_hashes
 from recapper.formats.intake import admit
 from recapper.store.conversation import Transaction
 from recapper.store.notes import Note
-from recapper.store.record_types import RecordType
 from recapper.view.units import Item
 
 _NEWEST = 50
@@ -18,7 +17,7 @@ _NEWEST = 50
 class SentContext(Note):
     """A context's first `count` messages stand for the log up to `position`. The rest of it were originals."""
 
-    RECORD_TYPE: ClassVar[RecordType] = "sent_context"
+    RECORD_TYPE: ClassVar[str] = "sent_context"
 
     first: str  # the hash of its first message
     prefix_hash: str  # and of all `count`

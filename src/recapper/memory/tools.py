@@ -12,9 +12,9 @@ from recapper.models import Meter
 from recapper.recall.excerpts import Excerpts
 from recapper.recall.handles import resolve
 from recapper.recall.ranking import Query
+from recapper.recall.search import filter_of
 from recapper.recall.tools import READ, SEARCH, TOOLS
 from recapper.store.conversation import ConversationStore
-from recapper.store.index import Filter
 from recapper.text.clip import start_of
 from recapper.text.language import label, language_of
 from recapper.text.markup import SOURCE, enclose
@@ -47,7 +47,13 @@ def _search(runtime: Runtime, store: ConversationStore, meter: Meter, text: str,
     language = language_of(text)
     excerpts = Excerpts(store.name, Query(text), language, runtime.counter.text, handles_elsewhere=True)
     hits = yield from find(
-        runtime, store, meter, text, Filter(), lambda hit: not hit.text.startswith(tuple(TOOLS)), 3 * _HITS
+        runtime,
+        store,
+        meter,
+        text,
+        filter_of(runtime.kinds.classes),
+        lambda hit: not hit.text.startswith(tuple(TOOLS)),
+        3 * _HITS,
     )
     return enclose(SOURCE, excerpts.written(excerpts.fitting(hits, room)[:_HITS])) or label(language, "nothing_found")
 

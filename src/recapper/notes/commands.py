@@ -1,10 +1,9 @@
-"""What the program said about the notes. Orders hold on every branch, and a rebuild leaves them."""
+"""What the program said about the notes. Commands hold on every branch, and a rebuild leaves them."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Literal, TypeAlias
 
 from recapper.store.notes import ALL, Note, Notes
-from recapper.store.record_types import RecordType
 
 Action: TypeAlias = Literal["pin", "correct", "remember", "forget", "resolve"]
 
@@ -13,7 +12,8 @@ Action: TypeAlias = Literal["pin", "correct", "remember", "forget", "resolve"]
 class Command(Note):
     """Only `remember` has a position: the model gives it, so it belongs to the branch that the model was on."""
 
-    RECORD_TYPE: ClassVar[RecordType] = "command"
+    RECORD_TYPE: ClassVar[str] = "command"
+    SEARCH_KIND: ClassVar[str] = "fact"
 
     position: int = 0
     action: Action

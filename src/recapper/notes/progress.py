@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from recapper.store.notes import Note, Notes
-from recapper.store.record_types import RecordType
 
 
 @dataclass(frozen=True, kw_only=True)
 class Progress(Note):
-    RECORD_TYPE: ClassVar[RecordType] = "progress"
+    RECORD_TYPE: ClassVar[str] = "progress"
 
     name: str
 

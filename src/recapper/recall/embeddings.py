@@ -5,8 +5,9 @@ from functools import partial
 from recapper.errors import ModelError
 from recapper.flow import Flow
 from recapper.models import Embedder, Meter
-from recapper.recall.hits import hit_of
+from recapper.recall.hits import NoteClasses, hit_of
 from recapper.recall.ranking import Query
+from recapper.recall.search import filter_of
 from recapper.store.conversation import ConversationStore, Transaction
 from recapper.text.credentials import redact
 
@@ -14,13 +15,14 @@ _BATCH = 256
 _READ = 500  # characters of a record; small embedders take no more than this much Chinese
 
 
-def embed_missing(embedder: Embedder, store: ConversationStore, meter: Meter) -> Flow[None]:
+def embed_missing(embedder: Embedder, classes: NoteClasses, store: ConversationStore, meter: Meter) -> Flow[None]:
     def save(vectors: dict[int, list[float]], tx: Transaction) -> None:
         tx.index.add_vectors(embedder.name, vectors)
 
+    searched = filter_of(classes)
     try:
-        while rows := (yield from store.transact(lambda tx: tx.index.unembedded(embedder.name, _BATCH))):
-            vectors = yield from embedder.embed([_opening(hit_of(row).text) for row in rows])
+        while rows := (yield from store.transact(lambda tx: tx.index.unembedded(embedder.name, searched, _BATCH))):
+            vectors = yield from embedder.embed([_opening(hit_of(row, classes).text) for row in rows])
             yield from store.transact(partial(save, {row.id: v for row, v in zip(rows, vectors, strict=True)}))
     except ModelError as error:
         meter.fail(error)

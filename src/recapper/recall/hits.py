@@ -1,41 +1,27 @@
 """A record that a search found."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 from recapper.formats.events import metadata_of
 from recapper.messages import Entry
-from recapper.notes.commands import Command
 from recapper.notes.episodes.episode import Episode
-from recapper.notes.facts.fact import Fact
-from recapper.notes.summaries.tree import Summary
 from recapper.store.index import Found
 from recapper.store.log import entry_of
 from recapper.store.notes import Note, note_of
-from recapper.store.record_types import RecordType
 from recapper.store.schema import LOG
 
-Kind: TypeAlias = Literal["message", "event", "summary", "fact", "episode"]
-RECORD_TYPES: dict[Kind, tuple[RecordType, ...]] = {
-    "message": (LOG,),
-    "event": (LOG,),
-    "summary": ("summary",),
-    "fact": ("fact", "command"),
-    "episode": ("episode",),
-}
-_NOTES: dict[str, tuple[Kind, type[Note]]] = {
-    "summary": ("summary", Summary),
-    "fact": ("fact", Fact),
-    "command": ("fact", Command),
-    "episode": ("episode", Episode),
-}
+NoteClasses: TypeAlias = Mapping[str, type[Note]]  # by record type
 
 
 @dataclass(frozen=True)
 class Hit:
+    """An original or a note that a search found."""
+
     text: str
-    kind: Kind
+    kind: str  # "message", "event", or the `SEARCH_KIND` of a note
     conversation: str
     position: int
     time: datetime | None
@@ -58,11 +44,19 @@ class Hit:
         return (self.record.parsed.name or self.record.parsed.role) if isinstance(self.record, Entry) else None
 
 
-def hit_of(row: Found, score: float = 0.0) -> Hit:
+def record_types_by_kind(classes: NoteClasses) -> dict[str, list[str]]:
+    """For each kind of hit, the types of record that are searched for it."""
+    found: dict[str, list[str]] = {"message": [LOG], "event": [LOG]}
+    for record_type, note_class in classes.items():
+        if note_class.SEARCH_KIND and record_type == note_class.RECORD_TYPE:
+            found.setdefault(note_class.SEARCH_KIND, []).append(record_type)
+    return found
+
+
+def hit_of(row: Found, classes: NoteClasses, score: float = 0.0) -> Hit:
     if row.record_type == LOG:
         entry = entry_of(row)
-        kind: Kind = "message" if entry.is_message else "event"
+        kind = "message" if entry.is_message else "event"
         return Hit(entry.parsed.full_text, kind, row.name, entry.position, entry.time, entry, score)
-    kind, note_type = _NOTES[row.record_type]
-    note = note_of(note_type, row)
-    return Hit(note.searchable, kind, row.name, note.start, note.time, note, score)
+    note = note_of(classes[row.record_type], row)
+    return Hit(note.searchable, note.SEARCH_KIND, row.name, note.start, note.time, note, score)

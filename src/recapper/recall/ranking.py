@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from recapper.recall.hits import Hit, hit_of
+from recapper.recall.hits import Hit, NoteClasses, hit_of
 from recapper.store.index import Filter, Found, Index
 from recapper.text.terms import terms
 
@@ -38,12 +38,13 @@ class Query:
 class Match:
     """A scored record. Most are never used, so it is parsed only when it is."""
 
-    def __init__(self, row: Found, score: float = 0.0) -> None:
+    def __init__(self, row: Found, classes: NoteClasses, score: float = 0.0) -> None:
+        self._classes = classes
         self.row, self.score, self.place = row, score, (row.name, row.position)
 
     @cached_property
     def hit(self) -> Hit:
-        return hit_of(self.row, self.score)
+        return hit_of(self.row, self._classes, self.score)
 
 
 def scores(index: Index, query: Query, among: Filter, depth: int | None, width: int) -> dict[int, float]:
@@ -63,12 +64,14 @@ def scores(index: Index, query: Query, among: Filter, depth: int | None, width: 
     return found
 
 
-def batches(index: Index, scored: dict[int, float], size: int) -> Iterator[list[Match]]:
+def batches(index: Index, classes: NoteClasses, scored: dict[int, float], size: int) -> Iterator[list[Match]]:
     """The records, the most promising first. A long one matches more by chance, so it scores less."""
     ranked = sorted(sorted(scored, reverse=True), key=scored.__getitem__, reverse=True)  # the newer of equals first
     for start in range(0, len(ranked), size):
         rows = index.rows(ranked[start : start + size])
-        yield [Match(row, scored[row.id] / max(len(row.body) / _TYPICAL_SIZE, 1) ** _SIZE_EFFECT) for row in rows]
+        yield [
+            Match(row, classes, scored[row.id] / max(len(row.body) / _TYPICAL_SIZE, 1) ** _SIZE_EFFECT) for row in rows
+        ]
 
 
 def _weighed(

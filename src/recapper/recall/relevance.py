@@ -45,7 +45,7 @@ def relevant(
     named = (name for name in speakers if not set(terms(name)).isdisjoint(query.words))
     query = replace(query, speakers=frozenset(named))
     scored = scores(index, query, Filter(("log", "episode"), through=through), _DEPTH, width)
-    found = next(batches(index, scored, width), [])
+    found = next(batches(index, {"episode": Episode}, scored, width), [])
     matched = {match.place: match for match in found if match.row.record_type == LOG}
 
     spread: dict[Place, float] = defaultdict(float)
@@ -59,7 +59,7 @@ def relevant(
     near = _fetch(index, (place for place in promising if place not in matched), through)
     period = period_named(query.text, now)
     then = Filter([LOG], *period, through) if period else None
-    dated = map(Match, index.latest(then, 2 * width) if then else ())
+    dated = (Match(row, {}) for row in (index.latest(then, 2 * width) if then else ()))
     originals = {match.place: match for match in (*dated, *near, *matched.values())}.values()
 
     best = max(spread.values(), default=1)
@@ -79,7 +79,7 @@ def _fetch(index: Index, places: Iterable[Place], through: int) -> list[Match]:
     wanted: dict[str, list[int]] = defaultdict(list)
     for conversation, position in places:
         wanted[conversation].append(position)
-    return [Match(row) for name, positions in wanted.items() for row in index.entries(name, positions, through)]
+    return [Match(row, {}) for name, positions in wanted.items() for row in index.entries(name, positions, through)]
 
 
 def _sitting(match: Match) -> Place:

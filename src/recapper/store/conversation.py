@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Transaction:
+    """One conversation's records, locked for a short piece of work. It never spans a call to a model."""
+
     header: Header
     scope: Scope
     log: Log
@@ -27,9 +29,12 @@ class Transaction:
 
 @dataclass(frozen=True)
 class ConversationStore:
+    """Runs transactions on one conversation, as one user."""
+
     database: Database
     name: str
     user: str | None
+    carry_over: bool = True  # whether the user's other conversations are within reach
     anchor: Entry | None = None
     first_seen: list[tuple[int, int]] | None = None  # the conversation's id and erasures, once a task has read them
 
@@ -48,7 +53,7 @@ class ConversationStore:
         backend = self.database.backend
         with self.database.transaction() as connection:
             header = lock(connection, backend, self.name, self.user, create=create)
-            scope = Scope(header, self.user)
+            scope = Scope(header, self.user if self.carry_over else None)
             if self.first_seen is not None:
                 self.first_seen[:] = self.first_seen or [(header.id, header.erasures)]
                 scope.outdated = self.first_seen != [(header.id, header.erasures)]

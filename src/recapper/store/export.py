@@ -16,8 +16,7 @@ from recapper.formats.intake import dumps
 from recapper.store.database import Database
 from recapper.store.header import names
 from recapper.store.log import chain
-from recapper.store.record_types import CACHES
-from recapper.store.schema import LOG, conversations, records, unpack
+from recapper.store.schema import CACHES, LOG, conversations, records, unpack
 from recapper.store.versions import FORMAT
 
 TITLE = "recapper_archive"

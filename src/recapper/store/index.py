@@ -13,7 +13,6 @@ from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, liter
 from recapper.messages import Entry
 from recapper.store.backend import Backend
 from recapper.store.cache import EntryCache
-from recapper.store.record_types import SEARCHED, RecordType
 from recapper.store.schema import LOG, conversations, records
 from recapper.store.scope import OWN, SHARED, Among, Scope
 from recapper.text.terms import terms
@@ -31,7 +30,7 @@ _BATCH = 5000  # ids in one statement
 
 @dataclass(frozen=True)
 class Filter:
-    record_types: Sequence[RecordType] = SEARCHED
+    record_types: Sequence[str]
     since: datetime | None = None
     until: datetime | None = None
     through: int | None = None  # the last position of this conversation to look at
@@ -48,7 +47,7 @@ class Found(NamedTuple):
     position: int
     hash: bytes
     id: int
-    record_type: RecordType
+    record_type: str
     turn: int
     time: float | None
     body: bytes
@@ -78,8 +77,8 @@ class Index:
     def nearest(self, model: str, vector: Sequence[float], among: Filter, limit: int) -> dict[int, float]:
         return self._backend.nearest(self._connection, model, vector, self._among(among), limit)
 
-    def unembedded(self, model: str, limit: int) -> list[Found]:
-        condition, values = self._among(Filter())
+    def unembedded(self, model: str, among: Filter, limit: int) -> list[Found]:
+        condition, values = self._among(among)
         missing = _FOUND.where(condition, self._backend.unembedded(model)).order_by(_r.id + 0).limit(limit)
         return self._found(missing, values)
 
@@ -128,7 +127,7 @@ class Index:
 
 
 @cache
-def _condition(shared: bool, record_types: tuple[RecordType, ...], timed: bool) -> ColumnElement[bool]:
+def _condition(shared: bool, record_types: tuple[str, ...], timed: bool) -> ColumnElement[bool]:
     condition = (SHARED if shared else OWN) & _r.record_type.in_([literal(record_type) for record_type in record_types])
     return condition & _r.time.between(bindparam("since"), bindparam("until")) if timed else condition
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, Row, Select, bindparam, func, select
 
 from recapper.formats import read
 from recapper.formats.intake import Admitted, dumps
@@ -14,7 +14,6 @@ from recapper.messages import Entry, Message, is_event
 from recapper.store.cache import EntryCache, Run, weigh
 from recapper.store.header import Header
 from recapper.store.index import Found, Index
-from recapper.store.record_types import RECORD_TYPES
 from recapper.store.schema import LOG, pack, records, unpack
 
 _r = records.c
@@ -22,12 +21,30 @@ _OURS = _r.conversation == bindparam("ours")
 _ENTRIES = select(records).where(_OURS, _r.record_type == LOG, _r.live == bindparam("is_live"))
 _BETWEEN = _ENTRIES.where(_r.position.between(bindparam("first"), bindparam("last"))).order_by(_r.position)
 _AT = _ENTRIES.where(_r.position.in_(bindparam("positions"))).order_by(_r.position)
-_FLIP = records.update().where(_OURS, _r.record_type.in_(RECORD_TYPES))  # naming the shelves lets it use the index
-_ABANDON = _FLIP.where(_r.live == True, _r.position > bindparam("after")).values(live=False)  # noqa: E712
-_REVIVE = _FLIP.where(_r.live == False, _r.position == bindparam("at"), _r.hash == bindparam("entry_hash"))  # noqa: E712
+
+
+def _record_types(live: bool) -> Select[Any]:
+    """The types of a conversation's records, at one step of the index each. A program may add types of its own."""
+    stored = records.alias().c
+    first = select(func.min(stored.record_type)).where(stored.conversation == bindparam("ours"), stored.live == live)
+    found = select(first.scalar_subquery().label("name")).cte("types", recursive=True, nesting=True)
+    following = first.where(stored.record_type > found.c.name).scalar_subquery()
+    return select(found.union_all(select(following).where(found.c.name.is_not(None))).c.name)
+
+
+def _moving(*conditions: Any, live: bool) -> Any:
+    """Moves records on or off the current branch. Naming their types lets it use the index."""
+    where = _OURS, _r.live == (not live), _r.record_type.in_(_record_types(not live)), *conditions
+    return records.update().where(*where).values(live=live)
+
+
+_ABANDON = _moving(_r.position > bindparam("after"), live=False)
+_REVIVE = _moving(_r.position == bindparam("at"), _r.hash == bindparam("entry_hash"), live=True)
 
 
 class Log:
+    """The entries of one conversation, within one transaction."""
+
     def __init__(self, connection: Connection, header: Header, index: Index, cache: EntryCache) -> None:
         self._connection, self._header, self._index, self._cache = connection, header, index, cache
 
@@ -112,7 +129,7 @@ class Log:
         return run if run.entries and self.has(run.entries[-1].position, run.entries[-1].hash) else Run([], 0)
 
     def _revive(self, entry: Entry) -> bool:
-        place = {"ours": self._header.id, "at": entry.position, "entry_hash": entry.hash, "live": True}
+        place = {"ours": self._header.id, "at": entry.position, "entry_hash": entry.hash}
         return bool(self._connection.execute(_REVIVE, place).rowcount)
 
     def _select(self, statement: Any, **values: object) -> list[Entry]:

@@ -10,7 +10,6 @@ from sqlalchemy import ColumnElement, Connection, Integer, Row, Select, bindpara
 
 from recapper.store.header import ABSENT
 from recapper.store.index import Found, Index
-from recapper.store.record_types import SEARCHED, RecordType
 from recapper.store.schema import LOG, pack, records, unpack
 from recapper.store.scope import NAMED, OWN, SHARED, Scope
 
@@ -24,9 +23,13 @@ ALL = 2**31 - 1
 
 @dataclass(frozen=True, kw_only=True)
 class Note:
-    """Derived from the entries from `start` to `position`, and valid on the branches that contain them."""
+    """Something derived from the entries from `start` to `position`. It holds on the branches that contain them.
 
-    RECORD_TYPE: ClassVar[RecordType]
+    A subclass is a frozen dataclass whose fields are JSON values, tuples of them, or datetimes named `*time`.
+    """
+
+    RECORD_TYPE: ClassVar[str]  # the name that it is stored under
+    SEARCH_KIND: ClassVar[str] = ""  # the `kind` of a hit on its `searchable` text. Empty if it is not searched
 
     position: int
     start: int = 0  # the same as `position`, unless given
@@ -49,7 +52,7 @@ class Note:
         return f"{self.conversation}#{self.start}"
 
     @property
-    def record_type(self) -> RecordType:
+    def record_type(self) -> str:
         return self.RECORD_TYPE
 
     @property
@@ -59,7 +62,7 @@ class Note:
 
     @property
     def rank(self) -> int | None:
-        """What `Notes.best` sorts it by."""
+        """What `Notes.sample` sorts it by."""
         return None
 
     @property
@@ -71,6 +74,8 @@ N = TypeVar("N", bound=Note)
 
 
 class Notes:
+    """The notes that one transaction may read and write."""
+
     def __init__(self, connection: Connection, scope: Scope, index: Index) -> None:
         self._connection, self._scope, self._index = connection, scope, index
 
@@ -88,13 +93,13 @@ class Notes:
         if valid and self._scope.header.id != ABSENT:
             span = {"first": min(note.position for note in valid), "last": max(note.position for note in valid)}
             anchors = {0: b"", **dict(self._execute(_ANCHORS, **span).all())}
-            texts = list(map(text_of_note, valid))
+            texts = [note.searchable for note in valid]
             self._index.insert([row_of_note(note, anchors[note.position]) for note in valid], texts)
 
     def read(
         self,
         kind: type[N],
-        record_type: RecordType | None = None,
+        record_type: str | None = None,
         *,
         after: int = -1,
         through: int = ALL,
@@ -106,9 +111,7 @@ class Notes:
         )
         return [note_of(kind, row) for row in rows][::-1]
 
-    def sample(
-        self, kind: type[N], record_type: RecordType, after: int, through: int, newest: int, best: int
-    ) -> list[N]:
+    def sample(self, kind: type[N], record_type: str, after: int, through: int, newest: int, best: int) -> list[N]:
         """The newest and the highest ranked in a range, and the newest of the user's other conversations."""
         found = self.read(kind, record_type, after=after, through=through, newest=newest)
         if best and len(found) == newest:
@@ -116,14 +119,14 @@ class Notes:
             found += [note_of(kind, row) for row in rows if row.position > after]
         return [*found, *self.elsewhere(kind, record_type, newest=newest)]
 
-    def elsewhere(self, kind: type[N], record_type: RecordType | None = None, *, newest: int | None = None) -> list[N]:
+    def elsewhere(self, kind: type[N], record_type: str | None = None, *, newest: int | None = None) -> list[N]:
         """Those of the user's other conversations, in the order of writing."""
         if self._scope.user is None:
             return []
         rows = self._execute(_ELSEWHERE, record_type=record_type or kind.RECORD_TYPE, limit=newest or ALL)
         return [note_of(kind, row) for row in rows][::-1]
 
-    def last(self, kind: type[N], record_type: RecordType | None = None) -> N | None:
+    def last(self, kind: type[N], record_type: str | None = None) -> N | None:
         return next(iter(self.read(kind, record_type, newest=1)), None)
 
     def find(self, kind: type[N], lookup: str) -> N | None:
@@ -144,7 +147,7 @@ class Notes:
         if notes:
             self._connection.execute(_DISCARD, [{"record": note.id} for note in notes])
 
-    def clear(self, record_types: Sequence[RecordType]) -> None:
+    def clear(self, record_types: Sequence[str]) -> None:
         self._execute(records.delete().where(OWN, _r.record_type.in_(record_types)))
 
     def _execute(self, statement: Any, **values: object) -> Any:
@@ -182,10 +185,6 @@ def note_from(kind: type[N], body: dict[str, Any], **columns: Any) -> N:
     lists = {name: tuple(value) for name, value in body.items() if isinstance(value, list)}
     values: dict[str, Any] = body | times | lists
     return kind(**values, **columns)
-
-
-def text_of_note(note: Note) -> str:
-    return note.searchable if note.record_type in SEARCHED else ""
 
 
 def row_of_note(note: Note, anchor: bytes) -> dict[str, Any]:

@@ -20,15 +20,14 @@ from recapper.store.export import TITLE
 from recapper.store.header import ABSENT, Header, check_name, lock
 from recapper.store.index import Index
 from recapper.store.log import chain, row_of_entry
-from recapper.store.notes import Note, note_from, row_of_note, text_of_note
-from recapper.store.record_types import CACHES
-from recapper.store.schema import LOG, records
+from recapper.store.notes import Note, note_from, row_of_note
+from recapper.store.schema import CACHES, LOG, records
 from recapper.store.scope import Scope
 from recapper.store.shapes import is_well_formed
 from recapper.store.upgrades import UPGRADES
 from recapper.store.versions import FORMAT
 
-Kinds = Mapping[str, type[Note]]  # by shelf
+Kinds = Mapping[str, type[Note]]  # by record type
 OPENING = re.compile(rf'[\s\ufeff]*\{{\s*"{TITLE}"')
 
 
@@ -155,10 +154,13 @@ def _conversation(value: dict[str, Any], kinds: Kinds) -> _Conversation:
             time = None if record["time"] is None else datetime.fromtimestamp(record["time"], UTC)
             row, text = row_of_entry(Entry(*place, time, body, parsed)) | {"live": id in live}, parsed.full_text
         else:
+            if record["record_type"] not in kinds:
+                kind = f"{record['record_type']!r:.60}"
+                raise InputError(f"It has notes of the type {kind}. Give their kind in note_kinds=, and restore again.")
             note = note_from(kinds[record["record_type"]], body, position=position)
             if not is_well_formed(note):
                 raise TypeError
-            row, text = row_of_note(note, entry_hash) | {"live": record["after"] in live}, text_of_note(note)
+            row, text = row_of_note(note, entry_hash) | {"live": record["after"] in live}, note.searchable
         found.records.append(_Record(id, {"turn": None, "key": None, "weight": None} | row, text))
     ids = [record.id for record in found.records]
     if ids != sorted(set(ids)) or len(set(places.values())) != len(places):

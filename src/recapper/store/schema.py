@@ -21,6 +21,8 @@ from sqlalchemy import (
 from recapper.formats.intake import dumps
 
 LOG: Final = "log"  # the record type of messages and raw events; every other type holds one kind of note
+# Records that only save work or match a resent context. Archives leave them out.
+CACHES = ("draft", "compaction", "sent_context")
 _COMPRESS_FROM = 200
 _Id = BigInteger().with_variant(Integer, "sqlite")
 

@@ -1,4 +1,4 @@
-"""A layout applied to a scene: the messages that are sent, apart from the system prompt and the notes."""
+"""A compaction state applied to a snapshot: the messages that are sent, apart from the system prompt and the notes."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,13 +7,14 @@ from recapper.formats import format_of, read
 from recapper.formats.anthropic import thinks, without_thinking
 from recapper.formats.base import Edit
 from recapper.formats.tidy import tidy
-from recapper.measures import Unit as Measured
+from recapper.measures import MeasureUnit
 from recapper.messages import Entry, Message, Result
-from recapper.notes.attempts import Attempt
+from recapper.notes.attempts.ledger import Attempt
 from recapper.text.language import Language, label, language_of
 from recapper.text.markup import ATTACHED, enclose
 from recapper.view.counter import TokenCounter
-from recapper.view.state import CompactionState, Scene
+from recapper.view.snapshot import Snapshot
+from recapper.view.state import CompactionState
 from recapper.view.units import Item, Treatment, Unit, units, user_item
 
 
@@ -22,7 +23,7 @@ class Arrangement:
     pinned: list[Unit]
     recent: list[Unit]
     opening: Item | None  # the user turn that has to come first, where there is no block to be it
-    sizes: list[int]  # of the window's units
+    sizes: list[int]  # of the recent units
     tokens: int  # of it all
 
     @property
@@ -33,7 +34,7 @@ class Arrangement:
     def items(self) -> list[Item]:
         return [item for unit in self.units for item in unit]
 
-    def sent(self, tokens: int, block: bool) -> dict[Measured, int]:
+    def sent(self, tokens: int, block: bool) -> dict[MeasureUnit, int]:
         """What triggers are measured against."""
         turns = sum(map(opens_turn, self.recent))
         return {"tokens": tokens, "messages": sum(map(len, self.units)) + block, "turns": turns}
@@ -43,8 +44,8 @@ def opens_turn(unit: Unit) -> bool:
     return unit[0].parsed.opens_turn and unit[0].treatment != "repaired"
 
 
-def arrange(scene: Scene, state: CompactionState, counter: TokenCounter) -> Arrangement:
-    items = list(_items(scene, state))
+def arrange(snapshot: Snapshot, state: CompactionState, counter: TokenCounter) -> Arrangement:
+    items = list(_items(snapshot, state))
     pinned = units([item for item in items if item.position <= state.cut])
     recent = units([item for item in items if item.position > state.cut])
     first = next((unit[0] for unit in (*pinned, *recent)), None)
@@ -63,20 +64,20 @@ def size(unit: Unit, counter: TokenCounter) -> int:
     return sum([counter.message(item.parsed) for item in unit])
 
 
-def _items(scene: Scene, state: CompactionState) -> Iterator[Item]:
-    shown = [e for e in scene.entries if e.is_message and (e.position > state.cut or e.position in state.pinned)]
+def _items(snapshot: Snapshot, state: CompactionState) -> Iterator[Item]:
+    shown = [e for e in snapshot.entries if e.is_message and (e.position > state.cut or e.position in state.pinned)]
     running = max((entry.position for entry in shown if entry.parsed.opens_turn), default=0)
-    warn = scene.always_warn or state.reach > 0
+    warn = snapshot.always_warn or state.reach > 0
     turn, said = 0, ""
     for entry in shown:
         if entry.parsed.opens_turn:
             turn, said = entry.position, entry.parsed.text
         message, treatment = _version(entry, state)
         # Thinking is bound to what stood before it. A running tool loop must keep its own all the same.
-        moved = (state.log_length and turn <= state.log_length) or turn in scene.attached
+        moved = (state.log_length and turn <= state.log_length) or turn in snapshot.attached
         if moved and turn != running and entry.parsed.role == "assistant" and thinks(message):
             message = without_thinking(message)
-        if warn and entry.position > state.cut and (repeats := scene.repeats.get(entry.position)):
+        if warn and entry.position > state.cut and (repeats := snapshot.repeats.get(entry.position)):
             message, treatment = (
                 _warned(message, repeats, language_of(said)),
                 "warned" if treatment == "kept" else treatment,

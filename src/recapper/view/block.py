@@ -4,24 +4,24 @@ import heapq
 from collections.abc import Sequence
 from itertools import groupby
 
+from recapper.notes.kind import Line, Section
 from recapper.text.language import Language, label
 from recapper.text.markup import enclose
 from recapper.text.tokens import CountTokens
-from recapper.view.sections import Line, Offer
 
 _MISSES = 12  # lines that do not fit, before a section gives up
 
 
-def compose(offers: Sequence[Offer], tag: str, room: int, language: Language, count: CountTokens) -> str:
+def compose(offers: Sequence[Section], tag: str, room: int, language: Language, count: CountTokens) -> str:
     """At most `room` tokens, and empty if there is nothing to say."""
-    order = {offer.section: n for n, offer in enumerate(offers)}
+    order = {offer.heading: n for n, offer in enumerate(offers)}
     chosen = _choose(offers, _Selection(room - count(enclose(tag, label(language, "memory"))), language, count))
 
     def written() -> str:
         text = [label(language, "memory")]
         ordered = sorted(chosen, key=lambda pair: (order[pair[0]], pair[1].row, pair[1].column))
         for section, pairs in groupby(ordered, key=lambda pair: pair[0]):
-            text.append(label(language, f"section_{section}"))
+            text.append(section)
             for _, group in groupby((line for _, line in pairs), key=lambda line: line.row):
                 row = list(group)
                 text.append(row[0].prefix + row[0].joint.join(line.text for line in row).rstrip(" ,，"))
@@ -54,7 +54,7 @@ class _Selection:
         count, opened = self._count, self._opened
         cost = count(line.text.rstrip())
         cost += count(line.joint.strip()) if (section, line.row) in opened else count(line.prefix.strip()) + 1
-        cost += 0 if section in opened else count(label(self._language, f"section_{section}"))
+        cost += 0 if section in opened else count(section)
         needless = [(s, held) for s, held in self._costs if held.point and s != section and held.point in line.text]
         if cost > self._room + sum(self._costs[key] for key in needless):
             return False
@@ -64,7 +64,7 @@ class _Selection:
         return True
 
 
-def _choose(offers: Sequence[Offer], selection: _Selection) -> list[tuple[str, Line]]:
+def _choose(offers: Sequence[Section], selection: _Selection) -> list[tuple[str, Line]]:
     misses = [0] * len(offers)
     queue: list[tuple[float, int, float, Line]] = []
 
@@ -76,8 +76,8 @@ def _choose(offers: Sequence[Offer], selection: _Selection) -> list[tuple[str, L
         offer_next(n, 0.0)
     while queue:
         after, n, before, line = heapq.heappop(queue)
-        needless = selection.has(offers[n].section, line)
-        taken = not needless and selection.take(offers[n].section, line)
+        needless = selection.has(offers[n].heading, line)
+        taken = not needless and selection.take(offers[n].heading, line)
         misses[n] += not (taken or needless)
         offer_next(n, after if taken else before)
     return selection.lines

@@ -1,153 +1,182 @@
-"""Whether to compact, and how. The cheapest remedy is spent first, and a cut is deep so that it is rare."""
+"""Deciding whether to compact, and how.
+
+The cheapest way that frees enough is taken: preview an oversized message, blank old tool results, or cut. A cut is
+deep, so that it is rare and the provider's cache lasts.
+"""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from enum import Enum
 
 from recapper.errors import BudgetError
 from recapper.measures import Measure
-from recapper.view.arrangement import Arrangement
+from recapper.policy import Policy
+from recapper.view.budget import Budget
 from recapper.view.cuts import choose_cut
-from recapper.view.policy import Policy
 from recapper.view.shrinker import Shrinker
 from recapper.view.state import CompactionState
 
-KEPT = 0.3  # of the room for recent messages, after a cut
-LONG_KEEP, _SHORT_KEEP = 0.4, 1000  # the share, or else the tokens, that a count of messages may take
-BLANKED = 0.5  # of the room; blanking that leaves more would only put the cut off by a few turns
-RESERVED = 0.45  # of recall's share is kept free; it has the rest while the window does not need it
-AHEAD = 0.7  # of the way to a compaction, when background work begins
-_LEAST_AIM = 600  # tokens; a lower trigger does not make the notes smaller still
+
+class Reason(Enum):
+    """Why a call compacts."""
+
+    REQUEST_REMOVED = "the request had left the recent messages"
+    OVER_BUDGET = "the budget"
+    NO_ROOM_FOR_RECALL = "the room for recall"
+    TRIGGER = "the trigger"
+    FORCED = "a call to compact"
 
 
 @dataclass(frozen=True)
 class Plan:
+    """The state that a context is to be rendered from."""
+
     state: CompactionState
-    why: str | None  # None where nothing is compacted
+    reasons: frozenset[Reason] = frozenset()  # empty where nothing is compacted
+    fired: tuple[Measure, ...] = ()  # the clause of the trigger that was reached
     block_room: int | None = None  # given where the block is to be written afresh
 
+    @property
+    def why(self) -> str | None:
+        """The main reason, in words."""
+        if Reason.FORCED in self.reasons:
+            return Reason.FORCED.value
+        if Reason.TRIGGER in self.reasons:
+            return "the trigger " + " and ".join(f"{amount} {unit}" for unit, amount in self.fired)
+        if Reason.REQUEST_REMOVED in self.reasons:
+            return Reason.REQUEST_REMOVED.value
+        return Reason.OVER_BUDGET.value if self.reasons else None
 
-@dataclass(frozen=True)
+
 class Planner:
-    shrinker: Shrinker
-    policy: Policy
-    room: int  # for all but the system prompt and the tools
-    overhead: int  # their size
-    attached: int | None  # the size of the excerpts on the newest user message; None if they are yet to be found
-    scale: float = 1.0  # true tokens for each that is counted
+    """Plans the compaction of one snapshot. It does no I/O and changes nothing."""
 
-    @cached_property
-    def aim(self) -> int:
-        """The room that shares are taken of. A trigger in tokens is a lower, softer ceiling."""
-        if (tokens := self.policy.trigger.tokens) is None or self.policy.exact:
-            return self.room
-        return min(self.room, max(int(tokens / self.scale) - self.overhead, _LEAST_AIM))
+    def __init__(self, shrinker: Shrinker, budget: Budget, policy: Policy) -> None:
+        self.shrinker, self.budget, self._policy = shrinker, budget, policy
+        self._snapshot, self._strategy = shrinker.snapshot, shrinker.snapshot.strategy
 
-    @property
-    def recall_room(self) -> int:
-        return self.policy.recall_room(self.aim)
-
-    @property
-    def reserve(self) -> int:
-        return int(RESERVED * self.recall_room) if self.attached is None else self.attached
-
-    def plan(self, state: CompactionState, *, force: bool = False, prepared: int = 0) -> Plan | None:
-        """None where the layout still serves. `prepared` is a cut that has its summary ready."""
-        now = self.shrinker.arrange(state)
+    def plan(self, *, force: bool = False) -> Plan:
+        state = self._snapshot.state
         if self.shrinker.lacks_request(state):
-            return self._cut(state, state.cut, "the request had left the window")
-        used, fired = self.used(state), self._fired(state, 1)
-        over = used > self.room
-        crowded = state.cut > 0 and used + self.reserve > self.room and state.log_length != self.shrinker.scene.length
-        if not (over or crowded or fired or force):
-            return None
-        why = "the trigger " + " and ".join(f"{m.amount} {m.unit}" for m in fired) if fired else "the budget"
-        if over:
-            state = self.shrinker.preview_oversized(state, self.room, self.block_room)
-        if not (fired or force) and (cheap := self._without_cutting(state, over)):
-            return Plan(cheap, why)
-        cut = self._cut_point(state, fired, force, prepared)
-        freed = sum(tokens for unit, tokens in zip(now.recent, now.sizes, strict=True) if unit[0].position <= cut)
-        by_size = not self.policy.exact and all(measure.unit == "tokens" for measure in fired)
-        if not over and (cut <= state.cut or (by_size and not force and 5 * freed < sum(now.sizes))):
-            return None  # too little would be gained to be worth a summary and a cold cache
-        return self._cut(replace(state, forced=force or state.forced), cut, "a call to compact" if force else why)
+            return self._cut(Plan(state, frozenset({Reason.REQUEST_REMOVED})), state.cut)
 
-    def ahead(self, state: CompactionState, ready: int) -> int | None:
-        """The cut to prepare in the background, once a compaction is near. Summaries reach as far as `ready`."""
-        fired = self._fired(state, 1 / AHEAD)
-        if self.policy.exact or not (fired or self.used(state) >= AHEAD * (self.room - self.reserve)):
+        fired = self._fired(state)
+        plan = Plan(state, self._reasons(state, fired, force), fired)
+        if not plan.reasons:
+            return plan
+
+        if Reason.OVER_BUDGET in plan.reasons:
+            plan = replace(plan, state=self.shrinker.preview_oversized(state, self.budget.room, self.budget.block))
+        if not (fired or force) and (smaller := self._without_cutting(plan)):
+            return replace(plan, state=smaller)
+
+        cut = self._cut_point(plan, prepared=0 if force else self._snapshot.prepared, share=self._policy.kept_share)
+        if not self._is_worth_cutting(plan, cut):
+            return Plan(state)
+        return self._cut(replace(plan, state=replace(plan.state, forced=force or state.forced)), cut)
+
+    def with_new_block(self, plan: Plan) -> Plan:
+        """The same messages, with the block written afresh."""
+        return replace(plan, block_room=min(self.budget.block, self._spare(plan.state)))
+
+    def next_cut(self, state: CompactionState, ready: int) -> int | None:
+        """The cut to prepare in the background, once a compaction is near. The notes reach as far as `ready`."""
+        nearly = self._policy.prepare_share
+        fired = self._fired(state, nearly)
+        nearly_full = self.used(state) >= nearly * (self.budget.room - self.budget.reserve)
+        if self._strategy.exact or not (fired or nearly_full):
             return None
-        now = self.shrinker.arrange(state)
-        since = sum(tokens for unit, tokens in zip(now.recent, now.sizes, strict=True) if unit[0].position > ready)
-        if ready > state.cut and since <= AHEAD * self._most_kept:
+        if ready > state.cut and self._tokens_after(state, ready) <= nearly * self.budget.most_kept:
             return None  # a cut there would still serve
-        cut = self._cut_point(state, fired, force=False, prepared=0, share=KEPT / 3)
+
+        # More messages will come before the cut is made, so fewer are kept now.
+        cut = self._cut_point(Plan(state, fired=fired), prepared=0, share=self._policy.kept_share / 3)
         return cut if cut > ready else None
 
-    def refresh(self, state: CompactionState) -> Plan:
-        """The same window under a new block."""
-        spare = self.room - self.shrinker.arrange(state).tokens
-        return Plan(state, None, min(self.block_room, spare))
-
-    def _without_cutting(self, state: CompactionState, over: bool) -> CompactionState | None:
-        reserve = self.reserve if state.reach else 0
-        if over and self.used(state) + reserve <= self.room:
-            return state
-        settled = self.used(state) - self.shrinker.arrange(state).tokens + self._request + reserve
-        target = self._request + int(BLANKED * (self.room - settled))
-        blanked = self.shrinker.blank_results(state, int(KEPT * self._free / 2), target)
-        return blanked if blanked and self.used(blanked) + reserve <= self.room else None
-
-    def _cut_point(
-        self, state: CompactionState, fired: tuple[Measure, ...], force: bool, prepared: int, share: float = KEPT
-    ) -> int:
-        counted = next((m for m in fired if m.unit != "tokens"), None)
-        default = Measure("turns", 1) if force else counted and Measure(counted.unit, max(counted.amount // 3, 1))
-        most = self._most_kept
-        tokens = most if self.policy.keep else int(share * self._free)
-        if self.policy.keep and self.policy.keep.unit != "tokens" and not (counted or force or self.policy.exact):
-            tokens = min(most, max(int(LONG_KEEP * self.aim), _SHORT_KEEP))  # or each cut would free only a step or two
-        arranged = self.shrinker.arrange(state)
-        return choose_cut(
-            arranged, self.shrinker.request, self.policy.keep or default, tokens, most, prepared, state.cut
-        )
-
-    def _cut(self, state: CompactionState, cut: int, why: str) -> Plan:
-        state = self.shrinker.fit(self.shrinker.cut(state, cut), self.room, self.block_room)
-        spare = self.room - self.shrinker.arrange(state).tokens
-        if spare < 0:
-            raise BudgetError(
-                f"The system prompt and the tools take {self.overhead} tokens of {self.overhead + self.room}, "
-                "which leaves no room for the conversation. Raise the budget, or shorten them."
-            )
-        return Plan(state, why, min(self.block_room, spare))
-
     def used(self, state: CompactionState) -> int:
+        """The tokens of the room that a state takes."""
         counter = self.shrinker.counter
         return self.shrinker.arrange(state).tokens + counter.note(state.block) + counter.note(state.system_notes)
 
-    def _fired(self, state: CompactionState, margin: float) -> tuple[Measure, ...]:
-        if not self.policy.trigger.clauses:
+    def _reasons(self, state: CompactionState, fired: tuple[Measure, ...], force: bool) -> frozenset[Reason]:
+        used, room = self.used(state), self.budget.room
+        could_recall = state.cut > 0 and state.log_length != self._snapshot.length
+        holding = {
+            Reason.OVER_BUDGET: used > room,
+            Reason.NO_ROOM_FOR_RECALL: could_recall and used <= room < used + self.budget.reserve,
+            Reason.TRIGGER: bool(fired),
+            Reason.FORCED: force,
+        }
+        return frozenset(reason for reason, holds in holding.items() if holds)
+
+    def _fired(self, state: CompactionState, share: float = 1) -> tuple[Measure, ...]:
+        """The clause of the trigger that the state reaches, or reaches this share of."""
+        if not self._strategy.trigger.clauses or not share:
             return ()
-        arranged: Arrangement = self.shrinker.arrange(state)
-        tokens = sum(arranged.sizes) if self.policy.exact else round((self.overhead + self.used(state)) * self.scale)
-        sent = arranged.sent(tokens, bool(state.block))
-        return self.policy.trigger.fired({unit: int(amount * margin) for unit, amount in sent.items()})
+        arranged = self.shrinker.arrange(state)
+        whole_request = round((self._snapshot.overhead + self.used(state)) * self._snapshot.calibration.ratio)
+        sent = arranged.sent(sum(arranged.sizes) if self._strategy.exact else whole_request, bool(state.block))
+        return self._strategy.trigger.fired({unit: int(amount * (1 / share)) for unit, amount in sent.items()})
 
-    @cached_property
-    def _request(self) -> int:
-        counter, scene = self.shrinker.counter, self.shrinker.scene
-        whole = sum(counter.message(scene.at[position].parsed) for position in self.shrinker.request)
-        return whole if whole <= self.room else self.room // 2
+    def _without_cutting(self, plan: Plan) -> CompactionState | None:
+        """The state, if previews or blanks make it small enough."""
+        state, budget = plan.state, self.budget
+        room = budget.room - (budget.reserve if state.reach else 0)
+        if Reason.OVER_BUDGET in plan.reasons and self.used(state) <= room:
+            return state
 
-    @cached_property
-    def block_room(self) -> int:
-        return self.policy.block_room(max(min(self.aim, self.room - self._request), 0))
+        block = self.used(state) - self.shrinker.arrange(state).tokens
+        target = budget.request + int(self._policy.blanked_share * (room - block - budget.request))
+        spared = int(self._policy.kept_share * budget.recent / 2)
+        blanked = self.shrinker.blank_results(state, spared, target)
+        return blanked if blanked and self.used(blanked) <= room else None
 
-    @property
-    def _most_kept(self) -> int:
-        return int(0.75 * (self.room - self._request - self.block_room - self.reserve))
+    def _cut_point(self, plan: Plan, prepared: int, share: float) -> int:
+        policy, budget, keep = self._policy, self.budget, self._strategy.keep
+        counted = next((measure for measure in plan.fired if measure.unit != "tokens"), None)
+        forced = Reason.FORCED in plan.reasons
 
-    @property
-    def _free(self) -> int:
-        return max(self.aim - self._request - self.block_room - self.reserve, 0)
+        if keep is None:
+            tokens = int(share * budget.recent)
+        elif keep.unit == "tokens" or counted or forced or self._strategy.exact:
+            tokens = budget.most_kept
+        else:
+            allowed = max(int(policy.counted_keep_share * budget.target), policy.counted_keep_tokens)
+            tokens = min(budget.most_kept, allowed)
+
+        if keep is None and forced:
+            keep = Measure("turns", 1)
+        elif keep is None and counted:
+            keep = Measure(counted.unit, max(counted.amount // 3, 1))
+        arranged = self.shrinker.arrange(plan.state)
+        return choose_cut(arranged, self.shrinker.request, keep, tokens, budget.most_kept, prepared, plan.state.cut)
+
+    def _is_worth_cutting(self, plan: Plan, cut: int) -> bool:
+        """A cut costs a summary and a cold cache, so one that is not needed must free a good deal."""
+        state = plan.state
+        if Reason.OVER_BUDGET in plan.reasons:
+            return True
+        if cut <= state.cut:
+            return False
+        by_count = self._strategy.exact or any(measure.unit != "tokens" for measure in plan.fired)
+        if by_count or Reason.FORCED in plan.reasons:
+            return True
+        recent = self._tokens_after(state, state.cut)
+        return recent - self._tokens_after(state, cut) >= self._policy.least_freed_share * recent
+
+    def _cut(self, plan: Plan, cut: int) -> Plan:
+        budget, overhead = self.budget, self._snapshot.overhead
+        state = self.shrinker.fit(self.shrinker.cut(plan.state, cut), budget.room, budget.block)
+        if self._spare(state) < 0:
+            raise BudgetError(
+                f"The system prompt and the tools take {overhead} tokens of {overhead + budget.room}, "
+                "which leaves no room for the conversation. Raise the budget, or shorten them."
+            )
+        return self.with_new_block(replace(plan, state=state))
+
+    def _spare(self, state: CompactionState) -> int:
+        return self.budget.room - self.shrinker.arrange(state).tokens
+
+    def _tokens_after(self, state: CompactionState, position: int) -> int:
+        arranged = self.shrinker.arrange(state)
+        pairs = zip(arranged.recent, arranged.sizes, strict=True)
+        return sum(tokens for unit, tokens in pairs if unit[0].position > position)

@@ -7,9 +7,10 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from recapper.messages import Message
 from recapper.models import Meter
-from recapper.notes.attempts import Attempt
+from recapper.notes.attempts.ledger import Attempt
 from recapper.view.arrangement import Arrangement, size
 from recapper.view.counter import TokenCounter
+from recapper.view.plan import Reason
 from recapper.view.state import CompactionState
 from recapper.view.units import Treatment, positions
 
@@ -31,6 +32,8 @@ _WHY: dict[Kind, str] = {
 
 
 class Part(NamedTuple):
+    """One kind of content in a context, with its size and its originals."""
+
     kind: Kind
     tokens: int  # as sent, by the counter
     positions: range | tuple[int, ...] = ()  # of the originals in the log: 12 has the handle #12
@@ -42,11 +45,14 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Report:
+    """The account of how a context was made."""
+
     budget: int
     counted: int  # the request's size by the counter, before any correction from reported usage
     history_tokens: int  # what it would have been with the whole history
     parts: tuple[Part, ...]
-    compacted: str | None = None  # why, if this call compacted
+    compacted: str | None = None  # the main reason in words, if this call compacted
+    reasons: frozenset[Reason] = frozenset()  # all of them
     memory: str = ""  # the block
     recalled: tuple[str, ...] = ()  # handles
     repeats: tuple[Attempt, ...] = ()  # calls of the latest step that had failed before
@@ -65,6 +71,8 @@ class Report:
 
 @dataclass(frozen=True)
 class Context:
+    """What to send to the model, with its size and a report."""
+
     messages: list[Message]
     tokens: int
     report: Report

@@ -7,8 +7,8 @@ from recapper.formats import format_of
 from recapper.formats.base import Edit
 from recapper.formats.tidy import unmarked
 from recapper.messages import Call, Entry, Message, Result
-from recapper.notes.facts.identifiers import listed, returned_by
-from recapper.notes.outcomes import why_failed
+from recapper.notes.attempts.outcomes import why_failed
+from recapper.notes.identifiers.finding import listed, returned_by
 from recapper.text.clip import words_within
 from recapper.text.language import Language, label
 from recapper.text.preview import preview

@@ -1,54 +1,49 @@
-"""The ways to make a layout smaller. Each returns a new layout."""
+"""The ways to make a context smaller: preview, blank and cut. Each returns a new compaction state."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
 
 from recapper.formats.anthropic import thinks
 from recapper.notes.stream import steps
 from recapper.text.clip import fair_share
-from recapper.text.language import Language
 from recapper.view.arrangement import Arrangement, arrange, opens_turn, size
+from recapper.view.budget import pinned_request
 from recapper.view.counter import TokenCounter
 from recapper.view.shorten import Shortener
-from recapper.view.state import CompactionState, Scene
+from recapper.view.snapshot import Snapshot, request_in
+from recapper.view.state import CompactionState
 from recapper.view.units import Unit, positions
 
-_BREATHING_ROOM = 200  # tokens that a tool loop needs beside its request
+_STEP_TOKENS = 200  # that a tool loop needs beside its request
 _TRIES = 5
 
 
-@dataclass
 class Shrinker:
-    scene: Scene
-    counter: TokenCounter
-    language: Language
-    pin_all: bool  # whether a "go on" brings the request before it along
-    caps: dict[int, int] = field(default_factory=dict)  # of the pieces of each entry that was previewed here
-    _last: tuple[CompactionState, Arrangement] | None = None
+    """Makes smaller states of one snapshot."""
 
-    @cached_property
-    def request(self) -> tuple[int, ...]:
-        return self.scene.requests(self.scene.length)[0 if self.pin_all else -1 :]
-
-    @cached_property
-    def shortener(self) -> Shortener:
-        calls = {(step.entry.position, step.result.id): step.call for step in steps(self.scene.entries)}
-        return Shortener(self.language, self.counter.text, calls)
+    def __init__(self, snapshot: Snapshot, counter: TokenCounter) -> None:
+        self.snapshot, self.counter = snapshot, counter
+        self.request = pinned_request(snapshot)
+        self._last: tuple[CompactionState, Arrangement] | None = None
 
     def arrange(self, state: CompactionState) -> Arrangement:
+        """The messages that a state sends. The last answer is kept, since one state is measured many times."""
         if self._last is None or self._last[0] is not state:
-            self._last = state, arrange(self.scene, state, self.counter)
+            self._last = state, arrange(self.snapshot, state, self.counter)
         return self._last[1]
+
+    def shortener(self) -> Shortener:
+        calls = {(step.entry.position, step.result.id): step.call for step in steps(self.snapshot.entries)}
+        return Shortener(self.snapshot.language, self.counter.text, calls)
 
     def lacks_request(self, state: CompactionState) -> bool:
         return any(position <= state.cut and position not in state.pinned for position in self.request)
 
     def preview_oversized(self, state: CompactionState, room: int, block: int) -> CompactionState:
         """Shorten the request only if it must be, and any other unit that would crowd out the notes."""
-        state = replace(state, log_length=self.scene.length)
+        state = replace(state, log_length=self.snapshot.length)
         asked, others = self._split(state)
         in_loop = bool(others and asked and others[-1][0].position > asked[-1][0].position)
-        if self._size(asked) > room - (min(self._size(others[-1:]), room // 4, _BREATHING_ROOM) if in_loop else 0):
+        if self._size(asked) > room - (min(self._size(others[-1:]), room // 4, _STEP_TOKENS) if in_loop else 0):
             state = self._squeeze(state, asked, room // 2)
         largest = self._beside_request(state, room, block)
         oversized = [unit for unit in others if size(unit, self.counter) > largest]
@@ -67,27 +62,29 @@ class Shrinker:
             newer += tokens
             if (floor := floor + tokens - size(results, self.counter)) > target:
                 return None
-        entries = (self.scene.at[position] for position in old)
-        blanks = {str(entry.position): self.shortener.blanked(entry) for entry in entries if entry.parsed.results}
+        entries = (self.snapshot.at[position] for position in old)
+        shortener = self.shortener()
+        blanks = {str(entry.position): shortener.blanked(entry) for entry in entries if entry.parsed.results}
         previews = {position: message for position, message in state.previews.items() if position not in blanks}
-        state = replace(state, log_length=self.scene.length, blanks=state.blanks | blanks, previews=previews)
+        state = replace(state, log_length=self.snapshot.length, blanks=state.blanks | blanks, previews=previews)
         return state if blanks and self.arrange(state).tokens <= target else None
 
     def cut(self, state: CompactionState, cut: int) -> CompactionState:
         pinned = [position for position in (*self.request, *self._opening_thought(state, cut)) if position <= cut]
-        leaving = (e for e in self.scene.entries if state.cut < e.position <= cut and e.is_message)
+        leaving = (e for e in self.snapshot.entries if state.cut < e.position <= cut and e.is_message)
 
         def still_sent(position: str) -> bool:
             return int(position) > cut or int(position) in pinned
 
         return replace(
             state,
-            log_length=self.scene.length,
+            log_length=self.snapshot.length,
             cut=cut,
             removed_tokens=state.removed_tokens + sum(self.counter.message(entry.parsed) for entry in leaving),
-            requests=self.scene.requests(cut),
+            requests=request_in(self.snapshot.entries, cut),
             pinned=tuple(pinned),
             previews={position: message for position, message in state.previews.items() if still_sent(position)},
+            preview_caps={position: cap for position, cap in state.preview_caps.items() if still_sent(position)},
             blanks={position: message for position, message in state.blanks.items() if still_sent(position)},
         )
 
@@ -97,7 +94,7 @@ class Shrinker:
         if self._size(others := self._split(state)[1]) > largest:
             state = self._squeeze(state, others, largest * 3 // 4)
         if self.arrange(state).tokens > room:
-            state = self.cut(state, self.scene.length)
+            state = self.cut(state, self.snapshot.length)
             state = replace(state, pinned=self.request)
         for pinned in (self.request, self.request[-1:]):
             if self.arrange(state).tokens > room:
@@ -119,12 +116,13 @@ class Shrinker:
         pieces = [piece for unit in units for item in unit for piece in self.counter.pieces(item.parsed)]
         cap = fair_share(pieces, tokens - (self._size(units) - sum(pieces)))
         goal = self.arrange(state).tokens - self._size(units) + tokens
-        whole = [self.scene.at[p] for unit in units for p in positions(unit) if str(p) not in state.blanks]
+        whole = [self.snapshot.at[p] for unit in units for p in positions(unit) if str(p) not in state.blanks]
+        shortener = self.shortener()
         for _ in range(_TRIES):
             large = [entry for entry in whole if max(self.counter.pieces(entry.parsed)) > cap]
-            self.caps |= {entry.position: cap for entry in large}
-            previews = {str(entry.position): self.shortener.previewed(entry, cap) for entry in large}
-            state = replace(state, previews=state.previews | previews)
+            previews = {str(entry.position): shortener.previewed(entry, cap) for entry in large}
+            caps = state.preview_caps | dict.fromkeys(previews, cap)
+            state = replace(state, previews=state.previews | previews, preview_caps=caps)
             if not cap or self.arrange(state).tokens <= goal:
                 break
             cap //= 2

@@ -1,39 +1,37 @@
-"""The decisions of the last compaction, which hold until the next; and the entries that they apply to."""
+"""The decisions of the last compaction, which hold until the next one."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import ClassVar
 
-from recapper.messages import Entry, Message
-from recapper.notes.attempts import Attempt
+from recapper.messages import Message
 from recapper.store.notes import Note
-from recapper.store.record_types import RecordType
-from recapper.text.language import cue
-from recapper.text.salience import says_nothing
 
 
 @dataclass(frozen=True, kw_only=True)
 class CompactionState(Note):
-    """It is anchored at the last entry that it draws on, so it survives a change to any later one."""
+    """What a compaction decided. Rendering it again gives the same bytes, in any process.
 
-    RECORD_TYPE: ClassVar[RecordType] = "compaction"
+    It is stored as a note, anchored at the last entry that it draws on. So it survives an edit of any later entry.
+    """
+
+    RECORD_TYPE: ClassVar[str] = "compaction"
 
     position: int = 0
-    settings_key: str  # the settings that it was made for
-    log_length: int = 0  # the length of the log at the time
-    cut: int = 0  # entries up to here have left the window
+    settings_key: str  # it is used again only under the settings that shaped it
+    log_length: int = 0  # when it was made
+    cut: int = 0  # the entries up to here are no longer sent
     removed_tokens: int = 0  # their size
-    forced: bool = False  # it was not made for want of room, so it stands even if everything would fit
+    forced: bool = False  # it was not made for lack of room, so it stands even if everything would fit
     requests: tuple[int, ...] = ()  # the last request before the cut, and any "go on" after it
     pinned: tuple[int, ...] = ()  # entries before the cut that are sent all the same
-    previews: dict[str, Message] = field(default_factory=dict)  # by position
-    blanks: dict[str, Message] = field(default_factory=dict)
+    previews: dict[str, Message] = field(default_factory=dict)  # shortened messages, by position
+    preview_caps: dict[str, int] = field(default_factory=dict)  # the tokens that each piece of a preview was allowed
+    blanks: dict[str, Message] = field(default_factory=dict)  # messages with their tool results removed, by position
     block: str = ""
-    system_notes: str = ""
+    system_notes: str = ""  # the part of the block that `facts_in_system` moves to the system prompt
     outdated: bool = False  # the notes behind the block have been rewritten
-    heard: int = 0  # the id of the newest instruction or fact that the user's other conversations had
-    last_command: int = 0  # the id of the program's last order that the block reflects
+    heard: int = 0  # the id of the newest rule or fact that the user's other conversations had
+    last_command: int = 0  # the id of the program's last command that the block reflects
 
     @property
     def lookup(self) -> str:
@@ -43,31 +41,3 @@ class CompactionState(Note):
     def reach(self) -> int:
         """The last entry that is not sent whole."""
         return max([self.cut, *map(int, self.previews), *map(int, self.blanks)])
-
-
-@dataclass(frozen=True)
-class Scene:
-    state: CompactionState
-    entries: Sequence[Entry]  # those before the cut that the layout names, then the window
-    length: int  # of the log
-    repeats: Mapping[int, Sequence[Attempt]] = field(default_factory=dict)  # failures that are not the first
-    attached: frozenset[int] = frozenset()  # user messages that once had notes attached
-    always_warn: bool = False  # of repeats, even in a history that fits
-
-    @cached_property
-    def at(self) -> dict[int, Entry]:
-        return {entry.position: entry for entry in self.entries}
-
-    def requests(self, through: int) -> tuple[int, ...]:
-        """The user's last message and, if that only says to go on, the request that it means."""
-        found: list[int] = []
-        for entry in reversed(self.entries):
-            if entry.position <= through and entry.is_message and entry.parsed.opens_turn:
-                if entry.parsed.media or not says_nothing(entry.parsed.text):
-                    return (entry.position, *found)
-                found = found or [entry.position]
-                if cue("facts", "closing").search(entry.parsed.text) and not cue("facts", "go_on").search(
-                    entry.parsed.text
-                ):
-                    break
-        return tuple(found)

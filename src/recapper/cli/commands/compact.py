@@ -47,8 +47,9 @@ def compact(
     if not admit(request.messages):  # before a store is made
         raise InputError("The input holds no messages.")
 
+    given["background"] = False
     with (
-        Memory(":memory:" if store is None else store, **given | {"background": False}) as memory,
+        Memory(":memory:" if store is None else store, **given) as memory,
         answering() as usage,
     ):
         chat = memory.conversation("input" if name is None else name, user=user)

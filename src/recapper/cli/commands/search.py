@@ -1,6 +1,6 @@
 """What a store remembers: originals and notes by search, and the facts that hold now."""
 
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -9,7 +9,7 @@ from recapper.cli import options
 from recapper.cli.chats import stored
 from recapper.cli.terminal import say, say_json
 from recapper.notes.facts.fact import Fact
-from recapper.recall.hits import RECORD_TYPES, Hit, Kind
+from recapper.recall.hits import Hit
 from recapper.text.clip import abridge
 from recapper.text.language import hanging
 
@@ -24,7 +24,7 @@ def search(
     name: options.Name = None,
     user: options.User = None,
     limit: Annotated[int, Option(min=1, help="The most hits to print.")] = 10,
-    kind: Annotated[str | None, Option(help=f"One of {', '.join(RECORD_TYPES)}.")] = None,
+    kind: Annotated[str | None, Option(help="One of message, event, summary, fact, episode.")] = None,
     since: Annotated[str | None, Option(help="The earliest time, in ISO 8601.")] = None,
     until: Annotated[str | None, Option(help="The latest time, in ISO 8601.")] = None,
     config: options.Config = None,
@@ -32,7 +32,7 @@ def search(
 ) -> None:
     """Search originals and notes, best first. With --user, in all that user's conversations."""
     with stored(store, name, user, config) as chats:
-        hits = chats[-1].search(query, limit, kind=cast("Kind | None", kind), since=since, until=until)
+        hits = chats[-1].search(query, limit, kind=kind, since=since, until=until)
     if as_json:
         say_json([_hit_record(hit) for hit in hits])
         return

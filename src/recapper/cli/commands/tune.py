@@ -62,7 +62,7 @@ def tune(
         "preset": _values(preset, str),
     }
     grid = {name: values for name, values in given.items() if values}
-    grid = grid or ({"strategy": list(get_args(names.Strategy))} if max_tokens is None else {})
+    grid = grid or ({"strategy": list(get_args(names.StrategyName))} if max_tokens is None else {})
     found = cases.cases_from(logs, details, reference, replay=max_tokens is None)
     referee = cases.judge_from(judge, judge_base_url)
     tuning = Tuning(found, grid, by=by, max_tokens=max_tokens, judge=referee, **settings)

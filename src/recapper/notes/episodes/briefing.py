@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from recapper.notes.attempts import Attempt, ledger
+from recapper.notes.attempts.ledger import Attempt, ledger
 from recapper.notes.episodes.episode import Episode
 from recapper.text.language import label, labelled, language_of
 from recapper.text.terms import subject_of, terms

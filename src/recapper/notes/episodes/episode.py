@@ -7,7 +7,6 @@ from itertools import groupby
 from typing import Any, ClassVar, Literal, TypeAlias
 
 from recapper.store.notes import Note, Notes
-from recapper.store.record_types import RecordType
 from recapper.text.clip import abridge
 from recapper.text.language import Language, label
 
@@ -17,7 +16,8 @@ _MOST_MERGED = 10
 
 @dataclass(frozen=True, kw_only=True)
 class Episode(Note):
-    RECORD_TYPE: ClassVar[RecordType] = "episode"
+    RECORD_TYPE: ClassVar[str] = "episode"
+    SEARCH_KIND: ClassVar[str] = "episode"
 
     category: str
     goal: str = ""  # the request that it served, in the user's words

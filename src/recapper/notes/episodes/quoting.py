@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from itertools import filterfalse
 
 from recapper.formats.events import metadata_of
-from recapper.notes.attempts import Attempt, ledger
+from recapper.notes.attempts.ledger import Attempt, ledger
 from recapper.notes.calls import describe
 from recapper.notes.episodes.episode import Episode, Outcome
 from recapper.notes.episodes.spans import Span, is_request
-from recapper.notes.files import files_in, quote_files
+from recapper.notes.files.access import files_in, quote_files
 from recapper.notes.stream import steps
 from recapper.text.clip import abridge
 from recapper.text.credentials import redact

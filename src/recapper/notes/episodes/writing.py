@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from recapper.flow import Flow, together
-from recapper.notes.attempts import Attempt, by_position
+from recapper.notes.attempts.ledger import Attempt, by_position
 from recapper.notes.context import NoteContext
 from recapper.notes.episodes.episode import Episode
 from recapper.notes.episodes.model import write_episode

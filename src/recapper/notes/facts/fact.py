@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
 from recapper.errors import InputError
 from recapper.store.notes import Note, hash_text
-from recapper.store.record_types import RecordType
 
 Kind: TypeAlias = Literal["fact", "instruction", "statement", "identifier"]
 Schema = TypeVar("Schema")
@@ -15,7 +14,8 @@ PERSONAL, CORRECTION, SYSTEM = 1, 2, 3  # weights; the last is of an instruction
 
 @dataclass(frozen=True, kw_only=True)
 class Fact(Note):
-    RECORD_TYPE: ClassVar[RecordType] = "fact"
+    RECORD_TYPE: ClassVar[str] = "fact"
+    SEARCH_KIND: ClassVar[str] = "fact"
 
     kind: Kind = "fact"
     key: str = ""  # a quotation is known by its words
@@ -34,7 +34,7 @@ class Fact(Note):
         return super().implied | words
 
     @property
-    def record_type(self) -> RecordType:
+    def record_type(self) -> str:
         return "fact" if self.fallback else self.kind
 
     @property
@@ -43,7 +43,7 @@ class Fact(Note):
 
     @property
     def searchable(self) -> str:
-        return self.value and f"{self.key}: {self.value}"
+        return f"{self.key}: {self.value}" if self.value and self.record_type == "fact" else ""
 
 
 class Facts(list[Fact]):

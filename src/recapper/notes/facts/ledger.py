@@ -9,14 +9,13 @@ from itertools import accumulate
 
 from recapper.notes.commands import Command, commands_within_reach
 from recapper.notes.facts.fact import SYSTEM, Fact, Facts
-from recapper.notes.facts.identifiers import Identifiers, listed
+from recapper.notes.identifiers.finding import Identifiers, listed
 from recapper.notes.progress import covered
 from recapper.store.notes import ALL, Notes
-from recapper.store.record_types import RecordType
 
 FACTS_PASS = "facts"
 # How many notes of each shelf a context is drawn from: the newest, and the weightiest.
-_BOUNDS: dict[RecordType, tuple[int, int]] = {"fact": (5000, 0), "instruction": (500, 0), "statement": (200, 100)}
+_BOUNDS: dict[str, tuple[int, int]] = {"fact": (5000, 0), "instruction": (500, 0), "statement": (200, 100)}
 _IDENTIFIER_BOUNDS = (80, 40)
 _HISTORY = 20
 

@@ -7,8 +7,8 @@ from itertools import filterfalse
 
 from recapper.messages import Entry
 from recapper.notes.facts.fact import CORRECTION, PERSONAL, SYSTEM, Fact
-from recapper.notes.facts.identifiers import has_identifier
 from recapper.notes.facts.ledger import instructions_in_force
+from recapper.notes.identifiers.finding import has_identifier
 from recapper.store.notes import Notes
 from recapper.text.clip import abridge
 from recapper.text.credentials import has_credential, redact

@@ -8,7 +8,6 @@ from recapper.notes.commands import Command
 from recapper.notes.progress import covered
 from recapper.notes.signals.mood import settles
 from recapper.store.notes import ALL, Note, Notes
-from recapper.store.record_types import RecordType
 
 MOODS = ("calm", "irritated", "angry", "despairing")
 URGENT = ("last_chance", "lost_trust", "complaint", "escalation", "legal_threat", "deadline")
@@ -18,7 +17,7 @@ SETTLED = "settled"  # the customer says that the matter is over
 
 @dataclass(frozen=True, kw_only=True)
 class Signal(Note):
-    RECORD_TYPE: ClassVar[RecordType] = "mood"
+    RECORD_TYPE: ClassVar[str] = "mood"
 
     kind: str
     severity: float = 0.0  # from 0 (calm) to 1
@@ -36,7 +35,7 @@ class Signal(Note):
         return self.kind not in ("calm", SETTLED)
 
     @property
-    def record_type(self) -> RecordType:
+    def record_type(self) -> str:
         return "mood" if self.kind in MOODS else "urgent"
 
 

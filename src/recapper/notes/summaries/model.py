@@ -14,7 +14,6 @@ from recapper.notes.summaries.prompts import Prompts, summary_prompts
 from recapper.notes.summaries.quoting import quote_summary, said_in_text
 from recapper.store.conversation import ConversationStore
 from recapper.store.notes import Note, hash_text
-from recapper.store.record_types import RecordType
 from recapper.text.chunks import Chunk
 from recapper.text.credentials import redact
 from recapper.text.markup import SOURCE, enclose
@@ -46,7 +45,7 @@ _Step: TypeAlias = Callable[[str, int], Flow[Written]]
 class Draft(Note):
     """A finished chunk, kept until the summary that it is part of is stored."""
 
-    RECORD_TYPE: ClassVar[RecordType] = "draft"
+    RECORD_TYPE: ClassVar[str] = "draft"
 
     position: int = 0
     key: str
@@ -68,7 +67,7 @@ class MapReduce:
         prompts: Prompts | None = None,
         on_progress: Callable[[int, int], object] = lambda done, planned: None,
     ) -> None:
-        self._writer, self._desk, self._on_progress = writer, store, on_progress
+        self._writer, self._store, self._on_progress = writer, store, on_progress
         self._prompts = prompts or summary_prompts(writer)
         self._done = 0
         self._lock = threading.Lock()
@@ -116,15 +115,15 @@ class MapReduce:
         return [part for parts in (yield from together(map(step, found))) for part in parts]
 
     def _drafted(self, source: str, tokens: int, write: _Step) -> Flow[Written]:
-        if self._desk is None:
+        if self._store is None:
             return (yield from write(source, tokens))
         key = hash_text(repr((self._writer.model, self._prompts, tokens, source)))
-        if draft := (yield from self._desk.transact(lambda tx: tx.notes.find(Draft, key))):
+        if draft := (yield from self._store.transact(lambda tx: tx.notes.find(Draft, key))):
             return Written(draft.text, "model", draft.outcome)
         part = yield from write(source, tokens)
         if part.outcome != "replaced":
             finished = Draft(key=key, text=part.text, outcome=part.outcome)
-            yield from self._desk.transact(lambda tx: tx.notes.write([finished]))
+            yield from self._store.transact(lambda tx: tx.notes.write([finished]))
         return part
 
     def _map(self, source: str, tokens: int) -> Flow[Written]:

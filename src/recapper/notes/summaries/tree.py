@@ -16,14 +16,15 @@ from recapper.notes.summaries.quoting import quote_summary, said_in, said_in_tex
 from recapper.notes.transcript import passages
 from recapper.store.conversation import ConversationStore, Transaction
 from recapper.store.notes import Note, Notes
-from recapper.store.record_types import RecordType
+from recapper.strategies import Strategy
 
 TOP_LEVEL = 3  # each merge loses detail, so what is older than this lives on as facts alone
 
 
 @dataclass(frozen=True, kw_only=True)
 class Summary(Note):
-    RECORD_TYPE: ClassVar[RecordType] = "summary"
+    RECORD_TYPE: ClassVar[str] = "summary"
+    SEARCH_KIND: ClassVar[str] = "summary"
 
     text: str
     level: int = 0  # 0 for a leaf
@@ -43,6 +44,24 @@ class Growth:
     roots: int  # the most that a context shows; with one, there is a single running summary
     tokens: int  # of each
     turns: int | None = None  # of each leaf, where leaves are even and never merged
+
+
+def most_roots(strategy: Strategy) -> int:
+    tree = strategy.phase.tree
+    most = tree if isinstance(tree, int) else 1 if tree == "running" else 6
+    return most if strategy.shows("summaries") else 0
+
+
+def growth_for(strategy: Strategy, block_room: int) -> Growth | None:
+    tree, share = strategy.phase.tree, block_room // 2
+    if not strategy.shows("summaries"):
+        return None
+    if tree == "running":
+        return Growth(1, min(max(block_room * 2 // 3, 30), 2000))
+    if isinstance(tree, int):
+        return Growth(tree, min(max(share // tree, 60), 400), strategy.phase.step)
+    roots = min(max(share // 150, 1), 6)
+    return Growth(roots, min(max(share // roots, 30), 1000))
 
 
 def roots(notes: Notes, through: int, most: int) -> list[Summary]:

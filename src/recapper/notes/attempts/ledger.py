@@ -6,12 +6,11 @@ from itertools import filterfalse
 from typing import ClassVar
 
 from recapper.messages import Call
+from recapper.notes.attempts.outcomes import why_failed
 from recapper.notes.calls import describe, signature
-from recapper.notes.files import quote_files
-from recapper.notes.outcomes import why_failed
+from recapper.notes.files.access import quote_files
 from recapper.notes.stream import Step
 from recapper.store.notes import Note, Notes, hash_text
-from recapper.store.record_types import RecordType
 from recapper.text.clip import abridge
 from recapper.text.credentials import redact
 from recapper.text.language import Language, label, labelled
@@ -26,7 +25,7 @@ _NEAR = 2  # steps between an edit and the failure that it is held to have led t
 class Attempt(Note):
     """`start` is its first failure, and `position` its latest outcome."""
 
-    RECORD_TYPE: ClassVar[RecordType] = "attempt"
+    RECORD_TYPE: ClassVar[str] = "attempt"
 
     key: str
     call_id: str = ""

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from recapper.errors import InputError
 from recapper.formats.identity import same, without_notes
 from recapper.formats.intake import admit, plain
-from recapper.memory.logbook import Logged, append
+from recapper.memory.append import Logged, append
 from recapper.memory.sent_context import recognise
 from recapper.messages import Entry, Message
+from recapper.notes.kinds import NoteKinds
 from recapper.store.conversation import Transaction
 
 _FIRST_LOOK = 8  # entries
@@ -23,8 +24,11 @@ class _Match(NamedTuple):
     logged: Sequence[Entry]
 
 
-def take_history(tx: Transaction, given: Sequence[Any], *, whole: bool) -> Logged:
-    """With `whole`, it is never taken for a tail or for a context, so nothing is used that it does not itself hold."""
+def sync_log(tx: Transaction, kinds: NoteKinds, given: Sequence[Any], *, whole: bool) -> Logged:
+    """Make the history the current branch of the log.
+
+    With `whole`, it is never taken for a tail or for a context, so nothing is used that it does not itself hold.
+    """
     leading = list(takewhile(_is_system, given))
     system = [without_notes(item.body) for item in admit(leading)]
     tx.header.put(
@@ -43,7 +47,7 @@ def take_history(tx: Transaction, given: Sequence[Any], *, whole: bool) -> Logge
     new = admit(sent[known:], first=len(leading) + known + 1)
     if shared < len(match.logged):
         tx.log.rewind(_fork(tx, match.logged[shared - 1].position if shared else match.base, match.logged[shared]))
-    return Logged(append(tx, new), variants)
+    return Logged(append(tx, kinds, new), variants)
 
 
 def _fork(tx: Transaction, last_shared: int, abandoned: Entry) -> int:

@@ -7,33 +7,35 @@ from itertools import groupby, takewhile
 
 from recapper.formats.intake import Admitted
 from recapper.messages import Message
-from recapper.notes.quoting import quote_notes
+from recapper.notes.kinds import NoteKinds
 from recapper.notes.signals.signal import Signal
 from recapper.store.conversation import Transaction
 
 
 @dataclass(frozen=True)
 class Logged:
+    """What came of logging some messages."""
+
     signals: Sequence[Signal] = ()
     variants: dict[int, Message] = field(default_factory=dict)  # how the caller now spells messages that were logged
 
 
-def add_messages(tx: Transaction, items: Sequence[Admitted]) -> Logged:
+def add_messages(tx: Transaction, kinds: NoteKinds, items: Sequence[Admitted]) -> Logged:
     """System messages that open a conversation are its system prompt, and adding that again changes nothing."""
     system: list[Message] = tx.header.get("system") or []
     leading = list(takewhile(lambda item: item.parsed.role == "system", items))
     if leading and not any(entry.is_message for entry in tx.log.last(100)):
         tx.header.put("system", [*system, *(item.body for item in leading if item.body not in system)])
-        return Logged(append(tx, items[len(leading) :]))
+        return Logged(append(tx, kinds, items[len(leading) :]))
     known = sum(1 for _ in takewhile(lambda item: item.body in system, leading))
-    return Logged(append(tx, items[known:]))
+    return Logged(append(tx, kinds, items[known:]))
 
 
-def append(tx: Transaction, items: Sequence[Admitted]) -> list[Signal]:
+def append(tx: Transaction, kinds: NoteKinds, items: Sequence[Admitted]) -> list[Signal]:
     if _is_live(items):
         now = datetime.now().astimezone()
         items = [item._replace(time=item.time or now) for item in items]
-    return quote_notes(tx, tx.log.append(items))
+    return [note for note in kinds.write_notes(tx, tx.log.append(items)) if isinstance(note, Signal)]
 
 
 def take_back(tx: Transaction) -> Message | None:

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from recapper.messages import Call
+from recapper.notes.attempts.outcomes import why_failed
 from recapper.notes.calls import SHELL_STRING, leaves
-from recapper.notes.outcomes import why_failed
 from recapper.notes.stream import Step
 from recapper.store.notes import Note
-from recapper.store.record_types import RecordType
 from recapper.text.language import cue
 
 _EXTENSIONS = (
@@ -37,7 +36,7 @@ _MOST = 20  # of one call
 
 @dataclass(frozen=True, kw_only=True)
 class FileAccess(Note):
-    RECORD_TYPE: ClassVar[RecordType] = "file"
+    RECORD_TYPE: ClassVar[str] = "file"
 
     read: tuple[str, ...] = ()
     changed: tuple[str, ...] = ()

@@ -18,6 +18,16 @@ from recapper.notes.summaries.tree import Summary, rewrite_quoted, write_summari
 from recapper.notes.transcript import language_in
 from recapper.recall.embeddings import embed_missing
 from recapper.store.conversation import ConversationStore, Transaction
+from recapper.text.language import Language
+
+
+def update_notes(
+    runtime: Runtime, store: ConversationStore, language: Language, job: Job, meter: Meter, *, waits: bool
+) -> Flow[None]:
+    """A turn that does not wait only quotes what its cut cannot do without, and leaves the rest to the job."""
+    deferred = runtime.has_author and not waits
+    writer = runtime.writer(language, meter, quoting=deferred)
+    return catch_up(writer, store, replace(job, episodes=0) if deferred else job)
 
 
 def catch_up(writer: NoteContext, store: ConversationStore, job: Job) -> Flow[None]:
@@ -49,7 +59,7 @@ def do_job(runtime: Runtime, store: ConversationStore, job: Job, meter: Meter) -
             yield from rewrite_quoted(writer, at, job.cut, job.growth, ["quoted"])
         yield from catch_up(writer, at, replace(job, summaries=0) if prepared > job.cut else job)
     if runtime.embedder:
-        yield from embed_missing(runtime.embedder, store, meter)
+        yield from embed_missing(runtime.embedder, runtime.kinds.classes, store, meter)
 
 
 def _signals(writer: NoteContext, store: ConversationStore, through: int) -> Flow[None]:

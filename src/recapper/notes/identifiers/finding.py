@@ -10,7 +10,6 @@ from recapper.messages import Entry, Result, parse_or_keep
 from recapper.notes.calls import describe, leaves
 from recapper.notes.stream import Step
 from recapper.store.notes import Note
-from recapper.store.record_types import RecordType
 from recapper.text.credentials import names_credential, redact
 from recapper.text.language import HAN, cue
 from recapper.text.markup import SOURCE
@@ -37,7 +36,7 @@ _MOST = 60  # of one message
 
 @dataclass(frozen=True, kw_only=True)
 class Identifiers(Note):
-    RECORD_TYPE: ClassVar[RecordType] = "identifier"
+    RECORD_TYPE: ClassVar[str] = "identifier"
 
     subject: str  # "user", "assistant", or the call that returned them
     found: Found

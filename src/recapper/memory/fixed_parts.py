@@ -17,7 +17,9 @@ _TOOL = 8  # tokens that a provider wraps around each schema
 
 
 @dataclass(frozen=True)
-class Frame:
+class FixedParts:
+    """The system prompt and the tool schemas that a program gave with one call."""
+
     system: Any  # a prompt that goes beside the messages, as Anthropic takes it
     tools: list[Any]
 

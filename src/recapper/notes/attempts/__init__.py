@@ -1,0 +1,1 @@
+"""Tool calls that failed, with why, how often, and whether they later passed."""

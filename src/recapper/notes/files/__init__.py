@@ -1,0 +1,1 @@
+"""The files that tool calls read and changed."""

@@ -1,0 +1,1 @@
+"""Order numbers, codes and addresses."""

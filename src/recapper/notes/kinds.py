@@ -1,0 +1,68 @@
+"""The list of the kinds of note, and what follows from it."""
+
+from collections.abc import Sequence
+
+from recapper.errors import SettingsError
+from recapper.messages import Entry
+from recapper.notes.attempts.kind import Attempts
+from recapper.notes.commands import Command
+from recapper.notes.episodes.kind import Episodes
+from recapper.notes.facts.kind import IdentifierList, Instructions, KeyedFacts, Statements
+from recapper.notes.files.kind import FileList
+from recapper.notes.kind import NewEntries, NoteKind
+from recapper.notes.progress import Progress
+from recapper.notes.signals.kind import Signals
+from recapper.notes.stream import LOOK_BACK, distinct, steps
+from recapper.notes.summaries.kind import Summaries
+from recapper.store.conversation import Transaction
+from recapper.store.notes import Note
+from recapper.store.schema import CACHES, LOG
+
+# In the order of their sections in the memory block.
+BUILT_IN: tuple[NoteKind, ...] = (
+    Instructions(),
+    KeyedFacts(),
+    Signals(),
+    Attempts(),
+    FileList(),
+    Statements(),
+    IdentifierList(),
+    Episodes(),
+    Summaries(),
+)
+
+
+class NoteKinds:
+    """The built-in kinds of note, followed by a program's own."""
+
+    def __init__(self, own: Sequence[NoteKind] = ()) -> None:
+        if not isinstance(own, list | tuple) or not all(isinstance(k, NoteKind) and hasattr(k, "name") for k in own):
+            raise SettingsError("note_kinds must be a list of NoteKind objects, each with a name.")
+        self.all = (*BUILT_IN, *own)
+        records = [pair for kind in self.all for pair in kind.records.items()]
+        _refuse_repeats([kind.name for kind in self.all])
+        _refuse_repeats([LOG, *CACHES, Command.RECORD_TYPE, Progress.RECORD_TYPE, *(name for name, _ in records)])
+
+        # By record type. A rebuild discards the derived ones, and leaves the program's commands.
+        self.derived: dict[str, type[Note]] = {Progress.RECORD_TYPE: Progress, **dict(records)}
+        self.classes: dict[str, type[Note]] = {Command.RECORD_TYPE: Command, **self.derived}
+
+    def write_notes(self, tx: Transaction, new: Sequence[Entry]) -> list[Note]:
+        """Store and return the notes that need no model. `new` ends the current branch."""
+        if not new:
+            return []
+        first = new[0].position
+        stream = distinct(tx.log.after(first - 1 - LOOK_BACK))
+        entries = [entry for entry in stream if entry.position >= first]
+        recent = list(steps(stream)) if any(entry.parsed.results for entry in entries) else []
+        earlier = [step for step in recent if step.entry.position < first]
+        arrived = NewEntries(entries, recent[len(earlier) :], earlier, tx.notes)
+        notes = [note for kind in self.all for note in kind.notes_from(arrived)]
+        tx.notes.write(notes)
+        return notes
+
+
+def _refuse_repeats(names: list[str]) -> None:
+    for name in names:
+        if names.count(name) > 1:
+            raise SettingsError(f"note_kinds: the name {name!r} is taken. Choose another.")
