@@ -27,6 +27,7 @@ from recapper.policy import Policy
 from recapper.recall.hits import Hit
 from recapper.settings import load_settings
 from recapper.store.notes import Note
+from recapper.text.personal_data import mask_personal_data
 from recapper.view.plan import Reason
 from recapper.view.report import Context, Report
 
@@ -63,6 +64,7 @@ __all__ = [
     "averify",
     "is_overflow",
     "load_settings",
+    "mask_personal_data",
     "rouge",
     "summarize",
     "verify",
