@@ -3,10 +3,13 @@ import io
 import random
 import struct
 import wave
+import zlib
+from itertools import accumulate
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pypdf import PdfWriter
 
 from recapper.formats.media import media_tokens
 from recapper.text.tokens import estimate
@@ -76,9 +79,41 @@ def test_text_documents_and_unknown_parts_cost_by_their_text(part):
     assert 0 <= media_tokens(part) - estimate(TEXT) < 25
 
 
-def test_a_pdf_costs_by_its_pages():
-    pdf = b"%PDF-1.4 <</Type /Pages>>" + b"<</Type/Page>>" * 3 + NOISE
-    assert media_tokens({"type": "input_file", "file_data": encoded(pdf)}) == 9000
+def compressed_pdf(pages):
+    """As LaTeX writes one: the pages are in a deflated object stream, so the bytes show none of them."""
+    kids = " ".join(f"{n} 0 R" for n in range(3, 3 + pages))
+    objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {pages}>>"]
+    objects += ["<</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]>>"] * pages
+    offsets = accumulate(map(len, objects), initial=0)
+    index = "".join(f"{n} {next(offsets)} " for n in range(1, len(objects) + 1))
+    packed, holder = zlib.compress((index + "".join(objects)).encode()), len(objects) + 1
+
+    def stream(number, fields, data):
+        return f"{number} 0 obj\n<<{fields}/Length {len(data)}>>\nstream\n".encode() + data + b"\nendstream\nendobj\n"
+
+    start = b"%PDF-1.5\n"
+    body = start + stream(holder, f"/Type/ObjStm/N {len(objects)}/First {len(index)}/Filter/FlateDecode", packed)
+    places = [(0, 0, 255), *((2, holder, n) for n in range(len(objects))), (1, len(start), 0), (1, len(body), 0)]
+    table = b"".join(struct.pack(">BHB", *place) for place in places)
+    body_end = f"startxref\n{len(body)}\n%%EOF\n".encode()
+    return body + stream(holder + 1, f"/Type/XRef/Size {holder + 2}/W[1 2 1]/Root 1 0 R", table) + body_end
+
+
+def plain_pdf(pages):
+    writer, file = PdfWriter(), io.BytesIO()
+    for _ in range(pages):
+        writer.add_blank_page(595, 842)
+    writer.write(file)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("pdf", [plain_pdf, compressed_pdf])
+def test_a_pdf_costs_by_its_pages(pdf):
+    assert media_tokens({"type": "input_file", "file_data": encoded(pdf(40))}) == 40 * 3000
+
+
+def test_a_damaged_pdf_costs_by_its_size():
+    assert media_tokens({"type": "input_file", "file_data": encoded(b"%PDF-1.4" + NOISE)}) == 11 * 3000
 
 
 def test_bytes_in_an_unknown_part_are_not_counted_as_text():

@@ -16,14 +16,14 @@ _MOST_PATCHES, _MOST_CLAUDE_PATCHES = 16_384, 4_784  # of 28 pixels, at a token 
 _AUDIO_SECOND = 32
 _AUDIO_BYTES_A_SECOND = 4_000  # compressed speech at a low bit rate, so the length errs long
 _PAGE = 3_000  # a PDF page is sent both as text and as a picture
-_PAGE_BYTES = 30_000
+_PAGE_BYTES = 30_000  # for a file whose pages cannot be counted
 
 # Media behind a URL or a file id cannot be measured.
 _UNSEEN_IMAGE = 2_700  # a full-HD screenshot
 _UNSEEN_AUDIO = 60 * _AUDIO_SECOND
 _UNSEEN_FILE = 2 * _PAGE
 
-_PDF_PAGE = re.compile(rb"/Type\s*/Page\b")
+_PDF_MARK, _PDF_MARK_WITHIN = b"%PDF-", 1024
 _BLOB = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{4096,}")
 
 
@@ -95,13 +95,22 @@ def _document(fields: dict[str, Any]) -> int:
     data = _inline(fields)
     if not data:
         return _UNSEEN_FILE
-    if not data.startswith(b"%PDF"):
-        try:
-            return estimate(data.decode())
-        except UnicodeDecodeError:
-            pass
-    # A compressed PDF hides its page objects, and is judged by its size like any other binary file.
-    return _PAGE * (len(_PDF_PAGE.findall(data)) or math.ceil(len(data) / _PAGE_BYTES))
+    if _PDF_MARK in data[:_PDF_MARK_WITHIN] and (pages := _pdf_pages(data)):
+        return _PAGE * pages
+    try:
+        return estimate(data.decode())
+    except UnicodeDecodeError:
+        return _PAGE * math.ceil(len(data) / _PAGE_BYTES)
+
+
+def _pdf_pages(data: bytes) -> int:
+    """Zero for a file that is damaged or locked."""
+    from pypdf import PdfReader
+
+    try:
+        return len(PdfReader(io.BytesIO(data)).pages)
+    except Exception:  # noqa: BLE001 - pypdf raises errors of many kinds for a damaged file
+        return 0
 
 
 def _block(block: object) -> int:
