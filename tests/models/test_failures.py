@@ -17,6 +17,23 @@ def test_a_wrong_key_or_name_is_not_retried(provider, step, server, served, ask)
     assert len(server.requests) == 1
 
 
+@pytest.mark.parametrize(
+    "step",
+    [
+        error(400, "Your credit balance is too low to access the Anthropic API."),
+        error(400, "Access denied, please make sure your account is in good standing.", code="Arrearage"),
+        error(402, "Insufficient Balance"),
+        error(429, "Refused.", code="billing_hard_limit_reached"),
+        error(429, "Refused.", type="exceeded_current_quota_error"),
+    ],
+)
+def test_an_empty_balance_is_named_and_not_retried(step, server, served, ask):
+    server.script(step)
+    with pytest.raises(ModelSetupError, match="balance"):
+        ask(served())
+    assert len(server.requests) == 1
+
+
 @pytest.mark.parametrize("step", [error(429, "Slow down"), DROP])
 def test_a_passing_failure_is_retried(step, server, served, ask, meter):
     server.script(step, "Done.")

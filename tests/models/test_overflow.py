@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from pydantic_ai.exceptions import ModelContextWindowExceededError
 
 from recapper.errors import ModelOverflowError
 from recapper.models import Model, is_overflow
@@ -33,6 +34,14 @@ OVERFLOWS = {
     "sglang total": error(400, "Requested token count exceeds the limit of 8192 tokens."),
     "llama.cpp 500": Raw(500, {"error": LLAMA_CPP}),
     "llama.cpp 200": Raw(200, {"error": LLAMA_CPP}),
+    "bedrock": error(400, "Input is too long for requested model."),
+    "bedrock nova": error(400, "Input Tokens Exceeded: Number of input tokens exceeds maximum length."),
+    "cohere": error(400, "too many tokens: size limit exceeded by 1200 tokens."),
+    "groq": error(400, "Please reduce the length of the messages or completion."),
+    "litellm": error(400, "litellm.ContextWindowExceededError: the request was refused"),
+    "mistral": error(400, "Prompt 140000 > 131072", type="invalid_request_prompt_too_long", code="3059"),
+    "xai": error(400, "This model's maximum prompt length is 131072 but the request contains 140000 tokens."),
+    "ollama cloud": error(400, "exceeded max context length by 300 tokens"),
     "ollama": error(400, "the input length exceeds the context length"),
 }
 LONG = " ".join(f"Order {number} arrived late." for number in range(800))
@@ -55,16 +64,29 @@ def test_a_body_is_recognised_in_every_form(name):
 
 @pytest.mark.parametrize(
     "other",
-    ["", b"\xff", {}, "Request too large for gpt-5 on tokens per min", TimeoutError("context deadline exceeded")],
+    [
+        *("", b"\xff", {}),
+        "Request too large for gpt-5 on tokens per min",
+        "ThrottlingException: Too many tokens, please wait before trying again.",
+        TimeoutError("context deadline exceeded"),
+    ],
 )
 def test_other_failures_are_not_overflows(other):
     assert not is_overflow(other)
 
 
-def test_anthropic_can_report_overflow_as_a_stop_reason(server, served, ask):
-    server.script(Say("The customer", "model_context_window_exceeded"))
+def test_a_frameworks_overflow_is_known_by_its_class():
+    assert is_overflow(ModelContextWindowExceededError(model_name="test", message="Refused."))
+    assert is_overflow(type("ContextWindowExceededError", (Exception,), {})("Refused."))
+
+
+@pytest.mark.parametrize(
+    ("provider", "stop"), [("anthropic", "model_context_window_exceeded"), ("openai", "model_length")]
+)
+def test_an_overflow_can_come_as_a_stop_reason(provider, stop, server, served, ask):
+    server.script(Say("The customer", stop))
     with pytest.raises(ModelOverflowError):
-        ask(served("anthropic:test"))
+        ask(served(f"{provider}:test"))
 
 
 def test_an_overflow_raised_by_a_function_is_recognised(ask):
@@ -73,10 +95,11 @@ def test_an_overflow_raised_by_a_function_is_recognised(ask):
 
 
 @pytest.mark.parametrize("reported", [4096, 2050, 700])
-def test_silent_truncation_is_an_overflow(reported, server, served, ask):
+@pytest.mark.parametrize("source", ["ollama:test", "openai:gpt-4o", "deepseek:deepseek-flash"])
+def test_silent_truncation_is_an_overflow(source, reported, server, served, ask):
     server.script(Say("Orders were late.", usage={"prompt_tokens": reported}))
     with pytest.raises(ModelOverflowError, match="only part"):
-        ask(served("ollama:test", window=32_000), LONG)
+        ask(served(source, window=32_000), LONG)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,10 @@ from support.loopback import Raw, Say, error
 THINKING = {"type": "thinking", "thinking": "Let me see.", "signature": "s"}
 UNUSABLE = [
     *(("openai", Say("The number is 138", stop)) for stop in ("length", "content_filter", "MAX_TOKENS", "SAFETY")),
-    *(("openai", Say("The number", stop)) for stop in ("RECITATION", "PROHIBITED_CONTENT")),
+    *(
+        ("openai", Say("The number", stop))
+        for stop in ("RECITATION", "PROHIBITED_CONTENT", "time_limit", "network_error")
+    ),
     *(("anthropic", Say("The number", stop)) for stop in ("max_tokens", "pause_turn", "schema_enforcement_failed")),
     ("anthropic", Say("I cannot", "refusal")),
     ("anthropic", Say([THINKING])),

@@ -52,10 +52,18 @@ def test_nothing_from_the_environment_goes_to_another_address(provider, server, 
     assert "secret" not in str(server.requests[0].headers)
 
 
-def test_a_providers_other_regions_get_its_key(monkeypatch):
+@pytest.mark.parametrize(
+    ("host", "key"),
+    [
+        ("dashscope-intl.aliyuncs.com", "secret"),
+        ("ws-1.ap-southeast-1.maas.aliyuncs.com", "secret"),
+        ("dashscope-files.oss-cn-hangzhou.aliyuncs.com", "none"),  # anybody can make a bucket of this name
+        ("ws-1.maas.aliyuncs.com.example", "none"),
+    ],
+)
+def test_only_a_providers_own_hosts_get_its_key(host, key, monkeypatch):
     monkeypatch.setenv("DASHSCOPE_API_KEY", "secret")
-    endpoint = Endpoint("qwen:test", "https://dashscope-intl.aliyuncs.com/compatible-mode/v1", None)
-    assert endpoint.client().api_key == "secret"
+    assert Endpoint("qwen:test", f"https://{host}/compatible-mode/v1", None).client().api_key == key
 
 
 def test_ollama_is_found_through_its_own_variable(server, ask, monkeypatch):

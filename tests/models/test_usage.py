@@ -22,10 +22,27 @@ from support.loopback import Say
         CompletionUsage(prompt_tokens=100, completion_tokens=5, total_tokens=105),
         Usage(input_tokens=5, output_tokens=5, cache_creation_input_tokens=15, cache_read_input_tokens=80),
         RequestUsage(input_tokens=100, cache_read_tokens=80),
+        {"inputTokens": 5, "cacheWriteInputTokens": 15, "cacheReadInputTokens": 80},
+        {"promptTokenCount": 100, "cachedContentTokenCount": 80},
+        {"prompt_token_count": 100, "cached_content_token_count": 80},
+        {"input_tokens": 100, "server_tool_use": {"web_search_requests": 0}, "iterations": [{"type": "message"}]},
     ],
 )
 def test_cached_tokens_are_counted_once(usage):
     assert prompt_tokens(usage) == 100
+
+
+@pytest.mark.parametrize(
+    "usage",
+    [
+        Usage(input_tokens=100, output_tokens=5, server_tool_use={"web_search_requests": 2, "web_fetch_requests": 0}),
+        {"input_tokens": 100, "server_tool_use": {"web_fetch_requests": 1}},
+        {"input_tokens": 100, "iterations": [{"type": "message"}, {"type": "message"}]},
+        {"input_tokens": 100, "iterations": [{"type": "compaction"}]},
+    ],
+)
+def test_a_sum_of_several_prompts_is_no_count(usage):
+    assert prompt_tokens(usage) is None
 
 
 @pytest.mark.parametrize("usage", [None, {}, 0, -1, True, "100", {"prompt_tokens": "many"}])

@@ -27,6 +27,7 @@ class Backend(ABC):
     name: str
     window: int | None = None  # where the backend knows better than the listing
     takes_limit = False
+    reports_overflow = False  # the server is known to refuse a long prompt, and never to cut it silently
 
     @abstractmethod
     def send(self, request: Request) -> Flow[Reply]: ...

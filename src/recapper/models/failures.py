@@ -11,25 +11,40 @@ from recapper.errors import BadReplyError, ModelError, ModelOverflowError, Model
 from recapper.models.calling import DeadlineError
 
 _OVERFLOW = re.compile(
-    r"""context_length_exceeded | maximum\ context\ length | exceed\ the\ configured\ limit  # OpenAI, DeepSeek, vLLM
-    | exceeds\ the\ context\ window                                                          # OpenAI Responses
-    | prompt\ is\ too\ long | request_too_large | context_window_exceeded | exceed\ context\ limit  # Anthropic
-    | exceeds\ the\ maximum\ number\ of\ tokens                                              # Gemini
-    | range\ of\ input\ length\ should\ be                                                   # DashScope
-    | longer\ than\ the\ model.{1,8}s\ context\ length | requested\ token\ count\ exceeds    # SGLang
-    | exceed_context_size_error | exceeds\ the\ available\ context\ size                     # llama.cpp
-    | exceeds\ the\ context\ length | prompt\ too\ long                                      # Ollama
+    r"""context.?(length|window).?exceeded                                      # OpenAI, Anthropic, LiteLLM
+    | max(imum)?\ (context|prompt)\ length                                      # DeepSeek, vLLM, Mistral, xAI
+    | exceeds?\ (the\ )?(available\ )?context\ (window|length|size|limit)       # OpenAI, Anthropic, Ollama, llama.cpp
+    | (prompt|input)[\ _](is\ )?too[\ _]long                                    # Anthropic, Bedrock, Mistral, Ollama
+    | exceed\ the\ configured\ limit                                            # OpenAI
+    | request_too_large                                                         # Anthropic
+    | exceeds\ the\ maximum\ number\ of\ tokens                                 # Gemini
+    | input\ tokens\ exceeded | too\ many\ input\ tokens                        # Bedrock
+    | too\ many\ tokens:                # Cohere. With a comma in place of the colon, it is Bedrock's rate limit.
+    | reduce\ the\ length\ of\ the\ messages                                    # Groq
+    | range\ of\ input\ length\ should\ be                                      # DashScope
+    | longer\ than\ the\ model.{1,8}s\ context\ length | requested\ token\ count\ exceeds  # SGLang
+    | exceed_context_size_error                                                 # llama.cpp
     """,
     re.VERBOSE,
 )
 _REFUSAL = re.compile(r"content exists risk|data_?inspection_?failed|content_filter|content_policy_violation")
-_SETUP = re.compile(r"model_not_found|model not exist|invalid_api_key|api key not valid|insufficient_quota")
+_SETUP = re.compile(r"model_not_found|model not exist|invalid_model\b|invalid_api_key|api key not valid")
+# Providers send these with the status of a bad request or of a rate limit.
+_NO_BALANCE = re.compile(
+    r"insufficient.(quota|balance|credit)|credit.balance|(billing_hard|spend)_limit|exceeded_current_quota"
+    r"|arrearage|余额不足"
+)
 _CODE = re.compile(r"[A-Za-z_.]{1,40}")
 _SETUP_ADVICE = {
     401: "Check the key.",
-    402: "Check the account's balance.",
     403: "Check that the key may use this model.",
     404: "Check the model's name and the address.",
+}
+_OVERFLOW_CLASSES = {
+    "ModelOverflowError",
+    "ContextOverflowError",  # LangChain
+    "ContextWindowExceededError",  # LiteLLM
+    "ModelContextWindowExceededError",  # Pydantic AI
 }
 _SETUP_CLASSES = {"ModelAuthenticationError", "ModelPermissionDeniedError", "ModelNotFoundError"}
 _CONNECTION_CLASSES = {"ConnectionError", "APIConnectionError", "TransportError"}
@@ -41,7 +56,7 @@ def is_overflow(error_or_body: BaseException | str | bytes | Mapping[str, Any]) 
     if not isinstance(error_or_body, BaseException):
         return bool(_OVERFLOW.search(str(error_or_body).lower()))
     return (
-        bool(_classes(error_or_body) & {"ModelOverflowError", "ContextOverflowError"})
+        bool(_classes(error_or_body) & _OVERFLOW_CLASSES)
         or status(error_or_body) == 413
         or bool(_OVERFLOW.search(wording(error_or_body)))
     )
@@ -55,8 +70,10 @@ def explain(error: Exception, name: str) -> ModelError:
         return ModelOverflowError(f"The prompt is too long for {name}. Give its true window, if that is smaller.")
     if "ModelRefusalError" in classes or _REFUSAL.search(said):
         return BadReplyError(f"{name} refused the content.")
+    if code == 402 or _NO_BALANCE.search(said):
+        return ModelSetupError(f"{name} rejected the call ({_label(error)}). Check the account's balance.")
     if code in _SETUP_ADVICE or classes & _SETUP_CLASSES or _SETUP.search(said):
-        advice = _SETUP_ADVICE.get(code or 0, "Check the key, the account's balance and the model's name.")
+        advice = _SETUP_ADVICE.get(code or 0, "Check the key and the model's name.")
         return ModelSetupError(f"{name} rejected the call ({_label(error)}). {advice}")
     if isinstance(error, DeadlineError) or "APITimeoutError" in classes:
         return ModelError(f"{name} timed out. Raise `timeout` if it needs longer.")

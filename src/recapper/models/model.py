@@ -13,7 +13,7 @@ from recapper.models.backends import Backend, FunctionBackend, LangChainBackend,
 from recapper.models.failures import status, wording
 from recapper.models.guard import Guard
 from recapper.models.listing import Listing
-from recapper.models.providers import Endpoint, provider_at, refuse_unused
+from recapper.models.providers import Endpoint, refuse_unused
 from recapper.models.reply import Reply, encodable
 from recapper.models.sdk import AnthropicBackend, OpenAIBackend
 from recapper.models.usage import Meter, output_tokens, prompt_tokens
@@ -68,7 +68,7 @@ class Model:
 
         `max_tokens` is the size wanted. The model is allowed more, so that a slightly long answer still arrives whole.
         """
-        listing = yield from wait(lambda: self._listing)  # the first look-up is too slow for an event loop
+        yield from wait(lambda: self._listing)  # the first look-up is too slow for an event loop
         messages = [m | {"content": encodable(m["content"])} if isinstance(m["content"], str) else m for m in messages]
         prompt = "\n".join(text_of(m["content"]) for m in messages)
         size = estimate(prompt) + 4 * len(messages)
@@ -76,8 +76,7 @@ class Model:
             raise ModelOverflowError(f"The prompt is too long for the {self.window}-token window of {self.name}.")
 
         reply = yield from self._ask(Request(messages, max_tokens, json, self._guard.timeout), size, meter)
-        # Hosted models report an overflow, so a low count from one of them only means a better tokenizer.
-        if listing is None and _was_truncated(prompt, prompt_tokens(reply.usage)):
+        if not self._backend.reports_overflow and _was_truncated(prompt, prompt_tokens(reply.usage)):
             raise ModelOverflowError(f"The server of {self.name} read only part of the prompt. Give its true window.")
         return reply.answer(self.name)
 
@@ -132,13 +131,11 @@ def _backend(source: Any, client: Any, base_url: str | None, api_key: str | None
         if not isinstance(source, str) or not _is_client(client):
             raise SettingsError('Pass an OpenAI or Anthropic client with a name: Model("name", client=client).')
         kind = OpenAIBackend if hasattr(client, "chat") else AnthropicBackend
-        return kind(source, source, lambda: client, provider_at(str(client.base_url)), temperature)
+        return kind(source, source, lambda: client, str(client.base_url), None, temperature)
     if isinstance(source, str):
         endpoint = Endpoint(source, base_url, api_key)
         kind = AnthropicBackend if endpoint.provider.id == "anthropic" else OpenAIBackend
-        return kind(
-            source, endpoint.model, endpoint.client, provider_at(endpoint.url) or endpoint.provider, temperature
-        )
+        return kind(source, endpoint.model, endpoint.client, endpoint.url, endpoint.provider, temperature)
     if _is_client(source):
         raise SettingsError('A client does not say which model to use. Pass Model("name", client=client).')
     refuse_unused("a LangChain model or a function", base_url=base_url, api_key=api_key, temperature=temperature)

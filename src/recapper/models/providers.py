@@ -1,11 +1,11 @@
 """From "provider:name" to an SDK client that holds the right address and key."""
 
 import os
+import re
 import threading
 import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from fnmatch import fnmatch
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -16,7 +16,7 @@ from recapper.errors import ModelSetupError, SettingsError
 class Provider:
     id: str
     url: str
-    hosts: str = ""  # a pattern for the hosts that may be sent the key from the environment
+    hosts: str = ""  # a regular expression for the hosts that may be sent the key from the environment
     key_variable: str | None = None
     url_variable: str | None = None
     no_thinking: Mapping[str, Any] = field(default_factory=dict)
@@ -26,20 +26,20 @@ class Provider:
 _DASHSCOPE = Provider(
     "dashscope",
     "https://dashscope.aliyuncs.com/compatible-mode/v1",
-    "dashscope*.aliyuncs.com",
+    r"((.+\.)?dashscope(-\w+)?|.+\.maas)\.aliyuncs\.com",  # other hosts in that domain belong to Alibaba's customers
     "DASHSCOPE_API_KEY",
     no_thinking={"enable_thinking": False},
     embedding_batch=10,
 )
 PROVIDERS = {
-    "openai": Provider("openai", "https://api.openai.com/v1", "*.openai.com", "OPENAI_API_KEY", "OPENAI_BASE_URL"),
+    "openai": Provider("openai", "https://api.openai.com/v1", r".+\.openai\.com", "OPENAI_API_KEY", "OPENAI_BASE_URL"),
     "anthropic": Provider(
-        "anthropic", "https://api.anthropic.com", "*.anthropic.com", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"
+        "anthropic", "https://api.anthropic.com", r".+\.anthropic\.com", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"
     ),
     "deepseek": Provider(
         "deepseek",
         "https://api.deepseek.com",
-        "*.deepseek.com",
+        r".+\.deepseek\.com",
         "DEEPSEEK_API_KEY",
         no_thinking={"thinking": {"type": "disabled"}},
     ),
@@ -51,7 +51,7 @@ PROVIDERS = {
 
 def provider_at(url: str) -> Provider | None:
     host = urlsplit(url).hostname
-    return next((provider for provider in PROVIDERS.values() if host and fnmatch(host, provider.hosts)), None)
+    return next((provider for provider in PROVIDERS.values() if host and re.fullmatch(provider.hosts, host)), None)
 
 
 class Endpoint:

@@ -6,18 +6,9 @@ from dataclasses import dataclass
 
 from recapper.errors import BadReplyError, ModelOverflowError
 
-_CUT_OFF = {
-    "length",
-    "max_tokens",
-    "max_output_tokens",
-    "reasoning_deadline_exceeded",
-    "incomplete",
-    "insufficient_system_resource",
-    "pause_turn",
-    "schema_enforcement_failed",
-    "abort",
-    "error",
-}
+_WINDOW_FULL = {"model_context_window_exceeded", "model_length"}
+# Each provider has its own finish reasons, such as "max_tokens", "time_limit" and "schema_enforcement_failed".
+_CUT_OFF = re.compile(r"length|max_|limit|deadline|timeout|incomplete|insufficient|pause|abort|cancel|error|fail")
 _REFUSED = {
     "refusal",
     "content_filter",
@@ -49,11 +40,11 @@ class Reply:
         return out_of_tokens and (self.reasoned or not self.text.strip() or bool(_TAG.search(self.text)))
 
     def answer(self, name: str) -> str:
-        if self.stop == "model_context_window_exceeded":
+        if self.stop in _WINDOW_FULL:
             raise ModelOverflowError(f"The prompt left {name} no room to finish its reply.")
         if self.stop in _REFUSED:
             raise BadReplyError(f"{name} refused to answer ({self.stop}).")
-        if self.stop in _CUT_OFF:
+        if _CUT_OFF.search(self.stop):
             raise BadReplyError(f"The reply of {name} was cut off ({self.stop}).", "The reply was cut off: be shorter.")
         if not (text := strip_reasoning(self.text)):
             raise BadReplyError(f"The reply of {name} was blank.")

@@ -13,7 +13,7 @@ from recapper.models.backends import Backend, Request, has_block, text_of
 from recapper.models.calling import call
 from recapper.models.failures import is_overflow, status, wording
 from recapper.models.listing import Listing, look_up
-from recapper.models.providers import Provider
+from recapper.models.providers import Provider, provider_at
 from recapper.models.reply import Reply
 from recapper.models.usage import read
 
@@ -27,9 +27,19 @@ class SdkBackend(Backend):
     takes_limit = True
 
     def __init__(
-        self, name: str, model: str, client: Callable[[], Any], provider: Provider | None, temperature: float | None
+        self,
+        name: str,
+        model: str,
+        client: Callable[[], Any],
+        url: str,
+        named: Provider | None,
+        temperature: float | None,
     ) -> None:
+        """`named` is the provider in the model's name. The provider that owns the address comes before it."""
+        owner = provider_at(url)
+        provider = owner or named
         self.name = name
+        self.reports_overflow = owner is not None
         self._model = model
         self._client = client
         self._provider = provider.id if provider else None

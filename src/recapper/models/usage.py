@@ -10,6 +10,14 @@ from recapper.errors import BadReplyError, ModelOverflowError, ModelSetupError
 
 logger = logging.getLogger("recapper")
 _LOCK = threading.Lock()  # shared, so that a meter stays plain data that can be copied and serialised
+# The fields that add up to the whole prompt. Only Anthropic and Bedrock report cached tokens apart from the rest.
+_PROMPT_FIELDS = (
+    ("prompt_tokens",),
+    ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"),
+    ("inputTokens", "cacheWriteInputTokens", "cacheReadInputTokens"),  # Bedrock
+    ("prompt_token_count",),  # Gemini's SDK
+    ("promptTokenCount",),  # Gemini's REST API
+)
 
 
 @dataclass(slots=True)
@@ -59,12 +67,26 @@ class Meter:
 
 
 def prompt_tokens(usage: object) -> int | None:
-    """The size of the whole prompt, from a count or any provider's or framework's usage. Zero means not reported."""
+    """The size of the whole prompt, from a count or from any provider's or framework's usage.
+
+    It is None where the size was not reported, and where the usage adds up several prompts.
+    """
     if isinstance(usage, int):
         return _count(usage) or None
-    # Only Anthropic leaves cached tokens out of `input_tokens`, and only Anthropic has these two fields.
-    parts = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-    return _count(read(usage, "prompt_tokens")) or sum(_count(read(usage, part)) for part in parts) or None
+    if _is_summed(usage):
+        return None
+    totals = (sum(_count(read(usage, name)) for name in names) for names in _PROMPT_FIELDS)
+    return next(filter(None, totals), None)
+
+
+def _is_summed(usage: object) -> bool:
+    """A server that runs tools of its own, or compacts, reads prompts that the program never sent."""
+    tool_uses = read(usage, "server_tool_use") or {}
+    counts = tool_uses if isinstance(tool_uses, Mapping) else getattr(tool_uses, "__dict__", {})
+    if any(map(_count, [*counts.values(), read(usage, "num_server_side_tools_used")])):
+        return True
+    iterations = read(usage, "iterations")
+    return isinstance(iterations, list) and [read(each, "type") for each in iterations] not in ([], ["message"])
 
 
 def output_tokens(usage: object) -> int | None:
