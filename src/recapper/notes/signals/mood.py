@@ -8,7 +8,8 @@ from itertools import filterfalse
 from math import prod
 from string import ascii_lowercase, ascii_uppercase
 
-from recapper.text.language import cues
+from recapper.text.chinese import is_whole, simplified
+from recapper.text.language import LANGUAGES, Language, cues, fill
 from recapper.text.salience import says_nothing
 from recapper.text.sentences import clauses, sentences
 from recapper.text.terms import subject_of, terms
@@ -24,6 +25,7 @@ class Cue:
 
 
 _URGENT = {
+    "danger": 1.0,
     "legal_threat": 0.95,
     "last_chance": 0.9,
     "complaint": 0.85,
@@ -37,6 +39,9 @@ _TROUBLES = {"grievance": 0.17, "problem": 0.07, "friction": 0.02}
 _MOST_OF_A_KIND = 4
 _COURTESY_DISCOUNT = 0.7
 _UPSET = 0.4
+
+_FOLDING = str.maketrans(ascii_uppercase + "’？！，：妳著", ascii_lowercase + "'?!,:你着")
+_WHOLE_WORDS = r"(?:(?<!\w)|(?!\w))(?:{})(?:(?<=[a-z])(?:s|e?d|ing))?(?:(?!\w)|(?<!\w))"  # with any usual ending
 
 _END = 600
 _LOOK_BACK = 30
@@ -93,8 +98,8 @@ def is_settled(text: str) -> bool:
 def settles(word: str, grievance: str) -> bool:
     """Whether word that something is resolved covers this grievance: it names no matter, or it names this one."""
     rest = _Prose(word).folded
-    for pattern in _patterns("mood", "settled"):
-        rest = pattern.sub(" ", rest)
+    for language in LANGUAGES:
+        rest = _pattern("mood", "settled", language).sub(" ", rest)
     matter = subject_of(" ".join(filterfalse(says_nothing, clauses(rest))))
     return not matter or not matter.isdisjoint(terms(grievance))
 
@@ -115,17 +120,18 @@ class _Prose:
         if len(text) > 2 * _END:
             ends = [text[:_END], _FENCE * (text.count(_FENCE, 0, -_END) % 2) + text[-_END:]]
         self.text = "\n".join(_NOT_THEIR_WORDS.sub("\n", end) for end in ends)
-        self.folded = self.text.translate(_folding())
-        self.languages = [i for i, script in enumerate(_patterns("mood", "script")) if script.search(self.folded)]
+        self.folded = simplified(self.text).translate(_FOLDING)
+        self.languages = ("en",) if self.folded.isascii() else LANGUAGES
 
     def matches(self, section: str, name: str) -> Iterator[re.Match[str]]:
         for language in self.languages:
-            yield from _patterns(section, name)[language].finditer(self.folded)
+            found = _pattern(section, name, language).finditer(self.folded)
+            yield from (match for match in found if is_whole(self.folded, *match.span()))
 
     def affirmed(self, section: str, name: str) -> Iterator[re.Match[str]]:
         for match in self.matches(section, name):
             start, end = max(0, match.start() - _LOOK_BACK), match.start()
-            if not any(negation.search(self.folded, start, end) for negation in _patterns("mood", "negation")):
+            if not any(_pattern("mood", "negation", each).search(self.folded, start, end) for each in self.languages):
                 yield match
 
     def quote(self, position: int) -> str:
@@ -144,15 +150,9 @@ class _Prose:
 
 
 @cache
-def _patterns(section: str, name: str) -> list[re.Pattern[str]]:
-    """One pattern a language, for folded text: several times faster than one that ignores case in all languages."""
-    return [
-        re.compile(f"{mood['start']}(?:{'|'.join(table[name])})", re.ASCII)
-        for mood, table in zip(cues("mood"), cues(section), strict=True)
-    ]
-
-
-@cache
-def _folding() -> dict[int, int]:
-    pairs = [pair for table in cues("mood") for pair in table["fold"].split()]
-    return str.maketrans(ascii_uppercase, ascii_lowercase) | {ord(written): ord(plain) for written, plain in pairs}
+def _pattern(section: str, name: str, language: Language) -> re.Pattern[str]:
+    """For folded text in one language: several times faster than a pattern that ignores case in all languages."""
+    mood, table = (cues(each)[LANGUAGES.index(language)] for each in ("mood", section))
+    parts = mood["parts"] | table["parts"]
+    words = fill(fill("|".join(table[name]), **parts), **parts)  # One part may use another.
+    return re.compile(_WHOLE_WORDS.format(words) if name != "negation" else words, re.ASCII)

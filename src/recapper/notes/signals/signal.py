@@ -10,7 +10,7 @@ from recapper.notes.signals.mood import settles
 from recapper.store.notes import ALL, Note, Notes
 
 MOODS = ("calm", "irritated", "angry", "despairing")
-URGENT = ("last_chance", "lost_trust", "complaint", "escalation", "legal_threat", "deadline")
+URGENT = ("last_chance", "lost_trust", "complaint", "escalation", "legal_threat", "deadline", "danger")
 SIGNALS_PASS = "signals"
 SETTLED = "settled"  # the customer says that the matter is over
 
