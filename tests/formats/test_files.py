@@ -41,7 +41,8 @@ def test_every_way_to_save_a_chat_gives_the_same_messages(text):
 
 
 def test_a_request_body_keeps_its_system_prompt_tools_and_unknown_fields():
-    body = {"system": [{"type": "text", "text": "Be brief."}], "tools": [{"name": "f"}], "messages": [{"Extra": 1}]}
+    messages = [CHAT[0] | {"Extra": 1}]
+    body = {"system": [{"type": "text", "text": "Be brief."}], "tools": [{"name": "f"}], "messages": messages}
     assert read_request(json.dumps(body)) == Request(**body)
 
 
@@ -111,7 +112,6 @@ def test_an_unknown_speaker_keeps_their_name():
     ("text", "cause"),
     [
         ("The meeting began at nine.\nNote: it ran late.", "No speaker labels"),
-        ("Ann: a\nBo: b\nCy: c\n" * 3, "No speaker labels"),
         ("- role: user\n  content: hi\n" * 3, "No speaker labels"),
         ("My order is late.\nAgent: Sorry\nUser: Well?", "Line 1: the text before"),
         ("\none\ntwo\nthree\nUser: Hi", "Line 2: the text before"),
@@ -141,8 +141,6 @@ def test_other_text_is_not_a_conversation(text, cause):
         pytest.param("[" * 100_000, "nested", id="endless nesting"),
         pytest.param('{"a":' * 200 + "1" + "}" * 200, "nested", id="deep nesting"),
         pytest.param('{"a": ' + "1" * 5000 + "}", "too many digits", id="long number"),
-        ("User: a\n[01/02/2024 09:03] Agent: b", "Line 2: The time '01/02/2024 09:03'"),
-        ("[2024-05-08 09:03] 用户：a\n[2024-05-08 09:04] 主管：b", "Line 2: the speaker '主管'"),
     ],
 )
 def test_a_bad_file_gets_one_line_with_the_place_and_the_cause(text, cause):

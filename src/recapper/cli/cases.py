@@ -2,18 +2,21 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from recapper.cli.inputs import request_in
 from recapper.cli.options import text_of
 from recapper.cli.terminal import printable
 from recapper.errors import InputError, SettingsError
 from recapper.evaluation.case import Case, read_details
 from recapper.evaluation.judging import Judge
 from recapper.evaluation.metrics import METRICS, shown
-from recapper.formats.files import NotAConversationError, Request, read_request
+from recapper.formats.files import NotAConversationError, Request
+from recapper.formats.times import DateOrder
 from recapper.models import Model
 
 Logs = Annotated[list[Path], Argument(help="Conversations, as JSON or transcripts.", show_default=False)]
@@ -24,18 +27,29 @@ JudgeName = Annotated[str | None, Option(help="A model to judge the result, as p
 JudgeUrl = Annotated[str | None, Option(help="The judge's address, for an OpenAI-compatible server.")]
 
 
-def cases_from(logs: list[Path], details: list[Path] | None, references: list[Path] | None, replay: bool) -> list[Case]:
+def cases_from(
+    logs: list[Path],
+    details: list[Path] | None,
+    references: list[Path] | None,
+    replay: bool,
+    picks: list[str] | None,
+    date_order: DateOrder | None,
+) -> list[Case]:
     """A case is named after its file, so that a baseline holds wherever the command is run from."""
-    if len(set(logs)) < len(logs):
+    if picks:
+        _expect_one_each(logs, picks, "--pick")
+    chosen = list(zip_longest(logs, picks or ()))
+    if len(set(chosen)) < len(chosen):
         raise InputError("A log is given twice.")
-    namesakes = Counter(log.name for log in logs)
+    namesakes = Counter(log.name for log in set(logs))
     listed, written = for_each(logs, details, "--details"), for_each(logs, references, "--reference")
     cases = []
-    for log, detail_list, reference in zip(logs, listed, written, strict=True):
+    for (log, pick), detail_list, reference in zip(chosen, listed, written, strict=True):
         name, text = log.name if namesakes[log.name] == 1 else log.as_posix(), text_of(log)
         try:
             wanted = None if detail_list is None else read_details(detail_list)
-            cases.append(Case(_source(text, replay), name, wanted, [reference] if reference else []))
+            source = _source(text, replay, pick, date_order)
+            cases.append(Case(source, f"{name} ({pick})" if pick else name, wanted, [reference] if reference else []))
         except InputError as error:
             raise InputError(f"{log}: {error}") from error
     return cases
@@ -45,8 +59,7 @@ def for_each(logs: list[Path], files: list[Path] | None, option: str) -> Sequenc
     """The text of each file, where an option goes with the logs one to one."""
     if not files:
         return [None] * len(logs)
-    if len(files) != len(logs):
-        raise InputError(f"Give {option} once for each log, in the same order: {len(logs)} times, not {len(files)}.")
+    _expect_one_each(logs, files, option)
     texts = [text_of(file).replace("\r\n", "\n").strip() for file in files]
     if "" in texts:
         raise InputError(f"{files[texts.index('')]}, given as {option}, is empty.")
@@ -75,9 +88,14 @@ def table(headings: Sequence[str], rows: Sequence[tuple[Sequence[str], Mapping[s
     return "\n".join("  ".join(padded(*pair) for pair in enumerate(row)) for row in cells)
 
 
-def _source(text: str, replay: bool) -> str | Request:
+def _expect_one_each(logs: list[Path], given: Sequence[object], option: str) -> None:
+    if len(given) != len(logs):
+        raise InputError(f"Give {option} once for each log, in the same order: {len(logs)} times, not {len(given)}.")
+
+
+def _source(text: str, replay: bool, pick: str | None, date_order: DateOrder | None) -> str | Request:
     try:
-        return read_request(text)
+        return request_in(text, pick, date_order)
     except NotAConversationError:
         if replay:
             raise

@@ -1,37 +1,54 @@
-"""Conversations and event records as they are saved in files."""
+"""Conversations and event records as they are saved in files. A file's kind is known by its content."""
 
-import json
-import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from recapper.errors import InputError
-from recapper.formats.transcript import NotAConversationError, read_transcript
-from recapper.messages import MAX_NESTING, Message, is_shallow
-
-__all__ = ["NotAConversationError", "Request", "read_records", "read_request", "read_text"]
-
-_TOO_DEEP = f"The JSON is nested more than {MAX_NESTING} levels deep. Flatten it, or store the deep part as a string."
-_WRAPPING = re.compile(r"```|//|/\*|#")
-# A transcript may open with a bracket too, around a time or a title.
-_OPENS_AS_JSON = re.compile(
-    rf"""\s*+(?:(?:{_WRAPPING.pattern}).*+\s*+)*+(?:\{{|\[\s*+(?:[\[\]{{"',]|//|/\*|\d+\s*,|\Z))"""
+from recapper.formats.readers import (
+    body,
+    chat_log,
+    chatgpt,
+    claude_ai,
+    claude_code,
+    codex,
+    examples,
+    json_text,
+    table,
+    transcript,
+    whatsapp,
 )
-_GAP = re.compile(r"\s*")
+from recapper.formats.readers.json_text import Progress
+from recapper.formats.readers.saved import NotAConversationError, Record, Request, SavedConversation
+from recapper.formats.readers.unsupported import refusal_of_text
+from recapper.formats.times import DateOrder
 
+__all__ = [
+    "NotAConversationError",
+    "Request",
+    "SavedConversation",
+    "read_conversations",
+    "read_records",
+    "read_request",
+    "read_text",
+]
 
-@dataclass(frozen=True, slots=True)
-class Request:
-    messages: list[Message]
-    system: str | list[Any] | None = None
-    tools: list[dict[str, Any]] | None = None
+_SESSION_LOGS = (claude_code, codex)  # the whole file is one conversation
+_ONE_PER_RECORD = (chatgpt, claude_ai, body, examples)
+_ZIP = b"PK\x03\x04"
 
 
 def read_text(source: Path | BinaryIO) -> str:
     name = repr(str(source)) if isinstance(source, Path) else "The input"
     try:
-        return (source.read_bytes() if isinstance(source, Path) else source.read()).decode("utf-8-sig")
+        data = source.read_bytes() if isinstance(source, Path) else source.read()
+        if data.startswith(_ZIP):
+            raise InputError(
+                f"{name} is a zip archive or an Office file. Unpack an export and give the conversations.json or "
+                "the chat's .txt in it, or save a sheet as CSV."
+            )
+        return data.decode("utf-8-sig")
     except OSError as error:
         raise InputError(f"{name} cannot be read: {error.strerror or error}. Give a readable file.") from error
     except UnicodeDecodeError as error:
@@ -39,71 +56,55 @@ def read_text(source: Path | BinaryIO) -> str:
         raise InputError(f"{name} is not UTF-8 text (line {line}). Save it again with the UTF-8 encoding.") from error
 
 
-def read_records(text: str) -> list[dict[str, Any]]:
+def read_records(text: str) -> list[Record]:
     """The objects of a JSON list, or of JSON Lines."""
-    return _objects(_items(text), "Record")
+    return json_text.objects(json_text.items_of(text), "Record")
 
 
 def read_request(text: str) -> Request:
-    """A JSON list of messages, a request body, JSON Lines, or a transcript with speaker labels."""
+    """The conversation in a file that holds one."""
+    found = read_conversations(text)
+    if len(found) > 1:
+        raise InputError(f"The input holds {len(found):,} conversations. Give only one, or use read_conversations.")
+    return found[0].read()
+
+
+def read_conversations(
+    text: str, date_order: DateOrder | None = None, on_progress: Progress = lambda done, total: None
+) -> list[SavedConversation]:
+    """Every conversation in a file, in its order. `date_order` says how to read dates such as 01/02/2024."""
     if not text.strip():
         raise InputError("The input is empty. Give a JSON list of messages, or a transcript.")
-    if not _OPENS_AS_JSON.match(text):
-        return Request(read_transcript(text))
-    items = _objects(_items(text), "Message")
-    bodies = [item for item in items if "messages" in item and "role" not in item]
-    if not bodies:
-        return Request(_with_lower_roles(items))
-    if len(items) > 1:
-        raise InputError(f"The input holds {len(items)} records, with whole conversations among them. Give only one.")
-    return _request(bodies[0])
-
-
-def _request(body: dict[str, Any]) -> Request:
-    messages, system, tools = body["messages"], body.get("system"), body.get("tools")
-    if not isinstance(messages, list):
-        raise InputError('"messages" must be a list of objects.')
-    if not isinstance(system, str | list | None):
-        raise InputError('"system" must be a string, or a list of text blocks.')
-    if not isinstance(tools, list | None):
-        raise InputError('"tools" must be a list of objects.')
-    return Request(_with_lower_roles(_objects(messages, "Message")), system, tools and _objects(tools, "Tool"))
-
-
-def _with_lower_roles(messages: list[Message]) -> list[Message]:
-    return [m | {"role": m["role"].strip().lower()} if isinstance(m.get("role"), str) else m for m in messages]
-
-
-def _objects(items: list[Any], noun: str) -> list[dict[str, Any]]:
-    for number, item in enumerate(items, 1):
-        if not isinstance(item, dict):
-            raise InputError(f"{noun} {number} is not a JSON object. Write each one as {{...}}.")
-    return items
-
-
-def _items(text: str) -> list[Any]:
-    """The items of a lone list, or else the JSON values that follow one another in the text."""
-    decoder, values, position = json.JSONDecoder(), [], 0
+    if json_text.claims(text):
+        return _in_json(json_text.items_of(text, on_progress))
+    if table.claims(text):
+        return table.read(text, date_order)
+    reader = next((each.read for each in (whatsapp, chat_log) if each.claims(text)), transcript.read)
     try:
-        while (gap := _GAP.match(text, position)) and gap.end() < len(text):
-            value, position = decoder.raw_decode(text, gap.end())
-            values.append(value)
-    except json.JSONDecodeError as error:
-        raise InputError(f"Line {error.lineno}, column {error.colno} is not valid JSON: {_cause(error)}.") from error
-    except RecursionError:
-        raise InputError(_TOO_DEEP) from None
-    except ValueError as error:
-        raise InputError("The JSON holds a number with too many digits. Put it in quotes.") from error
-    if not is_shallow(values):
-        raise InputError(_TOO_DEEP)
-    return values[0] if len(values) == 1 and isinstance(values[0], list) else values
+        request = reader(text, date_order)
+    except NotAConversationError as error:
+        raise refusal_of_text(text, error) from error
+    return [SavedConversation(lambda: request)]
 
 
-def _cause(error: json.JSONDecodeError) -> str:
-    if error.pos >= len(error.doc):
-        return "the text ends too soon"
-    if _WRAPPING.match(error.doc, error.pos):
-        return "remove the comment or code fence"
-    if error.doc[error.pos] in "]}" and error.doc[: error.pos].rstrip().endswith(","):
-        return "remove the comma before it"
-    return error.msg.removesuffix(" at")
+def _in_json(items: list[Any]) -> list[SavedConversation]:
+    if items and all(isinstance(item, list) for item in items):
+        return [SavedConversation(partial(body.read_list, item)) for item in items]
+    records = json_text.objects(items, "Message")
+    for log in _SESSION_LOGS:
+        if log.claims(records):
+            return [SavedConversation(partial(log.read, records))]
+    if any(reader.claims(record) for record in records for reader in _ONE_PER_RECORD):
+        return list(_one_per_record(records))
+    return [SavedConversation(partial(body.read_list, records))]
+
+
+def _one_per_record(records: list[Record]) -> Iterator[SavedConversation]:
+    for record in records:
+        read = next((reader.read for reader in _ONE_PER_RECORD if reader.claims(record)), body.read)
+        given_id, title = _first(record, "conversation_id", "id", "uuid"), _first(record, "title", "name")
+        yield SavedConversation(partial(read, record), given_id, title)
+
+
+def _first(record: Record, *keys: str) -> str:
+    return next((str(record[key]) for key in keys if isinstance(record.get(key), str | int)), "")

@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from recapper.cli.options import Config, Name, Store, User, open_store, settings_from, text_of
+from recapper.cli.importer import Importer
+from recapper.cli.inputs import Dates
+from recapper.cli.options import Config, Name, Store, User, open_store, settings_from
 from recapper.cli.output import check_output, write_output
 from recapper.cli.terminal import say
-from recapper.errors import AccessError, InputError
-from recapper.formats.files import read_request
-from recapper.memory.memory import Memory
+from recapper.errors import InputError
 from recapper.store.restore import OPENING
 from recapper.worker import Queue
 
@@ -25,29 +25,26 @@ def import_(
     conversation: Name = None,
     user: User = None,
     queue: Annotated[bool, typer.Option("--queue", help="Have workers write the notes that need a model.")] = False,
+    date_order: Dates = None,
     config: Config = None,
 ) -> None:
     """Store conversations, each under its file's name, or what `recapper export` wrote.
 
+    Those in a file of many are named FILE/ID.
     Importing a conversation again adds its new messages. An archive adds only the conversations that are missing.
     """
     if conversation is not None and len(files) > 1:
         raise InputError("--conversation names one file. Leave it out, and each is named after its file.")
-    failed = 0
     with ExitStack() as stack:
         workers = stack.enter_context(Queue(store)) if queue else None
         memory = stack.enter_context(open_store(store, settings_from(config), create=True))
+        importer = Importer(memory, user, date_order)
         for file in files:
-            try:
-                names = _import(memory, file, conversation, user)
-            except (InputError, AccessError) as error:
-                say(f"recapper: {file}: {error}", err=True)
-                failed += 1
-                continue
+            names = importer.import_file(file, conversation)
             if workers:
                 for name in names:
                     workers.prepare(name)
-    if failed:
+    if importer.failed:
         raise typer.Exit(1)
 
 
@@ -67,21 +64,3 @@ def export(
         else:
             check_output(output, "an archive", OPENING)
             write_output(output, lines)
-
-
-def _import(memory: Memory, file: Path, name: str | None, user: str | None) -> list[str]:
-    if OPENING.match(text := text_of(file)):
-        if (name, user) != (None, None):
-            raise InputError("An archive names its own conversations and users. Leave out --conversation and --user.")
-        names = memory.restore(text.split("\n"))
-        say(f"{file}: {len(names)} new {'conversation' if len(names) == 1 else 'conversations'}")
-        return names
-    if name is None and str(file) == "-":
-        raise InputError("Name the conversation with --conversation.")
-    request, name = read_request(text), file.stem if name is None else name
-    if not request.messages:
-        raise InputError("It holds no messages.")
-    system = [{"role": "system", "content": request.system}] if request.system else []
-    added = memory.load(name, [*system, *request.messages], user=user)
-    say(f"{name}: {added} new {'message' if added == 1 else 'messages'}")
-    return [name]

@@ -6,12 +6,11 @@ from typing import Annotated
 
 import typer
 
-from recapper.cli import options
+from recapper.cli import inputs, options
 from recapper.cli.chats import answering
 from recapper.cli.terminal import say, say_json
 from recapper.errors import InputError
 from recapper.formats import read
-from recapper.formats.files import read_request
 from recapper.formats.intake import admit
 from recapper.memory.memory import Memory
 from recapper.messages import Message
@@ -31,6 +30,8 @@ def compact(
     store: Annotated[str | None, typer.Option(help="Keep the originals and the notes here.")] = None,
     name: options.Name = None,
     user: options.User = None,
+    pick: inputs.Pick = None,
+    date_order: inputs.Dates = None,
     config: options.Config = None,
     as_json: options.Json = False,
 ) -> None:
@@ -43,7 +44,7 @@ def compact(
         raise InputError("With --store, name the conversation, as in --conversation ticket-42.")
     if store is None and (name, user) != (None, None):
         raise InputError("--conversation and --user say where to keep it, so they need --store.")
-    request = read_request(options.text_of(file))
+    request = inputs.request_in(options.text_of(file), pick, date_order)
     if not admit(request.messages):  # before a store is made
         raise InputError("The input holds no messages.")
 

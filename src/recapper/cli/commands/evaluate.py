@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from recapper.cli import cases, options
+from recapper.cli import cases, inputs, options
 from recapper.cli.output import check_output, write_output
 from recapper.cli.terminal import say, say_json
 from recapper.errors import SettingsError
@@ -43,6 +43,8 @@ def evaluate_logs(
     preset: options.Preset = None,
     model: options.ModelName = None,
     base_url: options.BaseUrl = None,
+    pick: inputs.Picks = None,
+    date_order: inputs.Dates = None,
     config: options.Config = None,
     as_json: options.Json = False,
 ) -> None:
@@ -58,7 +60,8 @@ def evaluate_logs(
         raise SettingsError("--against needs a model to compare the two: give --judge too.")
     if save_baseline:
         check_output(save_baseline, "a baseline", _BASELINE)
-    found, referee = cases.cases_from(logs, details, reference, replay), cases.judge_from(judge, judge_base_url)
+    found = cases.cases_from(logs, details, reference, replay, pick, date_order)
+    referee = cases.judge_from(judge, judge_base_url)
     gate = Gate(_limits(at_least), _limits(at_most), options.text_of(baseline) if baseline else None, tolerance)
     gate.expect(case.name for case in found)
     summaries, rivals = cases.for_each(logs, summary, "--summary"), cases.for_each(logs, against, "--against")

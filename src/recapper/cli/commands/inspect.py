@@ -1,18 +1,18 @@
 """`recapper inspect`."""
 
 import re
-import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from recapper.cli import options
+from recapper.cli import inputs, options
 from recapper.cli.output import check_output, write_output
+from recapper.cli.progress import progress_bar
 from recapper.cli.terminal import say
 from recapper.errors import InputError
-from recapper.formats.files import read_request
 
 app = typer.Typer()
 _PAGE = re.compile(r"<!doctype html>.*<title>recapper</title>", re.DOTALL)
@@ -30,6 +30,8 @@ def inspect(
     preset: options.Preset = None,
     model: options.ModelName = None,
     base_url: options.BaseUrl = None,
+    pick: inputs.Pick = None,
+    date_order: inputs.Dates = None,
     config: options.Config = None,
 ) -> None:
     """Write one HTML page that shows what the model saw at each turn, for a file or a stored conversation."""
@@ -41,15 +43,13 @@ def inspect(
     options.need_budget(settings)
     check_output(output, "an inspector's page", _PAGE)
     if file and not (conversation or user):
-        page = page_for(read_request(options.text_of(file)), title=file.name, on_progress=_progress, **settings)
-    elif store and conversation and not (file or model):
-        page = page_for_stored(store, conversation, user=user, on_progress=_progress, **settings)
+        request = inputs.request_in(options.text_of(file), pick, date_order)
+        write_page = partial(page_for, request, title=file.name if pick is None else f"{file.name} ({pick})")
+    elif store and conversation and not (file or model or pick):
+        write_page = partial(page_for_stored, store, conversation, user=user)
     else:
         raise InputError("Give either a file, or --store and --conversation. A stored one is read with no --model.")
+    with progress_bar("Replaying") as advance:
+        page = write_page(on_progress=advance, **settings)
     write_output(output, [page])
     say(f"Wrote {output}.", err=True)
-
-
-def _progress(done: int, total: int) -> None:
-    if sys.stderr.isatty():
-        typer.echo(f"\rReplayed turn {done:,} of {total:,}.", nl=done == total, err=True)

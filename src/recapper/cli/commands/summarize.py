@@ -1,19 +1,19 @@
 """Summarising a saved conversation or a document."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Annotated
 
 import typer
 from typer import Option
 
-from recapper.cli import options
+from recapper.cli import inputs, options
 from recapper.cli.chats import answering
+from recapper.cli.progress import progress_bar
 from recapper.cli.terminal import say, say_json
 from recapper.errors import InputError
-from recapper.formats.files import NotAConversationError, read_request
+from recapper.formats.files import NotAConversationError
 from recapper.formats.intake import admit
+from recapper.formats.times import DateOrder
 from recapper.memory import standalone
 
 app = typer.Typer()
@@ -33,14 +33,16 @@ def summarize(
     store: Annotated[
         str | None, Option(help="Keep finished chunks here, so that a rerun need not pay for them.")
     ] = None,
+    pick: inputs.Pick = None,
+    date_order: inputs.Dates = None,
     config: options.Config = None,
     as_json: options.Json = False,
 ) -> None:
     """Summarise a conversation or a document of any length."""
     chunking = {"chunk_size": chunk_size, "chunk_overlap": chunk_overlap, "one_pass": one_pass or None}
     given = options.settings_from(config, preset=preset, model=model, base_url=base_url, store=store, **chunking)
-    source = _source(options.text_of(file), as_text)
-    with answering() as usage, _progress_bar() as advance:
+    source = _source(options.text_of(file), as_text, pick, date_order)
+    with answering() as usage, progress_bar("Summarising") as advance:
         given |= {"max_tokens": max_tokens, "on_progress": advance}
         summary = standalone.summarize(source, **given)
         usage.absorb(summary.usage)
@@ -52,13 +54,13 @@ def summarize(
         say(f"Outcome: {summary.outcome}. {usage}", err=True)
 
 
-def _source(text: str, as_text: bool) -> standalone.Source:
+def _source(text: str, as_text: bool, pick: str | None, date_order: DateOrder | None) -> standalone.Source:
     if not text.strip():
         raise InputError("The input is empty.")
     if as_text:
         return text
     try:
-        admitted = admit(read_request(text).messages)
+        admitted = admit(inputs.request_in(text, pick, date_order).messages)
     except NotAConversationError:
         return text
     except InputError as error:
@@ -66,15 +68,3 @@ def _source(text: str, as_text: bool) -> standalone.Source:
     if not admitted:
         raise InputError("The list of messages is empty.")
     return [item.body for item in admitted]
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[int, int], None]]:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Summarising", total=None)
-        yield lambda done, planned: bar.update(task, completed=done, total=planned, refresh=True)

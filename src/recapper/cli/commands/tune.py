@@ -9,7 +9,7 @@ import typer
 from typer import Option
 
 from recapper import settings as names
-from recapper.cli import cases, options
+from recapper.cli import cases, inputs, options
 from recapper.cli.output import check_output, write_output
 from recapper.cli.terminal import say, say_json
 from recapper.errors import InputError, ModelError, SettingsError
@@ -39,6 +39,8 @@ def tune(
     judge_base_url: cases.JudgeUrl = None,
     model: options.ModelName = None,
     base_url: options.BaseUrl = None,
+    pick: inputs.Picks = None,
+    date_order: inputs.Dates = None,
     config: options.Config = None,
     output: Annotated[Path, Option("--output", "-o", help="Where the best settings go.")] = Path("recapper.toml"),
     force: Annotated[bool, Option("--force", help="Replace that file if it exists.")] = False,
@@ -63,7 +65,7 @@ def tune(
     }
     grid = {name: values for name, values in given.items() if values}
     grid = grid or ({"strategy": list(get_args(names.StrategyName))} if max_tokens is None else {})
-    found = cases.cases_from(logs, details, reference, replay=max_tokens is None)
+    found = cases.cases_from(logs, details, reference, max_tokens is None, pick, date_order)
     referee = cases.judge_from(judge, judge_base_url)
     tuning = Tuning(found, grid, by=by, max_tokens=max_tokens, judge=referee, **settings)
 

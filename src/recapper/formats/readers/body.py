@@ -1,0 +1,47 @@
+"""An object around a list of messages: a request's body, a line of fine-tuning data, or a graph's state."""
+
+from dataclasses import replace
+from typing import Any
+
+from recapper.errors import InputError
+from recapper.formats.readers import langchain, message_list, sharegpt
+from recapper.formats.readers.json_text import objects
+from recapper.formats.readers.saved import Record, Request, left_out
+from recapper.formats.readers.unsupported import refusal_of_records
+from recapper.messages import is_event, parse_or_keep
+
+_LISTS = ("messages", "conversations", "conversation", "input")
+
+
+def claims(record: Record) -> bool:
+    is_message = "role" in record or "call_id" in record or is_event(record)
+    return not is_message and ("messages" in record or _list_key(record) is not None)
+
+
+def read(record: Record) -> Request:
+    if not (key := _list_key(record)):
+        raise InputError('"messages" must be a list of objects.')
+    system, tools = record.get("system", record.get("instructions")), record.get("tools")
+    if isinstance(tools, str):  # as ShareGPT has them
+        tools = parse_or_keep(tools) or None
+    if not isinstance(system, str | list | None):
+        raise InputError('"system" must be a string, or a list of text blocks.')
+    if not isinstance(tools, list | None):
+        raise InputError('"tools" must be a list of objects.')
+    chosen = record.get("chosen")  # preference data keeps the last reply apart
+    request = read_list([*record[key], chosen] if isinstance(chosen, dict) else record[key])
+    warnings = left_out(int(bool(record.get("rejected"))), "rejected replies")
+    return replace(request, system=system or None, tools=tools and objects(tools, "Tool"), warnings=warnings)
+
+
+def read_list(items: list[Any]) -> Request:
+    """A list of messages in any of the forms that are known."""
+    records = objects(items, "Message")
+    for reader in (langchain, sharegpt, message_list):
+        if reader.claims(records):
+            return reader.read(records)
+    raise refusal_of_records(records)
+
+
+def _list_key(record: Record) -> str | None:
+    return next((key for key in _LISTS if isinstance(record.get(key), list)), None)

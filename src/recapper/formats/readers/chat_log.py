@@ -1,0 +1,44 @@
+"""Chat logs in which a line with a name and a time stands above each message, as QQ and helpdesks write them.
+
+张伟 2024-05-08 09:03:12             2024-05-08 09:03:12 Ann Lee
+在吗                                 Is anyone there?
+"""
+
+import re
+from itertools import pairwise
+
+from recapper.formats.readers.saved import Request
+from recapper.formats.readers.transcript import title_warnings
+from recapper.formats.readers.utterances import Utterance, lines_of, request_of
+from recapper.formats.times import DateOrder, TimeReader
+
+_TIME = r"[\[(]?(?P<time>\d{1,4}[-/.]\d\d?[-/.]\d{1,4},?\s\d\d?:\d\d(?::\d\d)?(?:\s?[AP]M)?)[\])]?"
+_NAME = r"(?P<name>[^\s:：][^:：,，。]{0,39}?)"
+_LAYOUTS = (re.compile(rf"{_NAME}\s+{_TIME}[:：]?"), re.compile(rf"{_TIME}\s+{_NAME}"))
+_LONGEST_HEADER = 80
+_OPENING = 20_000  # characters
+
+
+def claims(text: str) -> bool:
+    """Near the top there are two headers or more, with words between them."""
+    lines = [line for line in lines_of(text[:_OPENING]) if line]
+    headers = list(_headers(lines))
+    return len(headers) > 1 and headers[0] <= 2 and 2 * sum(b - a > 1 for a, b in pairwise(headers)) >= len(headers)
+
+
+def read(text: str, order: DateOrder | None) -> Request:
+    lines = lines_of(text)
+    headers = _headers(lines)
+    utterances = [
+        Utterance(start + 1, headers[start]["name"], "\n".join(lines[start + 1 : end]).strip(), headers[start]["time"])
+        for start, end in pairwise([*headers, len(lines)])
+    ]
+    times = TimeReader([each.time for each in utterances], order)
+    return request_of(utterances, times, title_warnings(lines[: min(headers)]))
+
+
+def _headers(lines: list[str]) -> dict[int, re.Match[str]]:
+    """A file has one layout. A line in the other is part of a message."""
+    short = [(number, line.strip()) for number, line in enumerate(lines) if len(line) <= _LONGEST_HEADER]
+    found = ({number: header for number, line in short if (header := each.fullmatch(line))} for each in _LAYOUTS)
+    return max(found, key=len)

@@ -1,0 +1,108 @@
+"""A conversation in `conversations.json`, from ChatGPT's "Export data"."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from recapper.formats.readers.branches import ABANDONED, live_branch
+from recapper.formats.readers.builder import Builder
+from recapper.formats.readers.saved import Record, Request, Schema, left_out
+
+# The fields that hold words, in any of the many types of content.
+_WORDS = (
+    *("title", "url", "parts", "text", "result", "thoughts", "summary", "content"),
+    *("user_profile", "user_instructions", "model_set_context"),
+)
+_REASONING = ("thoughts", "reasoning_recap")
+
+
+class _Author(Schema):
+    role: str
+
+
+class _Message(Schema):
+    author: _Author
+    content: Record
+    create_time: float | str | None = None
+    recipient: str | None = None
+    metadata: Record | None = None
+
+
+class _Node(Schema):
+    parent: str | None = None
+    message: _Message | None = None
+
+
+class _Conversation(Schema):
+    mapping: dict[str, _Node]
+    current_node: str | None = None
+
+
+def claims(record: Record) -> bool:
+    return "mapping" in record
+
+
+def read(record: Record) -> Request:
+    conversation = _Conversation.model_validate(record)
+    nodes = conversation.mapping
+    branch = live_branch({key: node.parent for key, node in nodes.items()}, conversation.current_node or _newest(nodes))
+    builder = Builder()
+    for key in branch:
+        if message := nodes[key].message:
+            _add(builder, message)
+    abandoned = sum(nodes[key].message is not None for key in nodes.keys() - branch)
+    return Request(builder.finish(), warnings=left_out(abandoned, ABANDONED))
+
+
+def _newest(nodes: dict[str, _Node]) -> str | None:
+    """The last leaf, for a conversation that does not name its current one."""
+    parents = {node.parent for node in nodes.values()}
+    return next((key for key in reversed(nodes) if key not in parents), next(iter(nodes), None))
+
+
+def _add(builder: Builder, message: _Message) -> None:
+    role, kind, time = message.author.role, message.content.get("content_type"), message.create_time
+    metadata = message.metadata or {}
+    text = "\n".join(filter(None, [*_words(message.content), *_files(metadata)]))
+    text = text or "\n".join(_older_instructions(metadata))
+    if kind in _REASONING:
+        builder.think(text)
+    elif role == "tool":
+        builder.result(text, time, error=kind == "system_error" or _run_failed(metadata))
+    elif role == "assistant" and message.recipient not in (None, "all"):
+        builder.call(str(message.recipient), text, time)
+    elif role == "system" or kind in ("user_editable_context", "model_editable_context"):
+        builder.context(text, time)
+    else:
+        hidden = metadata.get("is_visually_hidden_from_conversation") and role == "user"
+        builder.say(role, text, time, author="harness" if hidden else "")
+
+
+def _words(value: Any) -> Iterator[str]:
+    """Content of an unknown type is kept as JSON. The export holds no picture or sound, so those are only named."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _words(item)
+    elif not isinstance(value, dict):
+        yield "" if value is None else str(value)
+    elif str(kind := value.get("content_type")).endswith("_asset_pointer"):
+        yield f"[{str(kind).removesuffix('_asset_pointer')}]"
+    elif value.keys() & _WORDS:
+        yield from _words([value[key] for key in _WORDS if key in value])
+    elif value.keys() - {"content_type"}:
+        yield json.dumps(value, ensure_ascii=False)
+
+
+def _files(metadata: Record) -> Iterator[str]:
+    if isinstance(files := metadata.get("attachments"), list):
+        yield from (f"[file: {file.get('name')}]" for file in files if isinstance(file, dict))
+
+
+def _older_instructions(metadata: Record) -> Iterator[str]:
+    if isinstance(instructions := metadata.get("user_context_message_data"), dict):
+        yield from _words(list(instructions.values()))
+
+
+def _run_failed(metadata: Record) -> bool:
+    run = metadata.get("aggregate_result")
+    return isinstance(run, dict) and str(run.get("status")).startswith("failed")

@@ -1,0 +1,93 @@
+"""A conversation in `conversations.json`, from Claude.ai's "Export data"."""
+
+import json
+from typing import Any, Literal
+
+from recapper.formats.readers.branches import ABANDONED, live_branch
+from recapper.formats.readers.builder import Builder
+from recapper.formats.readers.saved import Record, Request, Schema, left_out
+
+
+class _File(Schema):
+    file_name: str | None = None
+    extracted_content: str | None = None
+
+
+class _Message(Schema):
+    sender: Literal["human", "assistant"]
+    uuid: str | None = None
+    parent_message_uuid: str | None = None
+    created_at: str | float | None = None
+    text: str | None = None
+    content: list[Record] | None = None
+    attachments: list[_File] | None = None
+    files: list[_File] | None = None
+
+
+class _Conversation(Schema):
+    chat_messages: list[_Message]
+    current_leaf_message_uuid: str | None = None
+
+
+def claims(record: Record) -> bool:
+    return "chat_messages" in record
+
+
+def read(record: Record) -> Request:
+    conversation = _Conversation.model_validate(record)
+    builder, live = Builder(), _live(conversation)
+    for message in live:
+        _add(builder, message)
+    return Request(builder.finish(), warnings=left_out(len(conversation.chat_messages) - len(live), ABANDONED))
+
+
+def _live(conversation: _Conversation) -> list[_Message]:
+    """Older exports name no parents, so their branches cannot be told apart."""
+    messages = conversation.chat_messages
+    by_id = {message.uuid: message for message in messages if message.uuid}
+    if len(by_id) < len(messages) or not any(message.parent_message_uuid in by_id for message in messages):
+        return messages
+    root = messages[0].parent_message_uuid  # an id that no message has
+    parents = {
+        key: None if each.parent_message_uuid == root else each.parent_message_uuid for key, each in by_id.items()
+    }
+    return [by_id[key] for key in live_branch(parents, conversation.current_leaf_message_uuid or messages[-1].uuid)]
+
+
+def _add(builder: Builder, message: _Message) -> None:
+    role, time = "user" if message.sender == "human" else "assistant", message.created_at
+    files = {file.file_name: "" for file in message.files or ()}
+    for attachment in message.attachments or ():
+        files.pop(attachment.file_name, None)
+        builder.say(role, _file(attachment.file_name, attachment.extracted_content), time, author="pasted")
+    builder.say(role, "\n".join(map(_file, files)), time, author="pasted")
+    for block in message.content or [{"type": "text", "text": message.text}]:
+        match block.get("type"):
+            case "thinking":
+                builder.think(str(block.get("thinking") or ""))
+            case "tool_use":
+                builder.call(str(block.get("name")), block.get("input"), time, _id(block, "id"))
+            case "tool_result":
+                failed = block.get("is_error") is True
+                builder.result(_text(block.get("content")), time, _id(block, "tool_use_id"), error=failed)
+            case "token_budget":
+                pass
+            case _:
+                builder.say(role, _text(block), time)
+
+
+def _file(name: str | None, content: str | None = None) -> str:
+    return f"[file: {name or 'pasted text'}]\n{content or ''}".rstrip()
+
+
+def _id(block: Record, key: str) -> str | None:
+    return value if isinstance(value := block.get(key), str) else None
+
+
+def _text(value: Any) -> str:
+    """A block of an unknown type is kept as JSON."""
+    if isinstance(value, list):
+        return "\n".join(map(_text, value))
+    if isinstance(value, dict) and "text" in value:
+        return "\n".join(str(value[key]) for key in ("title", "url", "text") if value.get(key))
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) if value else ""

@@ -1,0 +1,27 @@
+"""Fine-tuning examples that hold one exchange: Alpaca's `instruction` and `output`, or `prompt` and `completion`."""
+
+from pydantic import AliasChoices, Field
+
+from recapper.formats.readers.builder import Builder
+from recapper.formats.readers.saved import Record, Request, Schema
+
+
+class _Example(Schema):
+    question: str = Field(validation_alias=AliasChoices("instruction", "prompt"))
+    answer: str = Field(validation_alias=AliasChoices("output", "completion"))
+    input: str | None = None
+    system: str | None = None
+    history: list[tuple[str, str]] | None = None
+
+
+def claims(record: Record) -> bool:
+    return record.keys() >= {"instruction", "output"} or record.keys() >= {"prompt", "completion"}
+
+
+def read(record: Record) -> Request:
+    example, builder = _Example.model_validate(record), Builder()
+    last = "\n".join(filter(None, [example.question, example.input])), example.answer
+    for question, answer in [*(example.history or ()), last]:
+        builder.say("user", question)
+        builder.say("assistant", answer)
+    return Request(builder.finish(), example.system or None)

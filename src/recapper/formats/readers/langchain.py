@@ -1,0 +1,105 @@
+"""LangChain's messages, as `messages_to_dict`, `dumpd` and `model_dump` write them."""
+
+from typing import Any
+
+from recapper.errors import InputError
+from recapper.formats.readers.builder import Builder
+from recapper.formats.readers.saved import Record, Request, Schema
+from recapper.formats.readers.speakers import role_of
+
+_ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "function": "tool", "chat": None}
+_CALLS = ("tool_use", "tool_call", "function_call")  # blocks that repeat `tool_calls`
+_REASONING = ("thinking", "reasoning", "redacted_thinking")
+
+
+class _Call(Schema):
+    name: str | None = None
+    args: Any = None
+    id: str | None = None
+
+
+class _Function(Schema):
+    name: str
+    arguments: Any = None
+
+
+class _RawCall(Schema):
+    function: _Function
+    id: str | None = None
+
+
+class _Extras(Schema):
+    tool_calls: list[_RawCall] | None = None
+    function_call: _Function | None = None
+    reasoning_content: str | None = None
+
+
+class _Message(Schema):
+    content: str | list[str | Record]
+    name: str | None = None
+    role: str | None = None
+    tool_calls: list[_Call] | None = None
+    invalid_tool_calls: list[_Call] | None = None
+    tool_call_id: str | None = None
+    status: str | None = None
+    additional_kwargs: _Extras | None = None
+
+
+def claims(records: list[Record]) -> bool:
+    kinds = (_unwrapped(record) for record in records if "role" not in record)
+    return any(kind in _ROLES and "content" in fields for kind, fields in kinds)
+
+
+def read(records: list[Record]) -> Request:
+    builder = Builder()
+    for number, (kind, fields) in enumerate(map(_unwrapped, records), 1):
+        if kind not in _ROLES:
+            raise InputError(f"Message {number} has the type {kind!r:.40}, unlike the LangChain messages beside it.")
+        _add(builder, _ROLES[kind], _Message.model_validate(fields))
+    return Request(builder.finish())
+
+
+def _unwrapped(record: Record) -> tuple[str, Record]:
+    """The type, as 'ai' for AIMessage and its chunks, and the fields."""
+    match record:
+        case {"lc": _, "id": [*_, kind], "kwargs": dict(fields)} | {"type": kind, "data": dict(fields)}:
+            pass
+        case _:
+            kind, fields = record.get("type"), record
+    return str(kind).lower().removesuffix("chunk").removesuffix("message"), fields
+
+
+def _add(builder: Builder, role: str | None, message: _Message) -> None:
+    extras, name = message.additional_kwargs or _Extras(), message.name
+    if role is None:  # a ChatMessage names any role that it likes
+        stated = role_of(message.role or "")
+        role, name = stated or "user", name if stated else name or message.role
+    calls = [*(message.tool_calls or ()), *(message.invalid_tool_calls or ())] or _raw_calls(extras)
+    builder.think(extras.reasoning_content or "")
+    content = message.content if isinstance(message.content, str) else _parts(builder, message.content, bool(calls))
+    if role == "tool":
+        builder.result(content, call_id=message.tool_call_id, error=message.status == "error")
+    else:
+        builder.say(role, content, name=name)
+    for call in calls:
+        builder.call(call.name or "tool", call.args, call_id=call.id)
+
+
+def _raw_calls(extras: _Extras) -> list[_Call]:
+    """Older versions keep calls only in the provider's own form."""
+    raw = extras.tool_calls or ([_RawCall(function=extras.function_call)] if extras.function_call else [])
+    return [_Call(name=call.function.name, args=call.function.arguments, id=call.id) for call in raw]
+
+
+def _parts(builder: Builder, blocks: list[str | Record], has_calls: bool) -> list[Record]:
+    parts = []
+    for block in blocks:
+        if isinstance(block, str):
+            parts.append({"type": "text", "text": block})
+        elif block.get("type") in _REASONING:
+            summaries = block["summary"] if isinstance(block.get("summary"), list) else []
+            builder.think(str(block.get("thinking") or block.get("reasoning") or ""))
+            builder.think("\n".join(str(each.get("text", "")) for each in summaries if isinstance(each, dict)))
+        elif not (has_calls and block.get("type") in _CALLS):
+            parts.append(block)
+    return parts

@@ -1,0 +1,55 @@
+"""What the readers return."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from recapper.errors import InputError
+from recapper.messages import Message
+
+Record: TypeAlias = dict[str, Any]
+
+
+class NotAConversationError(InputError):
+    """The text is not laid out as a conversation. It may well be a plain document."""
+
+
+class Schema(BaseModel):
+    """The fields of a JSON record that a reader uses."""
+
+    model_config = ConfigDict(defer_build=True, coerce_numbers_to_str=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One conversation, with the system prompt and the tools that go beside its messages."""
+
+    messages: list[Message]
+    system: str | list[Any] | None = None
+    tools: list[dict[str, Any]] | None = None
+    warnings: tuple[str, ...] = field(default=(), compare=False)  # what the file holds and the messages do not
+
+
+@dataclass(frozen=True, slots=True)
+class SavedConversation:
+    """One of a file's conversations. It is converted on demand, so a damaged one does not block the others."""
+
+    convert: Callable[[], Request]
+    id: str = ""
+    title: str = ""
+
+    def read(self) -> Request:
+        try:
+            return self.convert()
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"])) or "A record"
+            cause = "Input should be an object" if first["type"] == "model_type" else first["msg"]
+            raise InputError(f"The file is damaged, or its format has changed. {place}: {cause}.") from error
+
+
+def left_out(count: int, what: str) -> tuple[str, ...]:
+    """A warning, unless the count is zero."""
+    return (f"Left out {what}: {count:,}.",) if count else ()

@@ -1,0 +1,46 @@
+"""ShareGPT's turns, `{"from": "human", "value": "..."}`, with the tool calls that LLaMA-Factory adds to them."""
+
+from pydantic import Field
+
+from recapper.formats.readers.builder import Builder
+from recapper.formats.readers.saved import Record, Request, Schema
+from recapper.formats.readers.speakers import cast, is_label
+from recapper.messages import parse_or_keep
+
+_CALLS = ("function_call", "tool_call")
+_RESULTS = ("observation", "tool", "function", "function_response", "tool_response")
+
+
+class _Turn(Schema):
+    speaker: str = Field(alias="from")
+    value: str
+
+
+def claims(records: list[Record]) -> bool:
+    return any("from" in record and "value" in record for record in records)
+
+
+def read(records: list[Record]) -> Request:
+    turns = [_Turn.model_validate(record) for record in records]
+    speakers = [turn.speaker.strip().lower() for turn in turns]
+    roles = cast(speaker for speaker in speakers if speaker not in (*_CALLS, *_RESULTS))
+    builder = Builder()
+    for speaker, turn in zip(speakers, turns, strict=True):
+        if speaker in _CALLS:
+            _call(builder, turn.value)
+        elif speaker in _RESULTS:
+            builder.result(turn.value)
+        else:
+            builder.say(roles[speaker], turn.value, name=None if is_label(speaker) else turn.speaker)
+    return Request(builder.finish())
+
+
+def _call(builder: Builder, value: str) -> None:
+    """One call or a list of them. What does not parse as either stays the assistant's text."""
+    parsed = parse_or_keep(value)
+    calls = parsed if isinstance(parsed, list) else [parsed]
+    if all(isinstance(call, dict) and "name" in call and call.keys() <= {"name", "arguments"} for call in calls):
+        for call in calls:
+            builder.call(str(call["name"]), call.get("arguments"))
+    else:
+        builder.say("assistant", value)

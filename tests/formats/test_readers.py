@@ -1,0 +1,340 @@
+"""Each kind of saved conversation. The samples in `saved` were written for these tests, in each format's layout."""
+
+import io
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from langchain_core.load import dumpd
+from langchain_core.messages import AIMessage, ChatMessage, HumanMessage, SystemMessage, ToolMessage, messages_to_dict
+
+from recapper.errors import InputError
+from recapper.formats import read
+from recapper.formats.files import read_conversations, read_records, read_request, read_text
+from recapper.formats.intake import admit
+
+SAVED = Path(__file__).with_name("saved")
+
+
+def sample(name):
+    return read_text(SAVED / name)
+
+
+def gist(request):
+    """Each message as 'role/author/name: words', with '!' before a failed result."""
+
+    def line(message):
+        parsed = read(message)
+        who = "/".join(filter(None, [parsed.role, message.get("author"), "role" in message and message.get("name")]))
+        results = ["!" * result.error + result.text for result in parsed.results]
+        calls = [f"{call.name} {call.arguments}" for call in parsed.calls]
+        return f"{who}: {' | '.join(filter(None, [*results, parsed.text, *calls]))}"
+
+    admit(request.messages)
+    return list(map(line, request.messages))
+
+
+def times(request):
+    return [message["timestamp"][:19] for message in request.messages]
+
+
+def test_claude_code_follows_the_live_branch_across_a_compaction():
+    request = read_request(sample("claude_code.jsonl"))
+    assert gist(request) == [
+        "user/harness: Caveat: local commands follow.",
+        "user: Fix the rounding in tax.py.",
+        'assistant: I will look. | Read {"file_path": "tax.py"} | Bash {"command": "pytest"}',
+        "tool: RATE = 0.2 | !1 failed",
+        "user: Keep the rate.",
+        "assistant: It is fixed.",
+        "user: Open a pull request.",
+        "user/harness: This session is being continued.",
+        "assistant: Opened.",
+    ]
+    assert times(request)[1] == "2025-03-04T10:00:02"
+    assert [warning[-16:] for warning in request.warnings] == ["try replaced: 1.", "n sub-agents: 1."]
+
+
+@pytest.mark.parametrize(
+    ("link", "broken"),
+    [('"logicalParentUuid": "u12"', '"logicalParentUuid": "u15"'), ('"parentUuid": "u9"', '"parentUuid": "gone"')],
+)
+def test_claude_code_loses_nothing_to_a_broken_link(link, broken):
+    text = sample("claude_code.jsonl")
+    assert link in text
+    assert read_request(text.replace(link, broken)) == read_request(text)
+
+
+def test_a_sub_agents_own_log_opens_with_an_agents_brief():
+    records = [record for record in read_records(sample("claude_code.jsonl")) if record.get("isSidechain")]
+    assert gist(read_request(json.dumps(records))) == ["user/agent: Find every caller."]
+
+
+def test_codex_gives_each_item_once_and_undoes_a_rollback():
+    request = read_request(sample("codex.jsonl"))
+    assert gist(request) == [
+        "user/harness: <environment_context>\n<cwd>/shop</cwd>\n</environment_context>",
+        "user: Run the tests.",
+        "assistant: ",
+        'assistant: shell {"command": ["pytest"]}',
+        "tool: Exit code: 1\n1 failed",
+        "assistant: One test fails.",
+        "user: Fix it.",
+    ]
+    assert (request.system, times(request)[-1]) == ("You are Codex.", "2025-03-04T10:00:13")
+
+
+def test_chatgpt_follows_the_current_node():
+    trip, other = read_conversations(sample("chatgpt.json"))
+    assert [(each.id, each.title) for each in (trip, other)] == [("c-1", "Trip budget"), ("c-2", "翻译")]
+    assert gist(request := trip.read()) == [
+        "system: I live in Leeds.\nBe brief.",
+        "user: [image]\nSplit this bill.",
+        'assistant: python {"input": "90 / people"}',
+        "tool: !NameError: people",
+        "assistant: How many are you?",
+        "user: Three.",
+    ]
+    assert request.messages[2]["reasoning_content"] == "Dividing\nUse Python."
+    assert times(request)[-1] == "2025-03-04T10:00:08"
+
+
+def test_chatgpt_keeps_content_of_an_unknown_type_and_a_call_with_no_result():
+    trip = json.loads(sample("chatgpt.json"))[0]
+    trip["mapping"]["n6"]["message"] = None
+    trip["mapping"]["n7"]["message"]["content"] = {"content_type": "new", "card": "How many?"}
+    assert gist(read_request(json.dumps(trip)))[3:5] == [
+        "tool: ",
+        'assistant: {"content_type": "new", "card": "How many?"}',
+    ]
+
+
+def test_claude_ai_keeps_attachments_apart_from_the_persons_words():
+    request = read_request(sample("claude_ai.json"))
+    assert gist(request) == [
+        "user/pasted: [file: lease.txt]\nEnds 1 May.",
+        "user: When does it end?",
+        'assistant: Let me search. | web_search {"query": "notice"}',
+        "tool: !Timed out",
+        "assistant: On 1 May.",
+    ]
+    assert times(request)[-1] == "2025-03-04T10:00:03"
+
+
+def test_an_older_claude_ai_export_has_only_text():
+    said = [{"sender": "human", "text": "Half \ud83d"}, {"sender": "assistant", "text": "Hello"}]
+    assert gist(read_request(json.dumps([{"chat_messages": said}]))) == ["user: Half \ud83d", "assistant: Hello"]
+
+
+@pytest.mark.parametrize(
+    "dump",
+    [
+        messages_to_dict,
+        dumpd,
+        lambda messages: [message.model_dump() for message in messages],
+        lambda messages: dumpd({"messages": messages}),
+    ],
+)
+def test_langchain_as_it_serialises_its_own_messages(dump):
+    blocks = ["Looking.", {"type": "tool_use", "id": "1", "name": "find", "input": {"q": "茶"}}]
+    messages = [
+        SystemMessage("Be brief."),
+        HumanMessage("Find tea.", name="ann"),
+        AIMessage(blocks, tool_calls=[{"id": "1", "name": "find", "args": {"q": "茶"}}]),
+        ToolMessage("No index", tool_call_id="1", status="error"),
+        ChatMessage("Try again.", role="critic"),
+    ]
+    assert gist(read_request(json.dumps(dump(messages)))) == [
+        "system: Be brief.",
+        "user/ann: Find tea.",
+        'assistant: Looking. | find {"q": "茶"}',
+        "tool: !No index",
+        "user/critic: Try again.",
+    ]
+
+
+def test_sharegpt_with_tools():
+    first, second = (saved.read() for saved in read_conversations(sample("sharegpt.jsonl")))
+    assert gist(first) == [
+        "user: Is it wet in Leeds?",
+        'assistant: weather {"city": "Leeds"}',
+        "tool: rain",
+        "assistant: Yes.",
+    ]
+    assert (first.system, first.tools) == ("Be kind.", [{"name": "weather"}])
+    assert gist(second) == ["user: 你好", "assistant: 您好"]
+
+
+@pytest.mark.parametrize(
+    "example",
+    [
+        {"messages": [{"role": "user", "content": "Add\n1 2"}, {"role": "assistant", "content": "3", "weight": 1}]},
+        [{"role": "user", "content": "Add\n1 2"}, {"role": "assistant", "content": "3"}],
+        {"instruction": "Add", "input": "1 2", "output": "3"},
+        {"prompt": "Add\n1 2", "completion": "3"},
+        {"conversations": [{"from": "human", "value": "Add\n1 2"}], "chosen": {"from": "gpt", "value": "3"}},
+    ],
+)
+def test_fine_tuning_lines_are_a_conversation_each(example):
+    found = read_conversations(f"{json.dumps(example)}\n" * 2)
+    assert [gist(saved.read()) for saved in found] == [["user: Add\n1 2", "assistant: 3"]] * 2
+
+
+def test_a_helpdesk_table_has_a_conversation_for_each_ticket():
+    first, second = read_conversations(sample("helpdesk.csv"))
+    assert (first.id, second.id) == ("7001", "7002")
+    assert gist(first.read()) == [
+        "user/Ann_Lee: My kettle, the red one, leaks.",
+        'assistant/Bo: Sorry!\nIs it the "Mini"?',
+        "user/harness: Ticket assigned to Dee",
+        "assistant/Dee: A new one is on its way.",
+    ]
+
+
+@pytest.mark.parametrize(
+    "saved_again",
+    [
+        lambda rows: rows,
+        lambda rows: [rows[0], *reversed(rows[1:])],
+        lambda rows: [row.replace(",", ";") + "\r" for row in rows],
+        lambda rows: ["客服记录,,", "", *(row.replace(",", "\t") for row in rows), "\t\t"],
+        lambda rows: [rows[0], rows[1], rows[0], *rows[2:]],
+    ],
+)
+def test_a_chinese_table_however_it_is_saved(saved_again):
+    request = read_request("\n".join(saved_again(sample("helpdesk.zh.csv").splitlines())))
+    assert gist(request) == ["user/张伟: 订单还没到", "assistant/客服小王: 我查一下，请稍等", "user/张伟: 好的"]
+    assert times(request)[-1] == "2024-05-18T15:05:00"
+
+
+def test_a_table_names_the_columns_that_it_leaves_out():
+    request = read_request("Subject,Speaker,Text,Empty\nKettle,customer,It leaks,\n")
+    assert (gist(request), request.warnings) == (["user: It leaks"], ("Left out these columns: 'Subject'.",))
+
+
+def test_a_table_inside_a_chat_is_part_of_its_message():
+    assert gist(read_request("User: Load this\nname,text\nann,hi\nAgent: Done"))[0].endswith("name,text\nann,hi")
+
+
+def test_a_whatsapp_group_from_an_iphone():
+    request = read_request(sample("whatsapp_iphone.txt"))
+    assert gist(request) == [
+        "user/harness/Family: Messages and calls are end-to-end encrypted.",
+        "user/Ann_Lee: Dinner on Friday?\nNote: no nuts",
+        "user/Bo_🌻: image omitted",
+        "user/+44_7700_900123: I can come",
+    ]
+    assert times(request)[1] == "2024-05-08T09:03:12"
+
+
+def test_a_whatsapp_chat_from_android():
+    request = read_request(sample("whatsapp_android.txt"))
+    assert gist(request) == [
+        'user/harness: Ann changed the subject to "Plan: dinner"',
+        "user/Ann: Friday?",
+        "assistant/Bo: Yes: at 7",
+    ]
+    assert times(request)[1:] == ["2024-05-08T09:03:00", "2024-05-18T21:04:00"]
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "[08.05.24, 15:03:00] ",
+        "[2024/5/8 下午3:03:00] ",
+        "[8.5.2024 klo 15.03.00] ",
+        "2024-05-08, 3:03 p. m. - ",
+        "\u200e[2024-05-08 15:03] ",
+        "[15:03, 8 May 2024] ",
+    ],
+)
+def test_times_as_phones_in_other_countries_write_them(opening):
+    request = read_request(f"{opening}Megan: a\n{opening}Aisha: b")
+    assert (gist(request), times(request)) == (["user/Megan: a", "assistant/Aisha: b"], ["2024-05-08T15:03:00"] * 2)
+
+
+def test_an_unclear_date_stays_in_the_text_until_its_order_is_given():
+    text = "01/02/2024, 09:03 - Ann: a\n"
+    request = read_request(text)
+    assert request.messages == [{"role": "user", "content": "[01/02/2024 09:03] a", "name": "Ann"}]
+    assert "Line 1: The date '01/02/2024' could have the day or the month first" in request.warnings[0]
+    chosen = [times(read_conversations(text, order)[0].read()) for order in ("dmy", "mdy")]
+    assert chosen == [["2024-02-01T09:03:00"], ["2024-01-02T09:03:00"]]
+
+
+def test_a_log_with_a_header_above_each_message():
+    request = read_request(sample("chat_log.txt"))
+    assert gist(request) == ["user/张伟: 订单还没到\n地址：海淀区", "assistant/客服小王: 我查一下"]
+    assert times(request)[0] == "2024-05-08T09:03:12"
+
+
+@pytest.mark.parametrize(
+    ("text", "speakers"),
+    [
+        ("Ann: a\nBo: b\nCy: c\n" * 2 + "Dee: d", ["user/Ann", "user/Bo", "user/Cy"] * 2 + ["user/Dee"]),
+        ("Ann: a\nHelp bot: b\nCy: c\n" * 2, ["user/Ann", "assistant/Help_bot", "user/Cy"] * 2),
+        ("Customer: a\nBo: b\nCy: c\n" * 2, ["user", "assistant/Bo", "assistant/Cy"] * 2),
+        ("Ann (2024-05-08 09:03): a\nBo (2024-05-08 09:04): b\nNote: c", ["user/Ann", "assistant/Bo"]),
+        ("[09:03] 用户：a\n[09:04] 客服：b\n[09:05] 主管：c", ["user", "assistant", "user/主管"]),
+    ],
+)
+def test_each_member_of_a_group_is_named(text, speakers):
+    assert [line.partition(":")[0] for line in gist(read_request(text))] == speakers
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('[{"type": "message", "user": "U1", "text": "hi", "ts": "1715.0"}]', "a Slack export. recapper reads"),
+        ('{"messages": [{"id": 1, "type": "message", "date": "2024", "from": "A", "text": "hi"}]}', "a Telegram"),
+        ('{"type": "summary", "summary": "x", "leafUuid": "1"}', "log that holds no messages"),
+        ('[{"type": "note", "words": "hi"}]', "the first has these keys: 'type', 'words'"),
+        ('[{"role": "user", "Text": "hi"}]', "does not read its 'Text'"),
+        ("<html><p>hi</p></html>", "HTML or XML. recapper reads"),
+        ("who,what\nann,hi\n", "a table without headings"),
+        ("speaker,text\nann,hi, there\n", "Line 2 has more cells"),
+        ('speaker,text\nann,a\nbo,"never closed\nann,b\n', "Line 3 is not valid CSV"),
+        ("speaker,text\nann,a\nsecond line\n", "Line 3 ends before its text"),
+        ("speaker,text\n,hi\n", "Line 2 has a text and no speaker"),
+        ('{"mapping": {"a": {"parent": "a"}}}', "reply to itself"),
+        ('{"mapping": {"a": {"parent": "b"}}}', "refers to the message 'b'"),
+        ('{"chat_messages": [{"text": "hi"}]}', "chat_messages.0.sender: Field required"),
+    ],
+)
+def test_anything_else_is_refused_with_what_it_looks_like(text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_request(text)
+
+
+def test_a_zip_archive_is_named():
+    with pytest.raises(InputError, match="zip archive"):
+        read_text(io.BytesIO(b"PK\x03\x04\xff"))
+
+
+def test_progress_is_reported_for_each_conversation():
+    text, steps = sample("chatgpt.json").strip(), []
+    read_conversations(text, on_progress=lambda done, total: steps.append(done / total))
+    assert len(steps) == 2
+    assert 0.5 < steps[0] < 0.99 < steps[1]
+
+
+def places(value):
+    for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+        yield value, key
+        if isinstance(child, dict | list):
+            yield from places(child)
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=400)
+@given(st.sampled_from(sorted(SAVED.glob("*.json*"))), st.sampled_from([None, 7, "x", [], [7], {}]), st.data())
+def test_a_damaged_export_is_read_or_refused_but_never_crashes(file, junk, data):
+    records = read_records(read_text(file))
+    holder, key = (every := list(places(records)))[data.draw(st.integers(0, len(every) - 1))]
+    holder[key] = junk
+    try:
+        for saved in read_conversations(json.dumps(records)):
+            admit(saved.read().messages)
+    except InputError as error:
+        assert "\n" not in str(error)
