@@ -50,7 +50,7 @@ def test_import_takes_the_whole_file_and_goes_on_past_a_damaged_conversation(rec
     Path("all.json").write_text(json.dumps([{"id": "bad", "mapping": 7}, trip, {"id": "new", "mapping": {}}]))
     code, out, err = recapper("import", "all.json", "--store", "chats.db")
     assert (code, out) == (1, "all/c-1: 5 new messages\n")
-    assert "all/bad: The file is damaged" in err
+    assert "all/bad: The conversation is damaged" in err
     assert "all/new: It holds no messages" in err
     Path("all.json").write_text(json.dumps([other, trip]))
     again = recapper("import", "all.json", "--store", "chats.db")

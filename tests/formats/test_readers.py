@@ -237,6 +237,8 @@ def test_a_whatsapp_chat_from_android():
         "assistant/Bo: Yes: at 7",
     ]
     assert times(request)[1:] == ["2024-05-08T09:03:00", "2024-05-18T21:04:00"]
+    titled = read_request("Chat with Bo\n" + sample("whatsapp_android.txt"))
+    assert (titled, titled.warnings) == (request, ("Left out title lines above the first message: 1.",))
 
 
 @pytest.mark.parametrize(
@@ -300,6 +302,7 @@ def test_each_member_of_a_group_is_named(text, speakers):
         ("speaker,text\n,hi\n", "Line 2 has a text and no speaker"),
         ('{"mapping": {"a": {"parent": "a"}}}', "reply to itself"),
         ('{"mapping": {"a": {"parent": "b"}}}', "refers to the message 'b'"),
+        ('[{"from": "human", "value": "a"}, {"from": "gpt"}]', "Record 2 is damaged.* value: Field required"),
         ('{"chat_messages": [{"text": "hi"}]}', "chat_messages.0.sender: Field required"),
     ],
 )

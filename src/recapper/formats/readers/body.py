@@ -20,7 +20,7 @@ def claims(record: Record) -> bool:
 
 def read(record: Record) -> Request:
     if not (key := _list_key(record)):
-        raise InputError('"messages" must be a list of objects.')
+        raise InputError('"messages" must be a list of objects.') if claims(record) else refusal_of_records([record])
     system, tools = record.get("system", record.get("instructions")), record.get("tools")
     if isinstance(tools, str):  # as ShareGPT has them
         tools = parse_or_keep(tools) or None

@@ -8,7 +8,7 @@ import re
 from itertools import pairwise
 
 from recapper.formats.readers.saved import Request
-from recapper.formats.readers.transcript import title_warnings
+from recapper.formats.readers.transcript import MOST_TITLES, opens_message, title_warnings
 from recapper.formats.readers.utterances import Utterance, lines_of, request_of
 from recapper.formats.times import DateOrder, TimeReader
 
@@ -23,7 +23,9 @@ def claims(text: str) -> bool:
     """Near the top there are two headers or more, with words between them."""
     lines = [line for line in lines_of(text[:_OPENING]) if line]
     headers = list(_headers(lines))
-    return len(headers) > 1 and headers[0] <= 2 and 2 * sum(b - a > 1 for a, b in pairwise(headers)) >= len(headers)
+    if len(headers) < 2 or headers[0] > MOST_TITLES or any(map(opens_message, lines[: headers[0]])):
+        return False
+    return 2 * sum(end - start > 1 for start, end in pairwise(headers)) >= len(headers)
 
 
 def read(text: str, order: DateOrder | None) -> Request:

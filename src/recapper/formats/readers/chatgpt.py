@@ -43,7 +43,7 @@ def claims(record: Record) -> bool:
 
 
 def read(record: Record) -> Request:
-    conversation = _Conversation.model_validate(record)
+    conversation = _Conversation.of(record)
     nodes = conversation.mapping
     branch = live_branch({key: node.parent for key, node in nodes.items()}, conversation.current_node or _newest(nodes))
     builder = Builder()

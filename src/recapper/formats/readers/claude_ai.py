@@ -34,7 +34,7 @@ def claims(record: Record) -> bool:
 
 
 def read(record: Record) -> Request:
-    conversation = _Conversation.model_validate(record)
+    conversation = _Conversation.of(record)
     builder, live = Builder(), _live(conversation)
     for message in live:
         _add(builder, message)
@@ -88,6 +88,6 @@ def _text(value: Any) -> str:
     """A block of an unknown type is kept as JSON."""
     if isinstance(value, list):
         return "\n".join(map(_text, value))
-    if isinstance(value, dict) and "text" in value:
+    if isinstance(value, dict) and ("text" in value or value.get("type") == "text"):
         return "\n".join(str(value[key]) for key in ("title", "url", "text") if value.get(key))
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) if value else ""

@@ -53,8 +53,8 @@ def claims(records: list[Record]) -> bool:
 
 
 def read(records: list[Record]) -> Request:
-    linked = (record for record in records if "uuid" in record or record.get("type") in _SPEAKERS)
-    entries = [_Entry.model_validate(_with_prompt(record)) for record in linked]
+    numbered = enumerate(map(_with_speaker, records), 1)
+    entries = [_Entry.of(record, number) for number, record in numbered if "uuid" in record or record["message"]]
     # A sub-agent's own file holds nothing but its records.
     own = [entry for entry in entries if not entry.of_sub_agent] if _has_main_chain(entries) else entries
     by_id: dict[str, _Entry] = {}
@@ -69,12 +69,16 @@ def read(records: list[Record]) -> Request:
     return Request(_messages(live), warnings=warnings)
 
 
-def _with_prompt(record: Record) -> Record:
-    """What the user typed while the agent worked is saved as an attachment."""
-    match record.get("attachment"):
-        case {"type": "queued_command", "prompt": prompt}:
+def _with_speaker(record: Record) -> Record:
+    """The record with its speaker as its type, or else with no message."""
+    match record:
+        case {"attachment": {"type": "queued_command", "prompt": prompt}}:  # typed while the agent worked
             return record | {"type": "user", "message": {"content": prompt}}
-    return record if record.get("type") in _SPEAKERS else record | {"message": None}
+        case {"message": {"role": role}} if role in _SPEAKERS:
+            return record | {"type": role}
+        case {"type": role, "message": _} if role in _SPEAKERS:
+            return record
+    return record | {"message": None}
 
 
 def _has_main_chain(entries: list[_Entry]) -> bool:

@@ -5,6 +5,8 @@ Its `response_item` records are items of OpenAI's Responses API. Its events repe
 
 import re
 
+from pydantic import PositiveInt
+
 from recapper.formats.readers.branches import ABANDONED
 from recapper.formats.readers.builder import stamp
 from recapper.formats.readers.saved import Record, Request, Schema, left_out
@@ -21,6 +23,10 @@ class _Line(Schema):
     timestamp: str | float | None = None
 
 
+class _Rollback(Schema):
+    num_turns: PositiveInt
+
+
 def claims(records: list[Record]) -> bool:
     return any(record.get("type") in ("session_meta", "response_item") and "payload" in record for record in records)
 
@@ -29,7 +35,8 @@ def read(records: list[Record]) -> Request:
     messages: list[Message] = []
     turns: list[int] = []  # where each of the user's turns starts
     system, undone = None, 0
-    for line in map(_Line.model_validate, records):
+    for number, record in enumerate(records, 1):
+        line = _Line.of(record, number)
         match line.type, line.payload:
             case "session_meta", {"base_instructions": {"text": str(instructions)}}:
                 system = instructions
@@ -40,7 +47,8 @@ def read(records: list[Record]) -> Request:
                 messages.append(message | stamp(line.timestamp))
             case "compacted", {"message": str(summary)} if summary:
                 messages.append({"role": "user", "content": summary, "author": "harness"} | stamp(line.timestamp))
-            case "event_msg", {"type": "thread_rolled_back", "num_turns": int(count)} if count > 0 and turns:
+            case "event_msg", {"type": "thread_rolled_back"} if turns:
+                count = _Rollback.of(line.payload, number).num_turns
                 start = turns[-count:][0]
                 undone += len(messages) - start
                 del messages[start:], turns[-count:]

@@ -19,7 +19,7 @@ def claims(record: Record) -> bool:
 
 
 def read(record: Record) -> Request:
-    example, builder = _Example.model_validate(record), Builder()
+    example, builder = _Example.of(record), Builder()
     last = "\n".join(filter(None, [example.question, example.input])), example.answer
     for question, answer in [*(example.history or ()), last]:
         builder.say("user", question)

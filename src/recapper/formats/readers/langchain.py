@@ -55,7 +55,7 @@ def read(records: list[Record]) -> Request:
     for number, (kind, fields) in enumerate(map(_unwrapped, records), 1):
         if kind not in _ROLES:
             raise InputError(f"Message {number} has the type {kind!r:.40}, unlike the LangChain messages beside it.")
-        _add(builder, _ROLES[kind], _Message.model_validate(fields))
+        _add(builder, _ROLES[kind], _Message.of(fields, number))
     return Request(builder.finish())
 
 

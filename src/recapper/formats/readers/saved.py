@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -21,6 +21,18 @@ class Schema(BaseModel):
 
     model_config = ConfigDict(defer_build=True, coerce_numbers_to_str=True)
 
+    @classmethod
+    def of(cls, record: Record, number: int | None = None) -> Self:
+        """The record's number, counted from 1, is for the error."""
+        try:
+            return cls.model_validate(record)
+        except ValidationError as error:
+            first = error.errors()[0]
+            what = "The conversation" if number is None else f"Record {number}"
+            cause = "Input should be an object" if first["type"] == "model_type" else first["msg"]
+            place = ".".join(map(str, first["loc"]))
+            raise InputError(f"{what} is damaged, or its format has changed. {place}: {cause}.") from error
+
 
 @dataclass(frozen=True, slots=True)
 class Request:
@@ -34,20 +46,11 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class SavedConversation:
-    """One of a file's conversations. It is converted on demand, so a damaged one does not block the others."""
+    """One of a file's conversations. It is read on demand, so a damaged one does not block the others."""
 
-    convert: Callable[[], Request]
+    read: Callable[[], Request]
     id: str = ""
     title: str = ""
-
-    def read(self) -> Request:
-        try:
-            return self.convert()
-        except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"])) or "A record"
-            cause = "Input should be an object" if first["type"] == "model_type" else first["msg"]
-            raise InputError(f"The file is damaged, or its format has changed. {place}: {cause}.") from error
 
 
 def left_out(count: int, what: str) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ def claims(records: list[Record]) -> bool:
 
 
 def read(records: list[Record]) -> Request:
-    turns = [_Turn.model_validate(record) for record in records]
+    turns = [_Turn.of(record, number) for number, record in enumerate(records, 1)]
     speakers = [turn.speaker.strip().lower() for turn in turns]
     roles = cast(speaker for speaker in speakers if speaker not in (*_CALLS, *_RESULTS))
     builder = Builder()

@@ -1,6 +1,7 @@
 """Which side of a conversation each speaker is on, in files that give only labels and names."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 
@@ -21,7 +22,7 @@ LABELS = _by_word(
 # These tell the side of someone who is known to be a speaker, but "Model: A52" starts no message.
 _SIDES = LABELS | _by_word(
     {
-        "user": "requester contact inbound incoming",
+        "user": "end-user requester contact inbound incoming",
         "assistant": "gpt model bard bing admin staff service outbound outgoing",
     }
 )
@@ -29,7 +30,7 @@ _SIDES = LABELS | _by_word(
 
 def role_of(speaker: str) -> str | None:
     """The role that a label states, such as 'Customer', 'Support agent' or '客服小王'."""
-    label = speaker.casefold()
+    label = _plain(speaker)
     words = [label, *reversed(re.split(r"[\W_]+", label))]
     if not label.isascii():
         words.append(label[:2])
@@ -44,7 +45,7 @@ def cast(speakers: Iterable[str]) -> dict[str, str]:
     """
     stated = {speaker: role_of(speaker) for speaker in dict.fromkeys(speakers)}
     sides = [role for role in stated.values() if role != "system"]
-    labelled_user = any(LABELS.get(speaker.casefold()) == "user" for speaker in stated)
+    labelled_user = any(LABELS.get(_plain(speaker)) == "user" for speaker in stated)
     if sides == [None, None]:
         others = iter(["user", "assistant"])
         return {speaker: role or next(others) for speaker, role in stated.items()}
@@ -54,9 +55,13 @@ def cast(speakers: Iterable[str]) -> dict[str, str]:
 
 def is_label(speaker: str) -> bool:
     """Whether it is only a word for a role, and so nobody's name."""
-    return speaker.casefold() in _SIDES
+    return _plain(speaker) in _SIDES
 
 
 def as_name(speaker: str) -> str:
     """The speaker without the characters that OpenAI refuses in a message's `name`."""
     return re.sub(r"[\s<|\\/>]+", "_", speaker.strip())
+
+
+def _plain(speaker: str) -> str:
+    return unicodedata.normalize("NFKC", speaker).casefold().strip(" .:。")

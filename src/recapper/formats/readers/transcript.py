@@ -27,7 +27,7 @@ _LABELLED = re.compile(
 _FENCE = re.compile(r"```[\w+-]*$")
 _DATE_AND_TIME = re.compile(r"\d{4}.*\d:\d\d")
 _TITLE = re.compile(r"#.{0,120}|.{0,100}[^.?!。？！]")
-_MOST_TITLES = 2
+MOST_TITLES = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +66,7 @@ def opens_message(line: str) -> bool:
 def title_warnings(above: list[str]) -> tuple[str, ...]:
     """For the lines above the first message. Titles are left out, so anything more is refused."""
     worded = [line.strip() for line in above if _has_words(line)]
-    if len(worded) > _MOST_TITLES or not all(map(_TITLE.fullmatch, worded)):
+    if len(worded) > MOST_TITLES or not all(map(_TITLE.fullmatch, worded)):
         raise _more_than_a_title(above)
     return left_out(len(worded), "title lines above the first message")
 

@@ -10,6 +10,7 @@ import re
 from itertools import pairwise
 
 from recapper.formats.readers.saved import Request
+from recapper.formats.readers.transcript import MOST_TITLES, opens_message, title_warnings
 from recapper.formats.readers.utterances import DIRECTION_MARKS, Utterance, lines_of, request_of
 from recapper.formats.times import DateOrder, TimeReader
 
@@ -24,12 +25,14 @@ _HEADER = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_OPENING = 2000  # characters
 _UNMARKED = str.maketrans("", "", DIRECTION_MARKS)
 
 
 def claims(text: str) -> bool:
     """A plain transcript may open with a time in brackets too, but seldom spells it as an iPhone does."""
-    if not (header := _HEADER.match(text.lstrip())):
+    top = [line.lstrip() for line in lines_of(text[:_OPENING]) if line][: MOST_TITLES + 1]
+    if any(map(opens_message, top[:1])) or not (header := next(filter(None, map(_HEADER.match, top)), None)):
         return False
     is_iso = "-" in header["date"] and not header["comma"]
     return not header["iphone"] or bool(header["seconds"] and header["speaker"] and not is_iso)
@@ -41,7 +44,8 @@ def read(text: str, order: DateOrder | None) -> Request:
     utterances = [
         _utterance(start + 1, headers[start], lines[start + 1 : end]) for start, end in pairwise([*headers, len(lines)])
     ]
-    return request_of(utterances, TimeReader([each.time for each in utterances], order))
+    times = TimeReader([each.time for each in utterances], order)
+    return request_of(utterances, times, title_warnings(lines[: min(headers)]))
 
 
 def _utterance(line: int, header: re.Match[str], more: list[str]) -> Utterance:
