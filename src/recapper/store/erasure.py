@@ -3,6 +3,7 @@
 from sqlalchemy import ColumnElement, Connection, and_, select
 
 from recapper.store.database import Database
+from recapper.store.expiry import move_lasting_commands
 from recapper.store.schema import conversations, records
 
 _c = conversations.c
@@ -16,14 +17,17 @@ def erase(database: Database, *, conversation: str | None = None, user: str | No
 
 
 def expire(database: Database, before: float) -> int:
-    return _remove(database, _c.updated < before)
+    """A user who still has a conversation keeps what the program pinned for them."""
+    return _remove(database, _c.updated < before, keep_commands=True)
 
 
-def _remove(database: Database, condition: ColumnElement[bool]) -> int:
+def _remove(database: Database, condition: ColumnElement[bool], *, keep_commands: bool = False) -> int:
     with database.transaction() as connection:
         database.backend.lock_store(connection)
         owners = list(connection.scalars(select(_c.owner).where(condition, _c.owner.is_not(None)).distinct()))
         _unquote(connection, owners)
+        if keep_commands:
+            move_lasting_commands(connection, condition)
         if removed := connection.execute(conversations.delete().where(condition)).rowcount:
             database.backend.erased(connection)
     if owners:
