@@ -1,11 +1,13 @@
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 
 import pytest
 
 from recapper import Memory, StoreError
-from recapper.store.header import Header
+from recapper.store.database import Database
+from recapper.store.header import Header, lock
 from support import writers
 from support.postgres import Server
 from support.stores import Barrier, Pipe, child, sql
@@ -105,3 +107,20 @@ def test_a_crash_of_the_database_loses_nothing_and_needs_no_new_memory():
                 chat.add(exchange("REFUSED"))
             server.start()
             assert chat.history() == exchanges(6)
+
+
+def test_a_line_of_writers_gives_up_together(store, monkeypatch):
+    """The holder lets go just before twice the limit, so a writer that waited the limit twice would succeed."""
+    for backend in ("sqlite", "postgres") if "://" in store else ("sqlite",):
+        monkeypatch.setattr(f"recapper.store.{backend}.WAIT_SECONDS", 1)
+    with Memory(store, budget=400) as memory, ThreadPoolExecutor(3) as pool:
+        chat, holder = memory.conversation("chat"), Database(store)
+        chat.add(exchange(0))
+        with holder.transaction() as connection:
+            lock(connection, holder.backend, "chat", None, create=False)
+            writes = [pool.submit(chat.add, exchange(number)) for number in (1, 2, 3)]
+            wait(writes, timeout=1.9)
+        holder.close()
+        assert [type(write.exception()) for write in writes] == [StoreError] * 3
+        chat.add(exchange(1))
+        assert chat.history() == exchanges(2)

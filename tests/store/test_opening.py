@@ -129,3 +129,10 @@ def test_only_an_embedder_needs_pgvector(postgres_url):
             memory.using(embedder=embedder)
         sql(postgres_url, "CREATE EXTENSION vector")
         assert memory.using(embedder=embedder).conversation("chat").search("shipment")
+
+
+def test_an_old_sqlite_is_named(monkeypatch, tmp_path):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
+    with pytest.raises(StoreError, match=r"SQLite 3\.34\.1.* 3\.35 or later"):
+        Memory(tmp_path / "store.db", budget=400)
+    assert not files_in(tmp_path)

@@ -8,7 +8,9 @@ import tempfile
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
+
+from support.waiting import until
 
 
 class UnavailableError(Exception):
@@ -69,6 +71,25 @@ class Server:
             yield self.url(name)
         finally:
             self.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+    @contextmanager
+    def pooled(self, url):
+        """The URL of the same database through PgBouncer, which shares two sessions out, a transaction at a time."""
+        if not (pgbouncer := shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")):
+            raise UnavailableError("PgBouncer is not installed")
+        database, settings = urlsplit(url).path[1:], self._folder / "pgbouncer.ini"
+        settings.write_text(
+            f"[databases]\n{database} = host={self._folder} port=5432 user=postgres\n"
+            f"[pgbouncer]\nunix_socket_dir = {self._folder}\nlisten_port = 6432\nauth_type = any\n"
+            "pool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\n"
+        )
+        with subprocess.Popen([pgbouncer, "--quiet", settings], user=self._user) as process:
+            try:
+                until((self._folder / ".s.PGSQL.6432").exists)
+                yield url.replace("port=5432", "port=6432")
+            finally:
+                process.kill()
+                (self._folder / ".s.PGSQL.6432").unlink(missing_ok=True)
 
     def execute(self, statement):
         return execute(self.url(), statement)

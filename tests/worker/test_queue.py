@@ -4,12 +4,14 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 from recapper import Job, Memory, ModelSetupError, StoreError
 from recapper.worker import Queue, Worker
 from support import writers
+from support.command import run_command
 from support.histories import assistant, user
 from support.postgres import Server
 from support.stores import CODING, Pipe, child, embedder, filler, model, sql
@@ -155,3 +157,17 @@ def test_a_wrong_key_stops_the_worker_and_leaves_the_job_for_the_next(postgres_u
     drain(postgres_url, memory)
     assert city(memory) == "Quillhaven"
     assert "model" in {summary.writer for summary in memory.conversation("chat").summaries()}
+
+
+def test_a_worker_refuses_a_queue_that_an_older_procrastinate_made(postgres_url, queue, memory):
+    sql(postgres_url, "DROP FUNCTION procrastinate_retry_job_v1")
+    with pytest.raises(StoreError, match=r"lacks procrastinate_retry_job_v1.*migrations"):
+        Worker(postgres_url, memory)
+    with Queue(postgres_url) as program:
+        program(Job("chat"))
+    assert sql(postgres_url, JOBS) == [("todo",)]
+
+
+def test_the_worker_command_says_that_it_cannot_run_on_windows(monkeypatch):
+    monkeypatch.setattr("recapper.cli.commands.worker.sys", SimpleNamespace(platform="win32"))
+    assert "WSL" in run_command("worker", "--store", "chats.db", "--budget", "600").refusal

@@ -8,6 +8,8 @@ from sqlalchemy import ColumnElement, Connection, Engine, Insert, Table
 
 from recapper.store.scope import Among
 
+WAIT_SECONDS = 60  # the longest that a transaction waits for other writers, however many are in line
+
 
 class Backend(Protocol):
     engine: Engine

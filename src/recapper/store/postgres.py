@@ -1,9 +1,10 @@
 """PostgreSQL, with a GIN index for terms and pgvector for vectors."""
 
 import hashlib
+import time
 from array import array as packed
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -34,6 +35,7 @@ from sqlalchemy.dialects.postgresql import ARRAY, array, insert
 from sqlalchemy.exc import DBAPIError
 
 from recapper.errors import SettingsError
+from recapper.store.backend import WAIT_SECONDS
 from recapper.store.schema import records
 from recapper.store.scope import Among
 
@@ -41,12 +43,15 @@ STORE_LOCK = int.from_bytes(b"recapper")
 # GIN returns every match, in no order. So an owner's records are numbered, and carry a term for their era of this
 # many: a search goes back an era at a time, and stops when it has enough.
 ERA = 2048
-_SESSION = """
-    SET jit = off; SET enable_seqscan = off; SET lock_timeout = '60s';
-    SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3;
-    SET default_transaction_isolation = 'read committed';
-    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
-"""  # every statement has an index, which a plan made while the tables were small would pass over
+_LEAST_SECONDS = 1  # for a statement, when nearly all the time has gone in waiting for a connection
+# These last for one transaction, since a pooler may give the next to another session, and this session to another
+# program. Every statement has an index, which a plan made while the tables were small would pass over.
+_BEGIN = """
+    SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL jit = off; SET LOCAL enable_seqscan = off;
+    SET LOCAL lock_timeout = {milliseconds}; SET LOCAL statement_timeout = {milliseconds};
+    SET LOCAL tcp_keepalives_idle = 30; SET LOCAL tcp_keepalives_interval = 10; SET LOCAL tcp_keepalives_count = 3;
+    SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'
+"""
 
 _metadata = MetaData()
 _terms = Table(
@@ -85,23 +90,30 @@ class Postgres:
             pool_pre_ping=True,  # so that a restart of the server fails no later call
             pool_size=10,
             max_overflow=0,
-            pool_timeout=60,
+            pool_timeout=WAIT_SECONDS,
             pool_use_lifo=True,
             hide_parameters=True,
             use_native_hstore=False,
         )
 
-    def transaction(self) -> AbstractContextManager[Connection]:
-        return self.engine.begin()
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """Statements are timed as well as locks, since `lock_timeout` starts again when a line of writers moves up."""
+        deadline = time.monotonic() + WAIT_SECONDS
+        with self.engine.begin() as connection:
+            seconds_left = max(deadline - time.monotonic(), _LEAST_SECONDS)
+            connection.exec_driver_sql(_BEGIN.format(milliseconds=round(1000 * seconds_left)))
+            yield connection
 
     def lock_store(self, connection: Connection) -> None:
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({STORE_LOCK})")
+        """Work on the whole store may take as long as it needs."""
+        connection.exec_driver_sql(f"SET LOCAL statement_timeout = 0; SELECT pg_advisory_xact_lock({STORE_LOCK})")
 
     def create_index(self, connection: Connection) -> None:
         _metadata.create_all(connection, checkfirst=False)
 
     def opened(self) -> None:
-        """Each connection is set up as it is made."""
+        """Each transaction is set up as it begins."""
 
     def forked(self) -> None:
         self.engine.dispose(close=False)
@@ -194,6 +206,12 @@ def _reals(vector: Sequence[float]) -> str:
 
 def _connect(options: Mapping[str, Any]) -> psycopg.Connection:
     connection = psycopg.connect(**options)
-    connection.execute(_SESSION)
+    if is_pooled(connection):
+        connection.prepare_threshold = None  # a prepared statement stays in the session that made it
     connection.commit()
     return connection
+
+
+def is_pooled(connection: psycopg.Connection) -> bool:
+    """Whether a pooler such as PgBouncer stands before the server. It announces a process id of its own."""
+    return connection.execute("SELECT pg_backend_pid()").fetchone() != (connection.info.backend_pid,)

@@ -6,11 +6,11 @@ import threading
 import time
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import (
     Column,
@@ -36,10 +36,13 @@ from sqlalchemy import (
 from sqlalchemy.dialects.sqlite import insert
 
 from recapper.errors import SettingsError, StoreError
+from recapper.store.backend import WAIT_SECONDS
 from recapper.store.schema import records
 from recapper.store.scope import Among
 
-_BUSY_SECONDS = 60
+OLDEST_VERSION = (3, 35)  # the first with RETURNING
+_POLL_SECONDS = 0.001
+_HELD = "Another writer is holding the store. Try again when it has finished."
 # Terms that all owners share take the least room, but have to be intersected with a list of the owner's records.
 # Beyond this many records that costs too much, and the owner's later records get terms of their own.
 OWN_TERMS_FROM = 1000
@@ -59,6 +62,9 @@ class SQLite:
     shares_database = False
 
     def __init__(self, path: str) -> None:
+        if sqlite3.sqlite_version_info < OLDEST_VERSION:
+            found, oldest = (".".join(map(str, version)) for version in (sqlite3.sqlite_version_info, OLDEST_VERSION))
+            raise StoreError(f"This Python has SQLite {found}. Use one with {oldest} or later, or a PostgreSQL store.")
         self._is_file = path != ":memory:"
         if self._is_file:
             path = str(_private(Path(path).expanduser().absolute()))
@@ -69,8 +75,8 @@ class SQLite:
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        with self._lock, self.engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        with self._turn() as deadline, self.engine.begin() as connection:
+            _insist(connection, "BEGIN IMMEDIATE", deadline)
             yield connection
 
     def lock_store(self, connection: Connection) -> None:
@@ -151,7 +157,7 @@ class SQLite:
         with self.transaction() as connection:
             if not (owed := _unscrubbed(connection)):
                 return
-        with self._lock, self.engine.connect() as connection:
+        with self._turn(), self.engine.connect() as connection:
             connection.exec_driver_sql("VACUUM")  # pages that were rebalanced keep stale copies of rows
         self._outside_transaction("PRAGMA wal_checkpoint(TRUNCATE)", wanted=(0,))
         with self.transaction() as connection:
@@ -159,18 +165,45 @@ class SQLite:
                 connection.exec_driver_sql("PRAGMA user_version=0")
 
     def _outside_transaction(self, pragma: str, wanted: tuple[object, ...]) -> None:
-        """These pragmas give up at once when another process is busy, instead of waiting as statements do."""
-        deadline = time.monotonic() + _BUSY_SECONDS
-        with self._lock, closing(self.engine.raw_connection()) as connection:
-            while time.monotonic() < deadline:
-                try:
-                    if connection.cursor().execute(pragma).fetchone()[0] in wanted:
-                        return
-                except sqlite3.OperationalError as error:
-                    if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                        raise StoreError(f"The store failed: {error}") from error
-                time.sleep(0.01)
-        raise StoreError("Another process is holding the store. Try again when it has finished.")
+        with self._turn() as deadline, self.engine.connect() as connection:
+            while _insist(connection, pragma, deadline)[0] not in wanted:
+                _pause(deadline)
+
+    @contextmanager
+    def _turn(self) -> Iterator[float]:
+        """Wait for this process's other threads. Yields the time at which to give up waiting for other processes."""
+        deadline = time.monotonic() + WAIT_SECONDS
+        if not (lock := self._lock).acquire(timeout=WAIT_SECONDS):
+            raise StoreError(_HELD)
+        try:
+            yield deadline
+        finally:
+            lock.release()
+
+
+def _insist(connection: Connection, statement: str, deadline: float) -> Any:
+    """Run a statement as soon as no other process is in its way, and return its first row.
+
+    SQLite's own waiting does not cover every pragma, and sleeps for up to 100 ms, while busier writers go ahead.
+    """
+    driver = cast("sqlite3.Connection", connection.connection.driver_connection)
+    driver.execute("PRAGMA busy_timeout=0")
+    try:
+        while True:
+            try:
+                return driver.execute(statement).fetchone()
+            except sqlite3.Error as error:
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:  # the low byte is the main code
+                    raise StoreError(f"The store failed: {error}") from None
+            _pause(deadline)
+    finally:
+        driver.execute(f"PRAGMA busy_timeout={WAIT_SECONDS * 1000:.0f}")
+
+
+def _pause(deadline: float) -> None:
+    if time.monotonic() >= deadline:
+        raise StoreError(_HELD)
+    time.sleep(_POLL_SECONDS)
 
 
 @cache
@@ -202,7 +235,7 @@ def _private(file: Path) -> Path:
 
 
 def _connect(path: str) -> sqlite3.Connection:
-    connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    connection = sqlite3.connect(path, timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False)
     try:
         connection.executescript("PRAGMA foreign_keys=ON; PRAGMA synchronous=FULL; PRAGMA cache_size=-16000")
     except sqlite3.Error:

@@ -1,12 +1,13 @@
 """Putting jobs on the queue."""
 
 import os
+import re
 import threading
 import weakref
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from recapper.errors import SettingsError
+from recapper.errors import SettingsError, StoreError
 from recapper.memory.jobs import Job
 from recapper.store.database import failure
 from recapper.store.notes import hash_text
@@ -17,13 +18,16 @@ if TYPE_CHECKING:
 
 QUEUE, WORK, PREPARE = "recapper", "recapper.work", "recapper.prepare"
 _PATIENCE = 5  # seconds; a turn is waiting
+_MISSING_FUNCTIONS = """
+    SELECT unnest(%s::text[]) EXCEPT SELECT proname::text FROM pg_proc WHERE pg_function_is_visible(oid) ORDER BY 1
+"""
 
 
 class Queue:
     """Give it as `background=`, with the URL of the same store, and `recapper worker` does the jobs."""
 
     def __init__(self, store: str) -> None:
-        self._options = install(store)
+        self._options = install(store).options
         self._lock = threading.Lock()
         self._apps: dict[int, App] = {}  # by process, since a pool does not survive a fork
         self.close = weakref.finalize(self, _close, self._apps)
@@ -62,8 +66,24 @@ class Queue:
             return self._apps[os.getpid()]
 
 
-def install(store: str) -> dict[str, Any]:
-    """Create the queue's tables unless they are there. Returns the options to connect with."""
+class Installation(NamedTuple):
+    options: dict[str, Any]  # to connect with
+    pooled: bool  # a pooler stands before the server, so nothing can be kept in a session
+    missing_functions: list[str]  # that the installed Procrastinate expects of the database
+
+    def expect_current(self) -> None:
+        """The tables may also serve the program's own jobs, so migrating them is left to the operator."""
+        from procrastinate.schema import SchemaManager
+
+        if self.missing_functions:
+            raise StoreError(
+                f"The queue was made by another version of Procrastinate, and lacks {self.missing_functions[0]}. "
+                f"With psql, apply the files in {SchemaManager.get_migrations_path()} that are newer than that version."
+            )
+
+
+def install(store: str) -> Installation:
+    """Create the queue's tables unless they are there."""
     if not (isinstance(store, str) and is_url(store)):
         raise SettingsError("A queue needs a postgresql:// store. With a SQLite file, use background=True.")
     options = libpq_options(store)
@@ -72,7 +92,7 @@ def install(store: str) -> dict[str, Any]:
         from procrastinate.schema import SchemaManager
     except ImportError:
         raise SettingsError("A queue needs an extra: pip install 'recapper[postgres]'") from None
-    from recapper.store.postgres import STORE_LOCK
+    from recapper.store.postgres import STORE_LOCK, is_pooled
 
     try:
         with psycopg.connect(**options) as connection:
@@ -80,9 +100,13 @@ def install(store: str) -> dict[str, Any]:
             ours = "SELECT FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'procrastinate_jobs'"
             if not connection.execute(ours).rowcount:
                 connection.execute(SchemaManager.get_schema())
+            functions = re.findall(r"CREATE FUNCTION (\w+)", SchemaManager.get_schema())
+            missing = connection.execute(_MISSING_FUNCTIONS, [functions]).fetchall()
+            pooled = is_pooled(connection)
     except psycopg.Error as error:
         raise failure(error) from None
-    return options
+    unprepared = {"prepare_threshold": None} if pooled else {}
+    return Installation(options | unprepared, pooled, [name for (name,) in missing])
 
 
 def _close(apps: "dict[int, App]") -> None:

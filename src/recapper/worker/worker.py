@@ -12,6 +12,7 @@ from recapper.errors import ModelError, ModelSetupError, SettingsError
 from recapper.memory.jobs import Job
 from recapper.memory.memory import Memory
 from recapper.models import Meter
+from recapper.store.database import failure
 from recapper.worker.queue import PREPARE, QUEUE, WORK, install
 
 if TYPE_CHECKING:
@@ -29,7 +30,8 @@ class Worker:
     def __init__(self, store: str, memory: Memory, *, concurrency: int = 8, timeout: float = 30) -> None:
         if concurrency < 1 or not timeout >= 1:
             raise SettingsError("A worker's concurrency and timeout must each be at least 1.")
-        self._options, self._memory = install(store), memory
+        self._queue, self._memory = install(store), memory
+        self._queue.expect_current()
         self._concurrency, self._timeout, self._beat = concurrency, timeout, timeout / _BEATS
         self._ended: set[tuple[int | None, int]] = set()  # jobs and their attempts, since the last look at the queue
         self._misconfigured: str | None = None
@@ -56,6 +58,7 @@ class Worker:
                 concurrency=self._concurrency,
                 delete_jobs="always",
                 install_signal_handlers=False,
+                listen_notify=not self._queue.pooled,
                 fetch_job_polling_interval=min(self._beat, 1),  # nothing announces a job that was waiting for its lock
                 update_heartbeat_interval=self._beat,
                 stalled_worker_timeout=self._timeout,
@@ -85,18 +88,22 @@ class Worker:
         stalled = await jobs.get_stalled_jobs(queue=QUEUE, seconds_since_heartbeat=self._timeout)
         running = await jobs.list_jobs_async(queue=QUEUE, status="doing") if ended else []
         for job in (*stalled, *(job for job in running if (job.id, job.attempts) in ended)):
-            with suppress(ConnectorException):  # another worker was quicker
+            try:
                 if job.attempts + 1 < _ATTEMPTS:
                     await jobs.retry_job(job)
                     logger.warning("Job %s was left unfinished, and is queued again.", job.id)
                 else:
                     await jobs.finish_job(job, Status.FAILED, delete_job=True)
                     logger.error("Job %s was left unfinished %d times, and is dropped.", job.id, _ATTEMPTS)
+            except ConnectorException as error:
+                logger.warning(
+                    "Job %s was not taken up. Another worker may have it. %s", job.id, failure(error.__cause__)
+                )
 
     def _app(self, threads: ThreadPoolExecutor) -> "App":
         from procrastinate import App, PsycopgConnector, RetryStrategy
 
-        app = App(connector=PsycopgConnector(kwargs=self._options, min_size=1, max_size=3, timeout=self._beat))
+        app = App(connector=PsycopgConnector(kwargs=self._queue.options, min_size=1, max_size=3, timeout=self._beat))
         retry = RetryStrategy(max_attempts=_ATTEMPTS - 1, linear_wait=5)
 
         async def do(context: "JobContext", work: Callable[[], Meter]) -> None:

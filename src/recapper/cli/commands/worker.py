@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+import sys
 from contextlib import suppress
 from typing import Annotated
 
@@ -10,6 +11,7 @@ import typer
 
 from recapper.cli.options import BaseUrl, Budget, Config, ModelName, Store, need_budget, settings_from
 from recapper.cli.terminal import say
+from recapper.errors import SettingsError
 from recapper.memory.memory import Memory
 from recapper.worker import Worker
 from recapper.worker.queue import install
@@ -32,6 +34,8 @@ def worker(
 
     Give it the same settings as those programs.
     """
+    if sys.platform == "win32":  # its event loops have no signal handlers, and psycopg cannot use the default one
+        raise SettingsError("recapper worker runs on Linux and macOS. On Windows, use WSL, or background=True.")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     install(store)  # first, so that a wrong store leaves no file behind
     need_budget(settings := settings_from(config, budget=budget, model=model, base_url=base_url))
