@@ -33,7 +33,8 @@ def create_server(memory: Memory, *, user: str | None, conversation: str | None)
     tools = _Tools(memory, user, conversation)
     server = MCPServer("recapper", instructions=_INSTRUCTIONS, version=version("recapper"), log_level="WARNING")
     for tool in (tools.search, tools.read, tools.remember, tools.facts, tools.attempts, tools.resume):
-        hints = ToolAnnotations(read_only_hint=tool != tools.remember, destructive_hint=False, open_world_hint=False)
+        replaces = tool == tools.remember  # it overwrites the fact with the same key
+        hints = ToolAnnotations(read_only_hint=not replaces, destructive_hint=replaces, open_world_hint=False)
         server.add_tool(_offered(tool), annotations=hints, structured_output=False)
     return server
 

@@ -57,6 +57,7 @@ def test_every_tool_over_stdio(memory, tmp_path):
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
             assert list(tools) == ["search", "read", "remember", "facts", "attempts", "resume"]
             assert [name for name, tool in tools.items() if not tool.annotations.read_only_hint] == ["remember"]
+            assert [name for name, tool in tools.items() if tool.annotations.destructive_hint] == ["remember"]
             assert not {"user", "conversation"} & {
                 name for t in tools.values() for name in t.input_schema["properties"]
             }
