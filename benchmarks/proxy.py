@@ -1,8 +1,9 @@
-"""What `recapper serve` costs, on loopback: python benchmarks/proxy.py [latency] [streams]
+"""What `recapper serve` costs, on loopback: python benchmarks/proxy.py [latency] [streams] [neighbours]
 
 `latency` sends each turn of a long chat both straight to a stand-in provider and through the proxy, and reports the
-difference. `streams` has every client stream its own words back, all open at once. `chat --upstream URL --model NAME`
-holds a chat with a real model through the proxy, and compares the sizes that the server reports with its window.
+difference. `streams` has every client stream its own words back, all open at once. `neighbours` times a small
+request while another tenant sends 1 MB. `chat --upstream URL --model NAME` holds a chat with a real model through the
+proxy, and compares the sizes that the server reports with its window.
 The provider, the proxy and the clients are separate processes, and the store is a SQLite file.
 """
 
@@ -17,6 +18,7 @@ import sys
 import tempfile
 import time
 from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from socket import socket
 from typing import Any
@@ -65,6 +67,8 @@ def provide(listener: socket, streams: int) -> None:
         yield "data: [DONE]\n\n"
 
     async def complete(request: Request) -> Response:
+        if "refused" in request.headers.get("authorization", ""):
+            return JSONResponse({"error": {"message": "Incorrect API key provided."}}, 401)
         if request.headers.get("x-stream"):
             return StreamingResponse(echo((await request.json())["messages"]), media_type="text/event-stream")
         # It parses nothing, or else the shorter request would save it time that the proxy gets the credit for.
@@ -163,6 +167,52 @@ def streams(args: argparse.Namespace) -> None:
     print(f"| {args.streams} | {compacted:.0f} | {errors} | {outcomes.count(False)} | {seconds:.1f} s | {cpu:.1f} s |")
 
 
+def neighbours(args: argparse.Namespace) -> None:
+    """The small tenant sends a new request 20 ms after each reply, for as long as the large request takes."""
+    history = history_of(random.Random(0), 6400)[:-1]
+    one_message = [{"role": "user", "content": " ".join(message["content"] for message in history)}]
+    cases = {
+        "6,400 messages, with a refused key": ("refused", history),
+        "6,400 messages": ("large", history),
+        "One message": ("large", one_message),
+    }
+    print("| Another tenant sends | It takes | Small requests | Median | 95th percentile | Slowest |")
+    print("|---" * 6 + "|")
+    with (
+        provider() as upstream,
+        proxy(upstream, args.budget, args.config) as url,
+        httpx2.Client(base_url=url, timeout=120) as client,
+        ThreadPoolExecutor(1) as other_tenant,
+    ):
+        dice = random.Random(1)
+
+        def post(key: str, body: str) -> float:
+            start = time.perf_counter()
+            response = client.post("/chat/completions", content=body, headers={"authorization": f"Bearer {key}"})
+            if response.status_code != (401 if key.startswith("refused") else 200):
+                sys.exit(response.text)
+            return 1000 * (time.perf_counter() - start)
+
+        def small() -> float:
+            time.sleep(0.02)
+            return post("small", json.dumps({"model": "m", "messages": [*exchange(dice), question(dice)]}))
+
+        def row(case: str, taken: str, times: list[float]) -> None:
+            cells = (statistics.median(times), statistics.quantiles(times, n=20, method="inclusive")[-1], max(times))
+            print(f"| {case} | {taken} | {len(times)} | {' | '.join(f'{value:.1f} ms' for value in cells)} |")
+
+        row("Nothing", "", [small() for _ in range(220)][20:])
+        for case, (key, messages) in cases.items():
+            body, times, taken = json.dumps({"model": "m", "messages": messages}), [], []
+            for repeat in range(args.repeats):
+                large = other_tenant.submit(post, f"{key}-{case}-{repeat}", body)
+                times += [small(), small()]
+                while not large.done():
+                    times.append(small())
+                taken.append(large.result())
+            row(f"1 MB: {case}", f"{statistics.median(taken) / 1000:.2f} s", times)
+
+
 def chat(args: argparse.Namespace) -> None:
     """A server that truncates reports a size within its window too, so each is also set against the proxy's count."""
     dice, history = random.Random(0), [{"role": "system", "content": "You are a shop's support assistant. Be brief."}]
@@ -188,13 +238,14 @@ def chat(args: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    runs = {run.__name__: run for run in (latency, streams, chat)}
+    runs = {run.__name__: run for run in (latency, streams, neighbours, chat)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("runs", nargs="*", default=["latency", "streams"], help=", ".join(runs))
+    parser.add_argument("runs", nargs="*", default=["latency", "streams", "neighbours"], help=", ".join(runs))
     parser.add_argument("--messages", type=int, default=1000)
     parser.add_argument("--turns", type=int, default=100)
     parser.add_argument("--budget", type=int, default=8000)
     parser.add_argument("--streams", type=int, default=100)
+    parser.add_argument("--repeats", type=int, default=3, help="for neighbours: how often each large request is sent")
     parser.add_argument("--config", help="a TOML file of settings for the proxy")
     parser.add_argument("--upstream", help="for chat: the base URL of an OpenAI-compatible server that needs no key")
     parser.add_argument("--model")

@@ -9,10 +9,10 @@ from support.proxying import Clients, Provider, running
 
 
 @contextmanager
-def proxying(store, upstream, **settings):
+def proxying(store, upstream, naming=None, **settings):
     with (
         Memory(store, budget=1500, background=True, **settings) as memory,
-        running(create_app(memory, Upstream(upstream), max_body=2**20)) as url,
+        running(create_app(memory, Upstream(upstream), 2**20, naming)) as url,
         Clients(url) as clients,
     ):
         clients.memory = memory

@@ -1,4 +1,3 @@
-import hashlib
 import random
 from concurrent.futures import ThreadPoolExecutor
 
@@ -114,29 +113,6 @@ def test_streams_side_by_side_are_not_mixed_up(proxy, provider):
         assert list(pool.map(echo, range(20))) == [f"I am customer {n}" for n in range(20)]
 
 
-@pytest.mark.parametrize(
-    ("header", "value", "query"),
-    [
-        (b"authorization", b"Bearer k", b""),
-        (b"Authorization", b"bearer  k", b"api-version=1"),
-        (b"x-api-key", b"k", b""),
-        (b"api-key", b"k", b""),
-        (b"x-goog-api-key", b"k", b""),
-        (b"ocp-apim-subscription-key", b"k", b""),
-        (b"idempotency-key", b"1", b"key=k"),
-        (b"accept", b"*/*", b"access_token=k"),
-    ],
-)
-def test_a_key_is_the_same_tenant_wherever_it_is_put(header, value, query):
-    assert Caller.of([(header, value)], query).tenant == hashlib.sha256(b"k").hexdigest()[:24]
-
-
-def test_every_key_of_a_request_counts():
-    placeholder = (b"authorization", b"Bearer unused")
-    callers = [[], [placeholder], [placeholder, (b"x-api-key", b"a")], [placeholder, (b"x-api-key", b"b")]]
-    assert len({Caller.of(headers, b"").tenant for headers in callers}) == 4
-
-
 @pytest.mark.parametrize("values", [[b"x" * 201], [b"\xff"], [b"a\tb"], [b"a", b"b"]])
 def test_a_bad_id_is_refused(proxy, provider, values):
     headers = [(b"x-user-id", value) for value in values]
@@ -152,3 +128,20 @@ def test_an_operator_can_erase_a_tenants_user(proxy):
 
     assert proxy.memory.erase(user=stored_user(tenant_of(KEY), "华东/张三")) == 1
     assert proxy.memory.conversations() == [kept] == [f"{tenant_of(KEY)}/li/c"]
+
+
+TRIP = [user("Plan a trip for me."), assistant("Where to?"), user("To Quillhaven, in May."), assistant("How long?")]
+
+
+@pytest.mark.parametrize(
+    ("opening", "kept"),
+    [(TRIP[:2], []), (TRIP[:2], chatter(20)), ([user("Hi"), assistant("Hello!")], chatter(20))],
+    ids=["the rest is dropped", "the rest is kept", "after a greeting"],
+)
+def test_an_edit_among_the_first_messages_takes_the_old_text_back(proxy, provider, opening, kept):
+    asked = user("Where am I going in May?")
+    proxy.chat([*opening, *TRIP[2:], *chatter(20), asked], user="zhang")
+    proxy.chat([*opening, user("To Porto, in May."), *([TRIP[3], *kept, asked] if kept else [])], user="zhang")
+    proxy.chat([asked], user="zhang")
+    assert not [request for request in provider.requests[1:] if "Quillhaven" in text_in(request.messages)]
+    assert "Porto" in text_in(provider.last.messages)

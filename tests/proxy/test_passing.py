@@ -25,9 +25,8 @@ LONG = json.dumps({"messages": chatter(80)}).encode()
         ("DELETE", "/v1/files/a%2Fb/", b""),
         ("OPTIONS", "/v1/chat/completions", b""),
         ("PUT", "/upload", bytes(range(256))),
-        ("POST", "/v1/messages/count_tokens", LONG),
         ("POST", "/v1/threads/t/messages", LONG),
-        ("POST", "/v1/responses", LONG),
+        ("POST", "/v1/responses/compact", LONG),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
 )
@@ -141,7 +140,7 @@ def test_paths_are_joined_without_repeating(start, provider, base, paths):
 def test_each_chunk_arrives_before_the_next_is_sent(proxy, provider, path):
     gates, pieces = [threading.Event() for _ in range(3)], [delta("你"), ": ping\r\n\r\n", 'data: {"cut']
     provider.script(stream(*(step for pair in zip(gates, pieces, strict=True) for step in pair)))
-    with proxy.http.stream("POST", path, json=HELLO | {"stream": True}) as response:
+    with proxy.http.stream("POST", path, json=HELLO | {"input": "Hello", "stream": True}) as response:
         chunks = response.iter_raw()
         for gate, piece in zip(gates, pieces, strict=True):
             gate.set()
@@ -184,3 +183,23 @@ def test_an_upstream_that_is_down_is_a_502(start):
         with pytest.raises(openai.InternalServerError, match="ConnectError") as error:
             proxy.chat([user("Hello")])
     assert error.value.status_code == 502
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("/v1/responses", {"input": chatter(80), "previous_response_id": "resp_1"}),
+        ("/v1/responses", {"input": "Hello", "conversation": "conv_1"}),
+        ("/v1beta/models/m:streamGenerateContent", {"contents": []}),
+        ("/model/m/converse", HELLO),
+        ("/api/chat", HELLO),
+    ],
+    ids=range(5),
+)
+def test_a_chat_request_that_is_not_fitted_is_logged_and_counted(proxy, provider, caplog, path, body):
+    provider.script(Response())
+    before = proxy.metric("unfitted_total")
+    assert proxy.http.post(path, json=body).headers["x-recapper-unfitted"] == "true"
+    assert (provider.last.body, proxy.metric("unfitted_total")) == (body, before + 1)
+    assert "went through unfitted" in caplog.text
+    assert not proxy.memory.conversations()

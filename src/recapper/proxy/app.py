@@ -15,16 +15,21 @@ from starlette.types import Receive, Scope, Send
 from recapper.errors import StoreError
 from recapper.memory.memory import Memory
 from recapper.proxy.admission import check_host, read_body
-from recapper.proxy.exchange import Exchange
-from recapper.proxy.fitting import Fitter, api_of
+from recapper.proxy.apis import api_of
+from recapper.proxy.exchange import Exchange, Services
+from recapper.proxy.fitting import Fitter
+from recapper.proxy.ingest import Ingester
 from recapper.proxy.metrics import Metrics
+from recapper.proxy.names import Naming
 from recapper.proxy.refusal import RefusalError
 from recapper.proxy.upstream import Upstream
 
 _HUNG_UP = 499
 
 
-def create_app(memory: Memory, upstream: Upstream, max_body: int) -> Starlette:
+def create_app(
+    memory: Memory, upstream: Upstream, max_body: int, naming: Naming | None = None, ingester: Ingester | None = None
+) -> Starlette:
     metrics = Metrics()
 
     def health(_: Request) -> Response:
@@ -42,18 +47,18 @@ def create_app(memory: Memory, upstream: Upstream, max_body: int) -> Starlette:
         async with aclosing(upstream):
             yield
 
-    rest = _Relay(upstream, Fitter(memory, metrics), metrics, max_body)
+    rest = _Relay(Services(upstream, Fitter(memory, metrics, ingester), metrics, naming or Naming()), max_body)
     routes = [Route("/health", health), Route("/metrics", exposition), Route("/{path:path}", rest)]
     return Starlette(routes=routes, lifespan=lifespan)
 
 
 class _Relay:
-    def __init__(self, upstream: Upstream, fitter: Fitter, metrics: Metrics, max_body: int) -> None:
-        self._upstream, self._fitter, self._metrics, self._max_body = upstream, fitter, metrics, max_body
+    def __init__(self, services: Services, max_body: int) -> None:
+        self._services, self._metrics, self._max_body = services, services.metrics, max_body
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, api = Request(scope, receive), api_of(scope["method"], scope["path"])
-        exchange = Exchange(self._upstream, self._fitter, self._metrics, request, send)
+        exchange = Exchange(self._services, request, send)
         try:
             with self._metrics.in_flight.track_inprogress(), suppress(ClientDisconnect):
                 check_host(request)
@@ -64,7 +69,7 @@ class _Relay:
             if exchange.status is None:
                 await _response(refusal)(scope, receive, send)
             exchange.status = refusal.status
-        self._metrics.requests.labels(api or "other", exchange.status or _HUNG_UP).inc()
+        self._metrics.requests.labels(api.name if api else "other", exchange.status or _HUNG_UP).inc()
 
 
 async def _unless_hung_up(work: Coroutine[Any, Any, None], receive: Receive) -> None:

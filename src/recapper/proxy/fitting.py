@@ -2,30 +2,24 @@
 
 import asyncio
 import logging
-import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any
 from urllib.parse import quote
 from weakref import WeakValueDictionary
 
-from recapper.errors import InputError, StoreError
-from recapper.formats.intake import dumps
+from recapper.errors import StoreError
 from recapper.memory.conversation import Conversation
 from recapper.memory.memory import Memory
+from recapper.proxy.chat_request import ChatRequest, encoded
+from recapper.proxy.edits import former_name
+from recapper.proxy.ingest import Ingester
 from recapper.proxy.metrics import Metrics
-from recapper.proxy.names import Caller
-from recapper.proxy.replies import Feedback, object_in
+from recapper.proxy.replies import Feedback
 from recapper.view.report import Context
 
-Api: TypeAlias = Literal["openai", "anthropic"]
-
 logger = logging.getLogger("recapper")
-_ROUTES: dict[Api, re.Pattern[str]] = {
-    "openai": re.compile("/chat/completions/?$"),
-    "anthropic": re.compile("(^|/v1)/messages/?$"),
-}
-_SCHEMAS = ("tools", "functions", "response_format", "output_config")  # providers write these into the prompt
 
 
 @dataclass(frozen=True)
@@ -33,7 +27,6 @@ class Fitted:
     chat: Conversation
     context: Context
     body: bytes
-    streams: bool
 
     @property
     def tokens_before(self) -> int:
@@ -51,29 +44,29 @@ class Fitted:
 
 
 class Fitter:
-    def __init__(self, memory: Memory, metrics: Metrics) -> None:
-        self._memory, self._metrics = memory, metrics
+    def __init__(self, memory: Memory, metrics: Metrics, ingester: Ingester | None) -> None:
+        self._memory, self._metrics, self._ingester = memory, metrics, ingester
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def fit(self, api: Api, caller: Caller, body: bytes) -> Fitted:
-        fields = object_in(body)
-        if not (isinstance(messages := fields.get("messages"), list) and messages):
-            raise InputError("The body is not a JSON object with a list of messages.")
-        # For Anthropic it is never None, or else facts might be given a system message, which it refuses.
-        system = (fields.get("system") or "") if api == "anthropic" else None
-        name, before = caller.conversation(messages, self._memory.settings.ceiling)
+    async def fit(self, request: ChatRequest) -> Fitted:
+        name, before = self._names(request)
+        arguments = _fit_arguments(request)
         with self._metrics.fit_seconds.time():
-            # Requests that share a log take turns, or one would move the branch from under another's notes.
-            async with self._turns.setdefault(name, asyncio.Lock()):
-                chat = await asyncio.to_thread(self._open, name, before, caller.user)
-                whole = not caller.conversation_id
-                context = await chat.afit(messages, tools=_schemas(fields), system=system, whole=whole)
-        if (context.messages, context.system) != (messages, system):
-            fields |= {"messages": context.messages} | ({"system": context.system} if context.system else {})
-            body = dumps(fields).encode(errors="backslashreplace")  # half an emoji goes on as the escape it came in
-        fitted = Fitted(chat, context, body, streams=bool(fields.get("stream")))
-        self._metrics.count(context, fitted.tokens_before)
+            async with self._turn(name):
+                await asyncio.to_thread(self._follow_name, request, name, before)
+                conversation: dict[str, Any] = {"name": name, "user": request.caller.user}
+                if self._ingester:
+                    await self._ingester.prepare(request.raw, conversation, arguments)
+                chat = await asyncio.to_thread(self._memory.conversation, **conversation)
+                fitted = _fitted(request, chat, await chat.afit(**arguments))
+        self._metrics.count(fitted.context, fitted.tokens_before)
         return fitted
+
+    async def rehearse(self, request: ChatRequest) -> Fitted:
+        """Fit a request that may never be sent. Its conversation is left as it was, and a new one is not stored."""
+        names = self._names(request)
+        async with self._turn(names[0]):
+            return await asyncio.to_thread(self._rehearse, request, names)
 
     async def learn(self, fitted: Fitted, feedback: Feedback) -> bool:
         """Returns False if the upstream seems to have truncated the request. The reply is never lost over it."""
@@ -88,17 +81,47 @@ class Fitter:
             logger.error("%s", error)
         return True
 
-    def _open(self, name: str, before: str, user: str | None) -> Conversation:
+    def _names(self, request: ChatRequest) -> tuple[str, str]:
+        return request.caller.conversation(request.messages, self._memory.settings.ceiling)
+
+    def _turn(self, name: str) -> asyncio.Lock:
+        """Requests that share a log take turns, or one would move the branch from under another's notes."""
+        return self._turns.setdefault(name, asyncio.Lock())
+
+    def _follow_name(self, request: ChatRequest, name: str, before: str) -> None:
+        """A conversation with no id is named after its first messages, so its name changes when they do."""
+        caller = request.caller
+        if caller.user and not caller.conversation_id:
+            before = former_name(self._memory, caller.user, name, before, request.messages)
         if before != name:
             with suppress(StoreError):  # another process made it at the same moment, or `fit` is about to fail too
                 self._memory.rename(before, name)
-        return self._memory.conversation(name, user=user)
+
+    def _rehearse(self, request: ChatRequest, names: Sequence[str]) -> Fitted:
+        arguments = _fit_arguments(request)
+        for name in names:
+            if history := self._memory.conversation(name).history():
+                chat = self._memory.conversation(name, user=request.caller.user)
+                try:
+                    return _fitted(request, chat, chat.fit(**arguments))
+                finally:
+                    chat.fit(**arguments | {"messages": history, "whole": True})
+        no_jobs = {"background": lambda job: None, "embedder": None, "on_signal": None}
+        with Memory(":memory:", **{**self._memory.settings.given(), **no_jobs}) as scratch:
+            chat = scratch.conversation(names[0])
+            return _fitted(request, chat, chat.fit(**arguments))
 
 
-def api_of(method: str, path: str) -> Api | None:
-    return next((api for api, route in _ROUTES.items() if method == "POST" and route.search(path)), None)
+def _fit_arguments(request: ChatRequest) -> dict[str, Any]:
+    return {
+        "messages": request.messages,
+        "tools": request.api.schemas(request.body),
+        "system": request.api.system(request.body),
+        "whole": not request.caller.conversation_id,
+    }
 
 
-def _schemas(fields: dict[str, Any]) -> list[Any]:
-    given = filter(None, map(fields.get, _SCHEMAS))
-    return [schema for value in given for schema in (value if isinstance(value, list) else [value])]
+def _fitted(request: ChatRequest, chat: Conversation, context: Context) -> Fitted:
+    if (context.messages, context.system) == (request.messages, request.api.system(request.body)):
+        return Fitted(chat, context, request.raw)
+    return Fitted(chat, context, encoded(request.api.with_messages(request.body, context.messages, context.system)))

@@ -4,23 +4,23 @@ A user is stored as `tenant/user`, and a conversation as `tenant/user/conversati
 choice of ids spells a name of another tenant, of another user, or of a request that gave no id.
 """
 
-import hashlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, dropwhile
-from typing import Any, Self
-from urllib.parse import parse_qsl
+from typing import Any
 
+from starlette.requests import HTTPConnection
+
+from recapper.errors import SettingsError
 from recapper.formats.identity import prefix_hashes
 from recapper.formats.intake import admit
 from recapper.proxy.refusal import RefusalError
+from recapper.proxy.tenants import Credentials
 
 CONVERSATION, USER = "x-conversation-id", "x-user-id"
-LONGEST_ID = 200
-_CARRIES_KEY = re.compile(
-    r"(.*-)?authorization|(.*[-_])?(api|subscription|virtual)[-_]?key|key|(.*[-_])?(access|auth)[-_]token"
-)
+LONGEST_ID, LONGEST_TENANT = 200, 64
+DERIVED = "~"  # begins the name of a conversation that was given no id
 _SHORTEST_OPENING, _LONGEST_OPENING = 3, 15  # messages
 
 
@@ -30,11 +30,6 @@ class Caller:
     user_id: str
     conversation_id: str
 
-    @classmethod
-    def of(cls, headers: Iterable[tuple[bytes, bytes]], query: bytes) -> Self:
-        fields = [(name.decode("latin-1").lower(), value) for name, value in headers]
-        return cls(tenant_of(*_keys(fields, query)), _id(fields, USER), _id(fields, CONVERSATION))
-
     @property
     def user(self) -> str | None:
         return stored_user(self.tenant, self.user_id) if self.user_id else None
@@ -42,37 +37,58 @@ class Caller:
     def conversation(self, messages: Sequence[Any], budget: int) -> tuple[str, str]:
         """Its name, and the one that it had at the request before."""
         given = _escaped(self.conversation_id)
-        now, before = (given, given) if given else (f"~{prefix_hash}" for prefix_hash in _openings(messages, budget))
+        now, before = (given, given) if given else (DERIVED + digest for digest in _openings(messages, budget))
         owner = stored_user(self.tenant, self.user_id)
         return f"{owner}/{now}", f"{owner}/{before}"
 
 
-def tenant_of(*keys: str) -> str:
-    """What the store knows a caller by, in place of its API key."""
-    return hashlib.sha256("\n".join(sorted(set(keys))).encode()).hexdigest()[:24]
+@dataclass(frozen=True)
+class Naming:
+    """How the operator wants callers to be told apart."""
+
+    tenant: str | None = None  # of every request
+    tenant_header: str | None = None  # the header that names each request's tenant
+
+    def __post_init__(self) -> None:
+        if self.tenant is not None and self.tenant_header is not None:
+            raise SettingsError("Give --tenant or --tenant-header, not both.")
+        if self.tenant is not None and not (self.tenant and _is_id(self.tenant, LONGEST_TENANT)):
+            raise SettingsError(f"--tenant takes a name of 1 to {LONGEST_TENANT} printable characters.")
+
+    def caller(self, request: HTTPConnection, credentials: Credentials) -> Caller:
+        user_id, conversation_id = _id(request, USER), _id(request, CONVERSATION)
+        derived = credentials.strict_tenant if user_id or conversation_id else credentials.tenant
+        return Caller(self._named_tenant(request) or derived, user_id, conversation_id)
+
+    def _named_tenant(self, request: HTTPConnection) -> str | None:
+        if self.tenant_header is None:
+            return self.tenant
+        if not (name := _id(request, self.tenant_header.lower(), LONGEST_TENANT)):
+            raise RefusalError(400, "invalid_id", f"The header {self.tenant_header} must name the tenant.")
+        return name
 
 
 def stored_user(tenant: str, user_id: str) -> str:
-    """The name in the store of the user that a tenant sends as `X-User-Id`."""
-    return f"{tenant}/{_escaped(user_id)}"
+    """The name in the store of a tenant's user."""
+    return f"{_escaped(tenant)}/{_escaped(user_id)}"
 
 
-def _keys(headers: list[tuple[str, bytes]], query: bytes) -> Iterator[str]:
-    """All of them, since a gateway may check one and ignore another."""
-    fields = [*((name, value.decode("latin-1")) for name, value in headers), *parse_qsl(query.decode("latin-1"))]
-    for name, value in fields:
-        if _CARRIES_KEY.fullmatch(name.lower()) and (key := re.sub(r"(?i)^bearer( +|$)", "", value)):
-            yield key
+def without_system(messages: Sequence[Any]) -> list[Any]:
+    return list(dropwhile(lambda message: _role(message) in ("system", "developer"), messages))
 
 
-def _id(headers: list[tuple[str, bytes]], header: str) -> str:
+def _id(request: HTTPConnection, header: str, longest: int = LONGEST_ID) -> str:
     try:
-        (given,) = {value.decode().strip() for name, value in headers if name == header} or {""}
-        if given.isprintable() and len(_escaped(given)) <= LONGEST_ID:
+        (given,) = {value.encode("latin-1").decode().strip() for value in request.headers.getlist(header)} or {""}
+        if _is_id(given, longest):
             return given
     except ValueError:  # not UTF-8, or two that differ
         pass
-    raise RefusalError(400, "invalid_id", f"{header.title()} takes one value, of up to {LONGEST_ID} UTF-8 characters.")
+    raise RefusalError(400, "invalid_id", f"{header.title()} takes one value, of up to {longest} UTF-8 characters.")
+
+
+def _is_id(text: str, longest: int) -> bool:
+    return text.isprintable() and len(_escaped(text)) <= longest
 
 
 def _openings(messages: Sequence[Any], budget: int) -> tuple[str, str]:
@@ -81,13 +97,24 @@ def _openings(messages: Sequence[Any], budget: int) -> tuple[str, str]:
     An opening grows with the history, so that customers who share a greeting or a menu have a log each. It stops
     before there is anything to summarise, since a background job knows a conversation by its name.
     """
-    said = list(dropwhile(lambda m: _role(m) in ("system", "developer"), messages))
+    said = without_system(messages)
     opening = admit(said[:_LONGEST_OPENING])
     sizes = accumulate(len(item.parsed.full_text) for item in opening)
     end = next((n for n, size in enumerate(sizes, 1) if n >= _SHORTEST_OPENING and 2 * size > budget), len(opening))
     hashes = ["", *prefix_hashes(item.body for item in opening[:end])]
-    replies = (n for n in reversed(range(len(said))) if _role(said[n]) == "assistant")
-    return hashes[-1], hashes[min(next(replies, end), end)]
+    return hashes[-1], hashes[min(_start_of_last_reply(said), end)]
+
+
+def _start_of_last_reply(messages: Sequence[Any]) -> int:
+    """In the Responses API one reply is several items. With no reply, this is the number of messages."""
+    start = next((n for n in reversed(range(len(messages))) if is_reply(messages[n])), None)
+    while start and is_reply(messages[start - 1]):
+        start -= 1
+    return len(messages) if start is None else start
+
+
+def is_reply(message: Any) -> bool:
+    return admit([message])[0].parsed.role == "assistant"
 
 
 def _role(message: object) -> object:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from recapper.models import is_overflow, prompt_tokens
 
 _LONGEST_LINE = 2**20  # usage and errors come in short events
+_WRITTEN_BY_THE_MODEL = {"message", "reasoning", "function_call", "custom_tool_call"}  # items of the Responses API
 
 
 class Feedback(NamedTuple):
@@ -50,14 +51,21 @@ def object_in(text: bytes) -> dict[str, Any]:
 
 def _usage(reply: dict[str, Any]) -> dict[str, Any]:
     """Once the server has run tools of its own, it sums several prompts, with results that the request never held."""
-    usage = _object(_object(reply.get("message") if reply.get("type") == "message_start" else reply).get("usage"))
-    summed = any(_object(usage.get("server_tool_use")).values())
+    reply = _unwrapped(reply)
+    usage, output = _object(reply.get("usage")), reply.get("output")
+    item_types = {str(_object(item).get("type")) for item in output} if isinstance(output, list) else set()
+    summed = any(_object(usage.get("server_tool_use")).values()) or not item_types <= _WRITTEN_BY_THE_MODEL
     return {} if summed else {name: count for name, count in usage.items() if count is not None}
 
 
 def _overflows(reply: dict[str, Any]) -> bool:
     """Some servers put an error in a 200. Only that field is read: the model's own words prove nothing."""
-    return is_overflow(str(reply.get("error")))
+    return is_overflow(str(reply if reply.get("type") == "error" else _unwrapped(reply).get("error")))
+
+
+def _unwrapped(event: dict[str, Any]) -> dict[str, Any]:
+    """The reply that an event carries. A plain reply is returned as it is."""
+    return _object(event.get("message" if event.get("type") == "message_start" else "response")) or event
 
 
 def _object(value: object) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import logging
 import signal
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import Annotated
 
 import typer
@@ -30,12 +30,16 @@ def serve(
     preset: Preset = None,
     model: ModelName = None,
     base_url: BaseUrl = None,
+    tenant: Annotated[str | None, Option(help="The tenant of every request, whatever its key.")] = None,
+    tenant_header: Annotated[str | None, Option(help="The header in which your gateway names the tenant.")] = None,
     queue: Annotated[bool, Option("--queue", help="Leave the summariser's work to `recapper worker`.")] = False,
 ) -> None:
     """Run a proxy that fits OpenAI and Anthropic chat requests into the budget."""
     try:
         from recapper.proxy.admission import is_loopback
         from recapper.proxy.app import create_app
+        from recapper.proxy.ingest import Ingester
+        from recapper.proxy.names import Naming
         from recapper.proxy.server import address_of, listen, server_for
         from recapper.proxy.upstream import Upstream
     except ModuleNotFoundError as error:
@@ -45,13 +49,14 @@ def serve(
     need_budget(given)
     if queue and not given.keys() & {"model", "embedder"}:
         raise SettingsError("--queue needs --model, as the workers have it. Without one there is no work to queue.")
-    target = Upstream(upstream)
+    target, naming = Upstream(upstream), Naming(tenant, tenant_header)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     with ExitStack() as stack:
         listener = stack.enter_context(listen(host, port))
         given["background"] = stack.enter_context(Queue(store)) if queue else given.get("background", True)
         memory = stack.enter_context(Memory(store, **given))
-        server = server_for(create_app(memory, target, max_body * 2**20))
+        ingester = stack.enter_context(closing(Ingester(store, given))) if memory.durable else None
+        server = server_for(create_app(memory, target, max_body * 2**20, naming, ingester))
         # Having stopped, uvicorn raises the signal again, which must not end the process with the store still open.
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, server.handle_exit)
