@@ -26,7 +26,7 @@ class ChatRequest:
     def of(cls, request: Request, api: Api, raw: bytes, naming: Naming) -> Self:
         body = object_in(raw)
         credentials = credentials_of(request, body)
-        caller = naming.caller(request, credentials)
+        caller = naming.caller(request, credentials, api.user(body))
         return cls(api, raw, body, api.messages(body), credentials, caller, api.only_counts(request.scope["path"]))
 
     @property

@@ -54,7 +54,7 @@ class Fitter:
         with self._metrics.fit_seconds.time():
             async with self._turn(name):
                 await asyncio.to_thread(self._follow_name, request, name, before)
-                conversation: dict[str, Any] = {"name": name, "user": request.caller.user}
+                conversation = _conversation_arguments(request, name)
                 if self._ingester:
                     await self._ingester.prepare(request.raw, conversation, arguments)
                 chat = await asyncio.to_thread(self._memory.conversation, **conversation)
@@ -91,7 +91,7 @@ class Fitter:
     def _follow_name(self, request: ChatRequest, name: str, before: str) -> None:
         """A conversation with no id is named after its first messages, so its name changes when they do."""
         caller = request.caller
-        if caller.user and not caller.conversation_id:
+        if caller.user and caller.carry_over and not caller.conversation_id:
             before = former_name(self._memory, caller.user, name, before, request.messages)
         if before != name:
             with suppress(StoreError):  # another process made it at the same moment, or `fit` is about to fail too
@@ -101,7 +101,7 @@ class Fitter:
         arguments = _fit_arguments(request)
         for name in names:
             if history := self._memory.conversation(name).history():
-                chat = self._memory.conversation(name, user=request.caller.user)
+                chat = self._memory.conversation(**_conversation_arguments(request, name))
                 try:
                     return _fitted(request, chat, chat.fit(**arguments))
                 finally:
@@ -110,6 +110,10 @@ class Fitter:
         with Memory(":memory:", **{**self._memory.settings.given(), **no_jobs}) as scratch:
             chat = scratch.conversation(names[0])
             return _fitted(request, chat, chat.fit(**arguments))
+
+
+def _conversation_arguments(request: ChatRequest, name: str) -> dict[str, Any]:
+    return {"name": name, "user": request.caller.user, "carry_over": request.caller.carry_over}
 
 
 def _fit_arguments(request: ChatRequest) -> dict[str, Any]:

@@ -17,10 +17,11 @@ from recapper.formats.identity import prefix_hashes
 from recapper.formats.intake import admit
 from recapper.proxy.refusal import RefusalError
 from recapper.proxy.tenants import Credentials
+from recapper.store.notes import hash_text
 
 CONVERSATION, USER = "x-conversation-id", "x-user-id"
 LONGEST_ID, LONGEST_TENANT = 200, 64
-DERIVED = "~"  # begins the name of a conversation that was given no id
+DERIVED = "~"  # begins a name that is a digest, which no id can spell
 _SHORTEST_OPENING, _LONGEST_OPENING = 3, 15  # messages
 
 
@@ -29,6 +30,7 @@ class Caller:
     tenant: str
     user_id: str
     conversation_id: str
+    carry_over: bool = False  # whether the request may draw on the user's other conversations
 
     @property
     def user(self) -> str | None:
@@ -48,6 +50,7 @@ class Naming:
 
     tenant: str | None = None  # of every request
     tenant_header: str | None = None  # the header that names each request's tenant
+    carry_over: bool = False  # whether a user who is named only in the body has a memory across conversations
 
     def __post_init__(self) -> None:
         if self.tenant is not None and self.tenant_header is not None:
@@ -55,10 +58,12 @@ class Naming:
         if self.tenant is not None and not (self.tenant and _is_id(self.tenant, LONGEST_TENANT)):
             raise SettingsError(f"--tenant takes a name of 1 to {LONGEST_TENANT} printable characters.")
 
-    def caller(self, request: HTTPConnection, credentials: Credentials) -> Caller:
+    def caller(self, request: HTTPConnection, credentials: Credentials, user_in_body: str) -> Caller:
+        """Programs fill in the body's user for other purposes, often with one value for all, so it is trusted less."""
         user_id, conversation_id = _id(request, USER), _id(request, CONVERSATION)
-        derived = credentials.strict_tenant if user_id or conversation_id else credentials.tenant
-        return Caller(self._named_tenant(request) or derived, user_id, conversation_id)
+        carry_over = bool(user_id or (user_in_body and self.carry_over))
+        derived = credentials.strict_tenant if carry_over or conversation_id else credentials.tenant
+        return Caller(self._named_tenant(request) or derived, user_id or user_in_body, conversation_id, carry_over)
 
     def _named_tenant(self, request: HTTPConnection) -> str | None:
         if self.tenant_header is None:
@@ -69,8 +74,9 @@ class Naming:
 
 
 def stored_user(tenant: str, user_id: str) -> str:
-    """The name in the store of a tenant's user."""
-    return f"{_escaped(tenant)}/{_escaped(user_id)}"
+    """The name in the store of a tenant's user. An id that is too long or not printable is known by its digest."""
+    user = _escaped(user_id) if _is_id(user_id, LONGEST_ID) else DERIVED + hash_text(user_id)
+    return f"{_escaped(tenant)}/{user}"
 
 
 def without_system(messages: Sequence[Any]) -> list[Any]:
