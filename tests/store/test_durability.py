@@ -124,3 +124,11 @@ def test_a_line_of_writers_gives_up_together(store, monkeypatch):
         assert [type(write.exception()) for write in writes] == [StoreError] * 3
         chat.add(exchange(1))
         assert chat.history() == exchanges(2)
+
+
+def test_closing_lets_another_threads_transaction_finish(tmp_path):
+    database = Database(store := str(tmp_path / "store.db"))
+    with ThreadPoolExecutor(1) as pool, database.transaction() as connection:
+        wait([pool.submit(database.close)], timeout=0.1)
+        lock(connection, database.backend, "chat", None, create=True)
+    assert sql(store, "SELECT name FROM recapper_conversations") == [("chat",)]

@@ -30,6 +30,9 @@ class Backend(Protocol):
     def forked(self) -> None:
         """Called in a child process, which must not use its parent's connections."""
 
+    def close(self) -> None:
+        """Close the connections. A transaction that another thread has begun may still finish."""
+
     def insert_new(self, table: Table) -> Insert:
         """An INSERT that does nothing where the row exists."""
 

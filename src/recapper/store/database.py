@@ -73,4 +73,7 @@ def _backend(store: object) -> Backend:
 
 
 def _close(backend: Backend, opener: int) -> None:
-    backend.engine.dispose(close=os.getpid() == opener)  # a child must not end its parent's sessions
+    if os.getpid() == opener:
+        backend.close()
+    else:
+        backend.engine.dispose(close=False)  # a child must not end its parent's sessions

@@ -118,6 +118,9 @@ class Postgres:
     def forked(self) -> None:
         self.engine.dispose(close=False)
 
+    def close(self) -> None:
+        self.engine.dispose()
+
     def insert_new(self, table: Table) -> Insert:
         return insert(table).on_conflict_do_nothing()
 

@@ -101,6 +101,10 @@ class SQLite:
         if self._is_file:
             self.engine.dispose()  # locks on the file are not inherited, but the connection believes that they are
 
+    def close(self) -> None:
+        with self._lock:  # closing a connection that another thread is using can crash the process
+            self.engine.dispose()
+
     def insert_new(self, table: Table) -> Insert:
         return insert(table).on_conflict_do_nothing()
 
