@@ -16,6 +16,7 @@ class Call:
     id: str
     name: str
     arguments: str  # usually JSON, but models also write what does not parse
+    background: bool = False  # the conversation may go on without its result
 
     @property
     def data(self) -> Any:
@@ -28,6 +29,8 @@ class Result:
     id: str
     text: str
     error: bool = False
+    partial: bool = False  # the call is still running, and more results will follow
+    name: str = ""  # of the tool, in formats that pair by name where the ids do not match
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,8 +42,11 @@ class ParsedMessage:
     calls: tuple[Call, ...] = ()
     results: tuple[Result, ...] = ()
     name: str | None = None
-    reasoning: str = ""
-    media: int = 0  # tokens of images, audio and other parts that are not text
+    reasoning: str = ""  # and fields of unknown meaning; it is counted, but never read
+    media: int = 0  # tokens of images, documents, the work of the provider's own tools, and unknown parts
+    attached: str = ""  # the text in those parts, which is nobody's words
+    server_calls: tuple[str, ...] = ()  # ids of calls that the provider runs itself
+    server_results: tuple[str, ...] = ()  # ids of such calls that it answers
 
     @property
     def blank(self) -> bool:
@@ -56,7 +62,8 @@ class ParsedMessage:
 
     @property
     def full_text(self) -> str:
-        parts = [*(r.text for r in self.results), self.text, *(f"{c.name} {c.arguments}" for c in self.calls)]
+        calls = (f"{call.name} {call.arguments}" for call in self.calls)
+        parts = [*(result.text for result in self.results), self.attached, self.text, *calls]
         return "\n".join(filter(None, parts))
 
 

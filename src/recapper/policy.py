@@ -35,6 +35,9 @@ class Policy:
     least_trigger_tokens: int = 600
     """A lower trigger does not make the notes smaller still, since they would then hold nothing of use."""
 
+    loop_margin: float = 1.5
+    """How many times the largest recent tool loop is kept free for the next, where a cut would break its thinking."""
+
     prepare_share: float = 0.7
     """How near a compaction is when background work begins, so that the notes are ready in time."""
 

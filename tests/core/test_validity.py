@@ -40,10 +40,19 @@ def test_there_is_one_system_message_and_roles_alternate(chat):
 
 def test_a_system_message_inside_the_list_stays_in_force(chat):
     conversation, history = chat(), [*chatter(1), system("Answer in French."), *chatter(30), user("ok")]
-    for end in (4, len(history)):
-        context = conversation.fit(history[:end])
-        assert "Answer in French." in text_in(context)
-        assert "system" not in roles(context)
+    assert conversation.fit(history[:4]).messages == history[:4]
+    assert "Answer in French." in conversation.fit(history).report.memory
+
+
+def test_a_system_message_between_a_call_and_its_result_goes_after_the_result(chat):
+    history = [user("Go."), call("1"), system("Hurry."), result("1", "a")]
+    assert roles(chat().fit(history)) == ["user", "assistant", "tool", "system"]
+
+
+def test_a_lost_result_is_made_up_before_the_assistants_next_words(chat):
+    lost = {"type": "function_call", "call_id": "1", "name": "bash", "arguments": "{}"}
+    context = chat().fit([user("Go."), lost, assistant("Sorry."), user("Again.")])
+    assert roles(context) == ["user", "function_call", "function_call_output", "assistant", "user"]
 
 
 def test_a_call_with_no_result_is_marked_interrupted(chat):

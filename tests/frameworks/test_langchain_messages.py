@@ -9,9 +9,9 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, Tool
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 
+from recapper.formats.langchain.reading import to_core
+from recapper.formats.langchain.restoring import from_core
 from recapper.langchain import SummarizationMiddleware
-from recapper.langchain.reading import to_core
-from recapper.langchain.restoring import from_core
 from support import strict
 from support.chat_models import Chat, Summariser, calling, in_turn, long_chat, thread
 from support.histories import block, thinking, tool_use

@@ -100,10 +100,10 @@ def test_a_tool_loop_stays_valid(proxy, provider):
     assert size(provider.last.messages, estimate) <= 1500
 
 
-def test_half_an_emoji_survives_a_rewrite(proxy, provider):
+def test_half_an_emoji_is_mended(proxy, provider):
     proxy.http.post("/v1/chat/completions", content=json.dumps({"messages": [*LONG[:-1], user("cut \ud83d")]}))
     assert len(provider.last.messages) < len(LONG)
-    assert json.loads(provider.last.raw.decode())["messages"][-1]["content"].startswith("cut \ud83d")
+    assert json.loads(provider.last.raw.decode())["messages"][-1]["content"].startswith("cut \ufffd")
 
 
 HUGE = {"name": "f", "description": "word " * 3000}

@@ -1,18 +1,45 @@
 """Providers' message formats. Each message is known by its own shape, so there is no format to configure."""
 
-from recapper.formats import anthropic, events, openai, responses
+from collections.abc import Iterable
+
+from recapper.formats import events
+from recapper.formats.anthropic import Anthropic
 from recapper.formats.base import Format
+from recapper.formats.bedrock import Bedrock
+from recapper.formats.gemini import Gemini
+from recapper.formats.openai import ChatCompletions
+from recapper.formats.responses import Responses
+from recapper.formats.values import well_formed
 from recapper.messages import Message, ParsedMessage, is_event
 
-FORMATS: tuple[Format, ...] = (anthropic, responses, openai)
+CHAT, RESPONSES = ChatCompletions(), Responses()
+FORMATS: tuple[Format, ...] = (Gemini(), Anthropic(), Bedrock(), RESPONSES, CHAT)
 
 
 def format_of(message: Message) -> Format:
+    if len(message) == 2 and "role" in message and isinstance(message.get("content"), str):  # most messages
+        return CHAT
     for candidate in FORMATS:
         if candidate.claims(message):
             return candidate
     raise TypeError("it has no 'role'")
 
 
+def format_among(messages: Iterable[Message]) -> Format:
+    """The format for the messages that recapper adds to these. An empty message or a system prompt does not tell."""
+    telling = (m for m in messages if m.get("role") != "system" and (m.get("content") or "parts" in m))
+    return next(map(format_of, telling), CHAT)
+
+
 def read(body: Message) -> ParsedMessage:
+    body = well_formed(body)
     return events.read(body) if is_event(body) else format_of(body).read(body)
+
+
+def thinks(message: Message) -> bool:
+    """Whether it holds thinking that is valid only after the very messages that it first followed."""
+    return "role" in message and format_of(message).thinks(message)
+
+
+def without_thinking(message: Message) -> Message:
+    return format_of(message).without_thinking(message) if thinks(message) else message

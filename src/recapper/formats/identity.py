@@ -5,16 +5,18 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from recapper.formats.anthropic import thinks, without_thinking
+from recapper.formats import thinks, without_thinking
 from recapper.formats.content import is_text
+from recapper.formats.fields import OURS
+from recapper.formats.marks import unmarked
 from recapper.messages import Message
 from recapper.text.markup import detach
 
-_INCIDENTAL = ("timestamp", "author", "cache_control", "prompt_cache_breakpoint")
+_CONTENT = ("content", "output", "parts")
 
 
 def same(logged: Message, sent: Message) -> bool:
-    """Programs move cache markers and respell content, and a context attaches notes and strips thinking."""
+    """Programs move cache marks and respell content, and a context attaches notes and strips thinking."""
     if logged == sent:
         return True
     before, after = logged.get("content"), sent.get("content")
@@ -37,7 +39,7 @@ def prefix_hashes(messages: Iterable[Message]) -> Iterator[str]:
 
 def without_notes(message: Message) -> Message:
     """The message without the notes that a context attached to it."""
-    return {key: _detached(value) if key in ("content", "output") else value for key, value in message.items()}
+    return {key: _detached(value) if key in _CONTENT else value for key, value in message.items()}
 
 
 def _detached(content: Any) -> Any:
@@ -50,7 +52,12 @@ def _detached(content: Any) -> Any:
 
 
 def _detached_result(part: Any) -> Any:
-    return without_notes(part) if isinstance(part, dict) and part.get("type") == "tool_result" else part
+    match part:
+        case {"type": "tool_result"}:
+            return without_notes(part)
+        case {"toolResult": dict(result)}:
+            return {**part, "toolResult": without_notes(result)}
+    return part
 
 
 def _has_notes(part: Any) -> bool:
@@ -58,13 +65,18 @@ def _has_notes(part: Any) -> bool:
 
 
 def _essence(message: Message) -> Message:
-    essence = {key: value for key, value in _bare(without_notes(message)).items() if value not in ("", [])}
-    if isinstance(content := essence.get("content"), list):
-        essence["content"] = parts = [_bare(part) if isinstance(part, dict) else part for part in content]
-        if len(parts) == 1 and isinstance(parts[0], dict) and is_text(parts[0]) and len(parts[0]) == 2:
-            essence["content"] = parts[0].get("text")
-    return essence
+    bare = _bare(unmarked(without_notes(message)))
+    return {key: value for key, value in bare.items() if key not in OURS and value not in ("", [])}
 
 
-def _bare(holder: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in holder.items() if value is not None and key not in _INCIDENTAL}
+def _bare(holder: Any) -> Any:
+    """A message or a part without its null fields, and with a lone text part as a string."""
+    if not isinstance(holder, dict):
+        return holder
+    bare = {key: value for key, value in holder.items() if value is not None}
+    for key in (*_CONTENT, "tool_calls"):
+        if isinstance(bare.get(key), list):
+            bare[key] = parts = list(map(_bare, bare[key]))
+            if len(parts) == 1 and isinstance(parts[0], dict) and is_text(parts[0]) and len(parts[0]) == 2:
+                bare[key] = parts[0].get("text") if "type" in parts[0] else parts
+    return bare

@@ -14,7 +14,7 @@ from langchain_core.messages.utils import count_tokens_approximately
 from langchain_core.runnables import Runnable, RunnableConfig
 
 from recapper.errors import SettingsError
-from recapper.langchain.restoring import from_core
+from recapper.formats.langchain.restoring import from_core
 from recapper.measures import Measure, parse_keep, parse_trigger
 from recapper.messages import Message
 from recapper.models.usage import read
@@ -126,7 +126,7 @@ def _read_summarizer(given: dict[str, Any]) -> None:
 
 def _of_core_messages(summarizer: Any) -> Callable[[list[Message]], Any]:
     def summarise(bodies: list[Message]) -> Any:
-        messages = from_core(bodies, {})
+        messages = from_core(bodies, ())
         if not isinstance(summarizer, Runnable):
             return summarizer(messages)
         # The empty list replaces the callbacks of the surrounding run, which feed its streams.

@@ -13,10 +13,10 @@ from langgraph.types import Command
 
 from recapper.errors import InputError, SettingsError
 from recapper.flow import Flow, arun, run, wait
+from recapper.formats.langchain.reading import is_ours, to_core
+from recapper.formats.langchain.restoring import from_core
 from recapper.langchain.arguments import agents_budget, settings_from
 from recapper.langchain.naming import Place, Sweeper, stamped, stamps
-from recapper.langchain.reading import is_ours, to_core
-from recapper.langchain.restoring import from_core
 from recapper.langchain.tools import calls_tools, recall_tools, schemas_in
 from recapper.langchain.trimming import Trimmer
 from recapper.memory.conversation import Conversation
@@ -163,7 +163,7 @@ def _fit(chat: Conversation, request: Request, whole: bool) -> Flow[Context]:
 
 
 def _with_context(request: Request, context: Context) -> Request:
-    messages = from_core(context.messages, {message.id: message for message in request.messages})
+    messages = from_core(context.messages, request.messages)
     system = messages.pop(0) if messages and isinstance(messages[0], SystemMessage) else None
     return request.override(system_message=cast("SystemMessage", system), messages=cast("list[AnyMessage]", messages))
 

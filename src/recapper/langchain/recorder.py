@@ -13,7 +13,7 @@ from langgraph.types import Command
 
 from recapper.errors import SettingsError
 from recapper.formats import events
-from recapper.langchain.reading import jsonable
+from recapper.formats.langchain.reading import jsonable
 from recapper.memory.conversation import Conversation
 from recapper.models.usage import read
 

@@ -10,7 +10,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from recapper.langchain.reading import jsonable
+from recapper.formats.langchain.reading import jsonable
 from recapper.memory.conversation import Conversation
 from recapper.models.usage import read
 from recapper.recall.tools import schemas

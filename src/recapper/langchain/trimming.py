@@ -6,7 +6,7 @@ The core knows such a context again, and goes on from the log, only if it comes 
 import threading
 import uuid
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from cachetools import LRUCache
@@ -14,8 +14,8 @@ from langchain_core.messages import BaseMessage, RemoveMessage, SystemMessage
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from recapper.formats.identity import same, without_notes
-from recapper.langchain.reading import OUR_ID, to_core
-from recapper.langchain.restoring import from_core
+from recapper.formats.langchain.reading import OUR_ID, to_core
+from recapper.formats.langchain.restoring import from_core
 from recapper.messages import Message
 from recapper.view.report import Context
 
@@ -62,11 +62,11 @@ def _trim(messages: Sequence[BaseMessage], context: Context) -> Trim | None:
     if not any(part.kind in _SHORTER for part in context.report.parts):
         return None
     system = list(takewhile(lambda message: isinstance(message, SystemMessage), messages))
-    sent = [without_notes(body) for body in context.messages if body["role"] not in ("system", "developer")]
+    sent = [without_notes(body) for body in dropwhile(lambda body: body["role"] == "system", context.messages)]
     if _stands_for(messages[len(system) :], sent):
         return None
     originals = {message.id: message for message in messages}
-    kept = from_core(sent, originals, same)
+    kept = from_core(sent, messages, same)
     for message in kept:
         message.id = message.id or f"{OUR_ID}{uuid.uuid4()}"
     if not _stands_for(kept, sent):

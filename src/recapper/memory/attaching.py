@@ -90,7 +90,8 @@ class Attaching:
         text, handles, bound = "", list[str](), list(old.bound)
         if asked:
             share = share if asks(asked.parsed.text) else min(share, _REMARK)
-            room = min(spare, self.news_room + (share or self.snapshot.room // 10))
+            free = max(spare - planner.budget.loop, min(spare, self.news_room))
+            room = min(free, self.news_room + (share or self.snapshot.room // 10))
             hits = self._unseen(tx, query, min(state.reach, asked.position - 1), sent, room) if query else ()
             excerpts = Excerpts(tx.header.name, query or Query(""), self.snapshot.language, self.runtime.counter.text)
             text, handles = self._written(excerpts, self._news(tx, state), hits, room)

@@ -1,11 +1,14 @@
 """One conversation: everything that a program can do with it."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
 from recapper.errors import InputError
 from recapper.flow import Flow, arun, run, wait
+from recapper.formats import langchain
 from recapper.formats.intake import admit, dumps, is_many, plain
+from recapper.formats.values import copied
 from recapper.memory import commands, feedback, rewriting, search, tools
 from recapper.memory.alerts import announce
 from recapper.memory.append import add_messages, append, take_back
@@ -33,7 +36,6 @@ from recapper.recall.hits import Hit
 from recapper.recall.tools import Style, schemas
 from recapper.store.conversation import ConversationStore, Transaction
 from recapper.store.notes import N
-from recapper.view.render import copied
 from recapper.view.report import Context
 
 Tools = Sequence[Any] | None
@@ -234,6 +236,10 @@ class Conversation:
         yield from announce(self._runtime.settings, self.name, (yield from self._store.transact(write, create=True)))
 
     def _fit(self, request: FitRequest) -> Flow[Context]:
+        if request.history and any(map(langchain.owns, request.history)):
+            history = langchain.LangChainHistory(request.history)
+            context = yield from self._fit(replace(request, history=history.bodies))
+            return replace(context, messages=history.restore(context.messages))
         meter = Meter()
         self._background.report(self.name, meter)
         context, job = yield from fit(self._runtime, self._store.for_task(), request, meter)

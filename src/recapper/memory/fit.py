@@ -61,7 +61,8 @@ def fit(runtime: Runtime, store: ConversationStore, request: FitRequest, meter: 
     yield from announce(settings, store.name, logged.signals)
 
     attaching = Attaching(runtime, snapshot)
-    budget = divide_budget(snapshot, settings.policy, runtime.counter, attaching.news_room, attaching.excerpt_room)
+    news, excerpts = attaching.news_room, attaching.excerpt_room
+    budget = divide_budget(snapshot, settings.policy, runtime.counter, news, excerpts, attaching.is_new)
     planner = Planner(Shrinker(snapshot, runtime.counter), budget, settings.policy)
     plan = planner.plan(force=request.force)
     if attaching.outdates_block and plan.block_room is None:

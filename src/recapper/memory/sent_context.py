@@ -8,7 +8,7 @@ from recapper.formats.identity import prefix_hashes
 from recapper.formats.intake import admit
 from recapper.store.conversation import Transaction
 from recapper.store.notes import Note
-from recapper.view.units import Item
+from recapper.view.items import Item
 
 _NEWEST = 50
 

@@ -60,7 +60,7 @@ def _snapshot(
     recent_tokens = sum(counter.message(entry.parsed) for entry in entries[len(earlier) :] if entry.is_message)
 
     system: list[Message] = tx.header.get("system") or []
-    overhead = sum(part.tokens for part in fixed.parts(system, counter))
+    overhead = sum(part.tokens for part in fixed.parts(system, entries, counter))
     calibration = calibration_of(tx)
 
     has_results = any(entry.parsed.results for entry in entries)

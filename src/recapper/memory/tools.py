@@ -62,10 +62,10 @@ def _read(runtime: Runtime, store: ConversationStore, handle: str, page: Any, ro
     """Pages are of one length in characters, so that any of them can be found without counting those before."""
     parsed = (yield from store.transact(lambda tx: resolve(tx, handle))).parsed
     language = language_of(parsed.full_text)
-    text = parsed.full_text
+    text = parsed.full_text or label(language, "media" if parsed.media else "empty")
     length = max(len(start_of(text, room, runtime.counter.text)), 1)
     pages = max(-(-len(text) // length), 1)
     if not (str(page).isdecimal() and len(str(page)) < 10 and 1 <= (number := int(page)) <= pages):
         raise InputError(f"page must be from 1 to {pages}.")
     footer = f"\n{label(language, 'page', page=number, pages=pages)}" if pages > 1 else ""
-    return enclose(SOURCE, text[(number - 1) * length : number * length] or label(language, "empty")) + footer
+    return enclose(SOURCE, text[(number - 1) * length : number * length]) + footer

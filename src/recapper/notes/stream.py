@@ -66,10 +66,18 @@ def steps(entries: Sequence[Entry]) -> Iterator[Step]:
             waiting.pop(call.id, None)
             waiting[call.id] = call, entry.parsed.text
         for result in entry.parsed.results:
-            if answered := waiting.pop(result.id or next(reversed(waiting), ""), None):
+            if result.partial:
+                continue
+            if answered := waiting.pop(_answered_id(result, waiting), None):
                 yield Step(entry, answered[0], result, answered[1])
             elif result.error and not entry.is_message:
                 yield Step(entry, Call("", events.action_of(entry.body), ""), result)
+
+
+def _answered_id(result: Result, waiting: dict[str, tuple[Call, str]]) -> str:
+    if result.name and result.id not in waiting:
+        return next((id for id, (call, _) in waiting.items() if call.name == result.name), "")
+    return result.id or next(reversed(waiting), "")
 
 
 def as_events(entries: Sequence[Entry]) -> Iterator[Message]:

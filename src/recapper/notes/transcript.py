@@ -26,6 +26,8 @@ def speaker(parsed: ParsedMessage, language: Language, *, brief: bool = False) -
 def spoken(parsed: ParsedMessage, language: Language, *, brief: bool = False) -> str:
     """Who said what, with credentials masked. `brief` leaves out the role of a speaker who has a name."""
     lines = [labelled(language, label(language, "tool"), result.text) for result in parsed.results]
+    if parsed.attached:
+        lines.append(f"{label(language, 'media')} {parsed.attached}")
     if text := parsed.text or (label(language, "media") if parsed.media and not lines else ""):
         lines.append(labelled(language, speaker(parsed, language, brief=brief), text))
     lines += [labelled(language, label(language, "call"), f"{call.name} {call.arguments}") for call in parsed.calls]

@@ -54,7 +54,7 @@ class History:
             elif isinstance(part, pai.SpeechPart):
                 said.append(self._placed({"role": "user", "content": part.content}, at, part))
             elif isinstance(part, pai.SystemPromptPart) and self._reply:
-                said.append({"role": "system", "content": part.content})
+                said.append(self._placed({"role": "system", "content": part.content}, at, part))
             else:
                 self.riders[self._reply[AT] if self._reply else None].append(part)
                 if self._reply and (text := _text(part)):
@@ -93,7 +93,9 @@ def _reply_block(part: pai.ModelResponsePart) -> Part:
             return {"type": "note", "note": part.args_as_json_str()}
         case pai.NativeToolReturnPart():
             return {"type": "note", "note": part.model_response_str()}
-    return {"type": "note", "note": _text(part)}  # other providers want their reasoning back, so it is only counted
+        case pai.ThinkingPart():  # other providers want their reasoning back, so it is only counted
+            return {"type": "reasoning", "reasoning": part.content}
+    return {"type": "note", "note": _text(part)}
 
 
 def _media(item: Any) -> Part:

@@ -23,8 +23,8 @@ def request_messages(history: History, context: Context) -> list[pai.ModelMessag
     owners = {id(part): m for m in history.messages if isinstance(m, pai.ModelRequest) for part in m.parts}
     found: list[pai.ModelMessage] = []
     riders: list[pai.ModelRequestPart] = []
-    for role, bodies in groupby(context.messages, key=lambda body: body["role"]):
-        if role == "user":
+    for is_request, bodies in groupby(context.messages, key=lambda body: body["role"] != "assistant"):
+        if is_request:
             parts = [part for body in bodies for part in _request_parts(history, body, found[-1:])]
             found.append(_request([*opening, *parts, *riders], owners))
             opening, riders = [], []
@@ -53,6 +53,9 @@ def _request_parts(history: History, body: Message, before: list[pai.ModelMessag
     if made == body:
         yield source
         return
+    if body["role"] == "system":
+        yield pai.SystemPromptPart(body["content"])
+        return
     blocks = parts_of(body["content"])
     calls = {c.tool_call_id: c.tool_name for m in before if isinstance(m, pai.ModelResponse) for c in m.tool_calls}
     for block in blocks:
@@ -68,7 +71,7 @@ def _result(history: History, block: Part, tool: str) -> pai.ToolReturnPart:
         return source
     content = _content(history, parts_of(block["content"]))
     if type(source) is pai.ToolReturnPart and source.tool_kind is None:
-        return replace(source, content=content)
+        return replace(source, content=content, tool_call_id=block["tool_use_id"])
     # A part of a particular kind promises content of that kind's type.
     return pai.ToolReturnPart(tool, content, block["tool_use_id"], outcome=source.outcome if source else "interrupted")
 
@@ -83,7 +86,9 @@ def _reply(history: History, body: Message) -> pai.ModelResponse:
         made, source = history.source(block)
         if made == block:
             return source
-        return replace(source, args=block["input"]) if source else pai.TextPart(block["text"])
+        if isinstance(source, pai.ToolCallPart):
+            return replace(source, args=block["input"], tool_call_id=block["id"])
+        return pai.TextPart(block["text"]) if is_text(block) else source
 
     reply: pai.ModelResponse = history.source(body)[1]
     if history.source(body)[0] == body:

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, bindparam, func, select
 
 from recapper.formats import read
+from recapper.formats.foreign import refuse_only_unknown
 from recapper.formats.intake import Admitted, dumps
 from recapper.formats.times import parse_time
 from recapper.messages import Entry, Message, is_event
@@ -89,6 +90,8 @@ class Log:
         """Returns those that are new. The rest were on an abandoned branch, and come back with their notes."""
         if not items:
             return []
+        if not self._header.length:
+            refuse_only_unknown(item.body for item in items)
         turn = self.turns()
         cached, size = self._cached()
         entries, entry_hash = [], self._header.head

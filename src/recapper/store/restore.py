@@ -127,7 +127,7 @@ def _upgraded(conversation: dict[str, Any], version: int) -> dict[str, Any]:
 
 
 def _conversation(value: dict[str, Any], kinds: Kinds) -> _Conversation:
-    system = [item.body for item in admit(value["system"] or [])]
+    system = [item.body for item in admit(value["system"] or [], stored=True)]
     found = _Conversation(value["conversation"], value["user"], float(value["updated"]), system or None)
     if not math.isfinite(found.updated):
         raise ValueError
@@ -145,7 +145,7 @@ def _conversation(value: dict[str, Any], kinds: Kinds) -> _Conversation:
     for record in value["records"]:
         id, body, (position, turn, entry_hash) = int(record["id"]), record["body"], places[record["after"]]
         if record["record_type"] == LOG:
-            ((body, parsed, _),) = admit([body], events=is_event(body), first=position + 1)
+            ((body, parsed, _),) = admit([body], events=is_event(body), first=position + 1, stored=True)
             places[id] = place = (
                 position + 1,
                 turn + (parsed.opens_turn and not is_event(body)),

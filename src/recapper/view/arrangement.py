@@ -1,11 +1,13 @@
 """A compaction state applied to a snapshot: the messages that are sent, apart from the system prompt and the notes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 
-from recapper.formats import format_of, read
-from recapper.formats.anthropic import thinks, without_thinking
-from recapper.formats.base import Edit
+from recapper.formats import format_among, format_of, read, thinks, without_thinking
+from recapper.formats.base import Edit, Format
+from recapper.formats.content import content_key
+from recapper.formats.marks import with_marks
 from recapper.formats.tidy import tidy
 from recapper.measures import MeasureUnit
 from recapper.messages import Entry, Message, Result
@@ -13,15 +15,23 @@ from recapper.notes.attempts.ledger import Attempt
 from recapper.text.language import Language, label, language_of
 from recapper.text.markup import ATTACHED, enclose
 from recapper.view.counter import TokenCounter
+from recapper.view.items import Item, Treatment, made_up
+from recapper.view.lasting import is_summary
 from recapper.view.snapshot import Snapshot
 from recapper.view.state import CompactionState
-from recapper.view.units import Item, Treatment, Unit, units, user_item
+from recapper.view.units import Unit, units
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Arrangement:
+    """The messages that a compaction state sends, before the notes are put among them."""
+
+    format: Format  # in which recapper's own messages are written
+    summary: list[Item]  # the provider's own, from before the cut
+    settings: list[Item]  # changes of tools and settings, from before the cut
     pinned: list[Unit]
     recent: list[Unit]
+    opens_with_summary: bool  # nothing is cut, and the first recent unit is the provider's own summary
     opening: Item | None  # the user turn that has to come first, where there is no block to be it
     sizes: list[int]  # of the recent units
     tokens: int  # of it all
@@ -44,20 +54,33 @@ def opens_turn(unit: Unit) -> bool:
     return unit[0].parsed.opens_turn and unit[0].treatment != "repaired"
 
 
+def in_thinking_loop(arranged: Arrangement) -> bool:
+    """Whether a tool loop is running whose thinking is bound to everything before it."""
+    loop = takewhile(lambda unit: not opens_turn(unit), reversed(arranged.units))
+    has_calls = any(item.parsed.calls for unit in arranged.recent[-1:] for item in unit)
+    return has_calls and any(thinks(item.message) for unit in loop for item in unit)
+
+
 def arrange(snapshot: Snapshot, state: CompactionState, counter: TokenCounter) -> Arrangement:
+    format = format_among(entry.body for entry in snapshot.entries if entry.is_message)
     items = list(_items(snapshot, state))
-    pinned = units([item for item in items if item.position <= state.cut])
-    recent = units([item for item in items if item.position > state.cut])
+    pinned = units([item for item in items if item.position <= state.cut], format)
+    recent = units([item for item in items if item.position > state.cut], format)
+    lasting = [made_up(m, int(at), "request") for at, m in state.lasting.items() if int(at) not in state.pinned]
     first = next((unit[0] for unit in (*pinned, *recent)), None)
-    opening = None
-    if first and first.parsed.role != "user":
-        language = language_of(first.parsed.full_text)
-        opening = user_item(label(language, "omitted" if state.cut else "opening"), 0)
+    opening = _opening(first, format, bool(state.cut)) if first else None
     sizes = [size(unit, counter) for unit in recent]
-    tokens = (
-        sum(sizes) + sum(size(unit, counter) for unit in pinned) + (counter.message(opening.parsed) if opening else 0)
+    return Arrangement(
+        format=format,
+        summary=[item for item in lasting if is_summary(item.message)],
+        settings=[item for item in lasting if not is_summary(item.message)],
+        pinned=pinned,
+        recent=recent,
+        opens_with_summary=bool(first and not state.cut and is_summary(first.message)),
+        opening=opening,
+        sizes=sizes,
+        tokens=sum(sizes) + sum(size(unit, counter) for unit in (*pinned, lasting, [opening] if opening else [])),
     )
-    return Arrangement(pinned, recent, opening, sizes, tokens)
 
 
 def size(unit: Unit, counter: TokenCounter) -> int:
@@ -82,19 +105,31 @@ def _items(snapshot: Snapshot, state: CompactionState) -> Iterator[Item]:
                 _warned(message, repeats, language_of(said)),
                 "warned" if treatment == "kept" else treatment,
             )
-        parsed = entry.parsed if message is entry.body else read(message)
-        sendable = tidy(message)
-        if sendable.get("content") is not message.get("content"):
-            parsed, treatment = read(sendable), "repaired" if treatment == "kept" else treatment
-        yield Item(sendable, parsed, entry.position, treatment)
+        item = Item(message, entry.parsed if message is entry.body else read(message), entry.position, treatment)
+        yield item if (sendable := tidy(message)) is message else _tidied(item, sendable)
+
+
+def _opening(first: Item, format: Format, is_cut: bool) -> Item | None:
+    """Many providers and chat templates refuse a history that begins with a plain reply."""
+    may_open = first.parsed.role == "system" or first.format.may_open(first.message)
+    if first.parsed.role == "user" or (may_open and not is_cut):
+        return None
+    text = label(language_of(first.parsed.full_text), "omitted" if is_cut else "opening")
+    return made_up(format.user_message(text), 0)
+
+
+def _tidied(item: Item, sendable: Message) -> Item:
+    """Taking off fields that were meant for recapper is no repair."""
+    key = content_key(sendable)
+    return replace(item, message=sendable) if sendable.get(key) == item.message.get(key) else item.repaired(sendable)
 
 
 def _version(entry: Entry, state: CompactionState) -> tuple[Message, Treatment]:
     if state.blanks or state.previews:
         if blank := state.blanks.get(str(entry.position)):
-            return blank, "blanked"
+            return with_marks(blank, entry.body), "blanked"
         if preview := state.previews.get(str(entry.position)):
-            return preview, "previewed"
+            return with_marks(preview, entry.body), "previewed"
     return entry.body, "kept" if entry.position > state.cut else "request"
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from recapper.policy import Policy
 from recapper.view.counter import TokenCounter
+from recapper.view.cuts import expected_loop
 from recapper.view.snapshot import Snapshot
 
 
@@ -16,12 +17,15 @@ class Budget:
     request: int
     block: int
     recall: int
-    reserve: int  # what is kept free for recall
+    loop: int  # what the tool loop of a new turn is expected to take, where a cut within it would break its thinking
+    reserve: int  # what is kept free for recall and for that loop
     recent: int  # what is left for the recent messages
     most_kept: int  # the most that they may take just after a cut
 
 
-def divide_budget(snapshot: Snapshot, policy: Policy, counter: TokenCounter, news: int, excerpts: int | None) -> Budget:
+def divide_budget(
+    snapshot: Snapshot, policy: Policy, counter: TokenCounter, news: int, excerpts: int | None, new_turn: bool
+) -> Budget:
     """`news` and `excerpts` are attached to the newest user message. None means that excerpts are yet to be found."""
     strategy, room = snapshot.strategy, snapshot.room - news
     target = room
@@ -35,6 +39,9 @@ def divide_budget(snapshot: Snapshot, policy: Policy, counter: TokenCounter, new
     block = block_room(policy, max(min(target, room - request), 0)) if strategy.phase.has_block else 0
     recall = int(min(max(0.65 * (target - 800), 0.1 * target), 2400)) if strategy.recalls else 0
     reserve = int(policy.recall_reserve_share * recall) if excerpts is None else excerpts
+    free = max(target - request - block - reserve, 0)
+    loop = min(int(policy.loop_margin * expected_loop(snapshot, counter)), free // 2) if new_turn else 0
+    reserve += loop
     taken = request + block + reserve
     return Budget(
         room=room,
@@ -42,6 +49,7 @@ def divide_budget(snapshot: Snapshot, policy: Policy, counter: TokenCounter, new
         request=request,
         block=block,
         recall=recall,
+        loop=loop,
         reserve=reserve,
         recent=max(target - taken, 0),
         most_kept=int(policy.most_kept_share * (room - taken)),

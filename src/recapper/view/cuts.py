@@ -3,9 +3,27 @@
 from collections.abc import Collection
 from itertools import accumulate
 
-from recapper.formats.anthropic import thinks
+from recapper.formats import thinks
 from recapper.measures import Measure
 from recapper.view.arrangement import Arrangement, opens_turn
+from recapper.view.counter import TokenCounter
+from recapper.view.snapshot import Snapshot
+
+
+def expected_loop(snapshot: Snapshot, counter: TokenCounter) -> int:
+    """As a turn begins, the tokens of the largest recent tool loop whose thinking was bound to what came before it."""
+    entries = [entry for entry in snapshot.entries if entry.is_message and entry.parsed.role != "system"]
+    if not (entries and entries[-1].parsed.opens_turn):
+        return 0
+    largest, tokens, bound = 0, 0, False
+    for entry in entries:
+        if entry.parsed.opens_turn:
+            tokens, bound = 0, False
+        elif entry.parsed.calls or entry.parsed.results:
+            tokens += counter.message(entry.parsed)
+            bound = bound or (bool(entry.parsed.reasoning) and thinks(entry.body))
+            largest = max(largest, tokens) if bound else largest
+    return largest
 
 
 def choose_cut(

@@ -10,6 +10,7 @@ from enum import Enum
 from recapper.errors import BudgetError
 from recapper.measures import Measure
 from recapper.policy import Policy
+from recapper.view.arrangement import in_thinking_loop
 from recapper.view.budget import Budget
 from recapper.view.cuts import choose_cut
 from recapper.view.shrinker import Shrinker
@@ -22,6 +23,7 @@ class Reason(Enum):
     REQUEST_REMOVED = "the request had left the recent messages"
     OVER_BUDGET = "the budget"
     NO_ROOM_FOR_RECALL = "the room for recall"
+    NO_ROOM_FOR_LOOP = "the room for a tool loop"
     TRIGGER = "the trigger"
     FORCED = "a call to compact"
 
@@ -59,11 +61,16 @@ class Planner:
         if self.shrinker.lacks_request(state):
             return self._cut(Plan(state, frozenset({Reason.REQUEST_REMOVED})), state.cut)
 
+        # A compaction would break the thinking of a running tool loop, so a trigger waits for the next turn.
         fired = self._fired(state)
+        if fired and not self._strategy.exact and in_thinking_loop(self.shrinker.arrange(state)):
+            fired = ()
         plan = Plan(state, self._reasons(state, fired, force), fired)
         if not plan.reasons:
             return plan
 
+        if Reason.NO_ROOM_FOR_LOOP in plan.reasons and not state.reach:  # or the next call would undo it, as all fits
+            plan = replace(plan, state=replace(state, forced=True))
         if Reason.OVER_BUDGET in plan.reasons:
             plan = replace(plan, state=self.shrinker.preview_oversized(state, self.budget.room, self.budget.block))
         if not (fired or force) and (smaller := self._without_cutting(plan)):
@@ -72,7 +79,7 @@ class Planner:
         cut = self._cut_point(plan, prepared=0 if force else self._snapshot.prepared, share=self._policy.kept_share)
         if not self._is_worth_cutting(plan, cut):
             return Plan(state)
-        return self._cut(replace(plan, state=replace(plan.state, forced=force or state.forced)), cut)
+        return self._cut(replace(plan, state=replace(plan.state, forced=force or plan.state.forced)), cut)
 
     def with_new_block(self, plan: Plan) -> Plan:
         """The same messages, with the block written afresh."""
@@ -99,10 +106,11 @@ class Planner:
 
     def _reasons(self, state: CompactionState, fired: tuple[Measure, ...], force: bool) -> frozenset[Reason]:
         used, room = self.used(state), self.budget.room
-        could_recall = state.cut > 0 and state.log_length != self._snapshot.length
+        has_grown = state.log_length != self._snapshot.length
         holding = {
             Reason.OVER_BUDGET: used > room,
-            Reason.NO_ROOM_FOR_RECALL: could_recall and used <= room < used + self.budget.reserve,
+            Reason.NO_ROOM_FOR_RECALL: has_grown and state.cut > 0 and used <= room < used + self.budget.reserve,
+            Reason.NO_ROOM_FOR_LOOP: has_grown and used <= room < used + self.budget.loop,
             Reason.TRIGGER: bool(fired),
             Reason.FORCED: force,
         }
@@ -120,7 +128,7 @@ class Planner:
     def _without_cutting(self, plan: Plan) -> CompactionState | None:
         """The state, if previews or blanks make it small enough."""
         state, budget = plan.state, self.budget
-        room = budget.room - (budget.reserve if state.reach else 0)
+        room = budget.room - (budget.reserve if state.reach else budget.loop)
         if Reason.OVER_BUDGET in plan.reasons and self.used(state) <= room:
             return state
 

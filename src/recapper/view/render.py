@@ -2,60 +2,47 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 from itertools import takewhile
-from typing import Any, TypeVar, cast
 
 from recapper.formats.content import join
-from recapper.formats.tidy import tidy
 from recapper.messages import Message
 from recapper.view.arrangement import Arrangement, opens_turn
-from recapper.view.units import Item, Treatment, user_item
-
-T = TypeVar("T")
+from recapper.view.items import Item, Treatment, made_up
 
 
 def render(arranged: Arrangement, block: str, attached: str, *, join_memory: bool) -> list[Item]:
-    """The request, the block, then the window. A block that is not to be joined goes first, on its own."""
+    """The request, the block, then the recent messages. A block that is not to be joined goes first, on its own.
+
+    Only a provider's own summary comes before all of them, since the provider ignores or refuses what precedes it.
+    """
+    head, units = arranged.summary, arranged.recent
+    if arranged.opens_with_summary:
+        head, units = units[0], units[1:]
     pinned = [replace(item, seam=True) for unit in arranged.pinned for item in unit]
-    recent = [item for unit in arranged.recent for item in unit]
+    recent = [item for unit in units for item in unit]
     if recent and (pinned or block):
         recent[0] = replace(recent[0], seam=join_memory or bool(pinned))
-    newest = next((unit[0].position for unit in reversed(arranged.units) if opens_turn(unit)), 0)
     if attached:
-        pinned, recent = (
-            [_attach(i, attached) if i.position == newest else i for i in part] for part in (pinned, recent)
-        )
+        newest = next((unit[0] for unit in reversed(arranged.units) if opens_turn(unit)), None)
+        note = arranged.format.user_message(attached)
+        pinned, recent = ([_attach(item, note, newest) for item in part] for part in (pinned, recent))
+
     if not block:
-        return _joined([*filter(None, [arranged.opening]), *pinned, *recent])
-    memory = user_item(block, 0, "memory")
-    if not join_memory:
-        return [memory, *_joined([*pinned, *recent])]
-    request = list(takewhile(lambda item: item.parsed.role == "user", pinned))
-    return _joined([*request, memory, *pinned[len(request) :], *recent])
+        items = _joined([*head, *filter(None, [arranged.opening]), *pinned, *recent])
+    elif join_memory:
+        request = list(takewhile(lambda item: item.parsed.role == "user", pinned))
+        items = _joined([*head, *request, _memory(arranged, block), *pinned[len(request) :], *recent])
+    else:
+        items = [*head, _memory(arranged, block), *_joined([*pinned, *recent])]
+    return _with_settings(items, arranged.settings, len(head))
 
 
-def system_message(given: Sequence[Message], notes: str) -> list[Message]:
-    """One message or none, since many chat templates refuse a second."""
-    parts = [message for message in map(tidy, given) if not _is_blank(message.get("content"))]
-    if notes:
-        parts.append({"role": parts[0]["role"] if parts else "system", "content": notes})
-    return [reduce(join, parts) | {"role": parts[0]["role"]}] if parts else []
+def _memory(arranged: Arrangement, block: str) -> Item:
+    return made_up(arranged.format.user_message(block), 0, "memory")
 
 
-def copied(value: T) -> T:
-    """The caller may change what it is given."""
-    if isinstance(value, dict):
-        return cast("T", {key: item if isinstance(item, str) else copied(item) for key, item in value.items()})
-    return cast("T", [copied(item) for item in value]) if isinstance(value, list) else value
-
-
-def _is_blank(content: Any) -> bool:
-    return not (content.strip() if isinstance(content, str) else content)
-
-
-def _attach(item: Item, text: str) -> Item:
-    return replace(item, message=join(item.message, {"content": text}))
+def _attach(item: Item, note: Message, newest: Item | None) -> Item:
+    return replace(item, message=join(item.message, note)) if newest and item.position == newest.position else item
 
 
 def _joined(items: list[Item]) -> list[Item]:
@@ -68,3 +55,11 @@ def _joined(items: list[Item]) -> list[Item]:
             item = replace(last, message=join(last.message, item.message), position=item.position, treatment=treatment)
         found.append(item)
     return found
+
+
+def _with_settings(items: list[Item], settings: Sequence[Item], start: int) -> list[Item]:
+    """They go after the first user turn, since Anthropic takes them only between a user turn and a reply."""
+    if not settings:
+        return items
+    place = next((n for n in range(start, len(items)) if items[n].parsed.role != "user"), len(items))
+    return [*items[:place], *settings, *items[place:]]

@@ -10,9 +10,10 @@ from recapper.models import Meter
 from recapper.notes.attempts.ledger import Attempt
 from recapper.view.arrangement import Arrangement, size
 from recapper.view.counter import TokenCounter
+from recapper.view.items import Treatment
 from recapper.view.plan import Reason
 from recapper.view.state import CompactionState
-from recapper.view.units import Treatment, positions
+from recapper.view.units import positions
 
 Kind: TypeAlias = Treatment | Literal["system", "tools", "summarised", "dropped", "recalled"]
 _WHY: dict[Kind, str] = {
@@ -80,6 +81,8 @@ class Context:
 
 
 def parts_of(arranged: Arrangement, state: CompactionState, counter: TokenCounter, summarised: bool) -> Iterator[Part]:
+    if lasting := [*arranged.summary, *arranged.settings]:
+        yield Part("system", size(lasting, counter), tuple(positions(lasting)))
     if arranged.pinned:
         pinned = [item for unit in arranged.pinned for item in unit]
         yield Part("request", size(pinned, counter), tuple(positions(pinned)))

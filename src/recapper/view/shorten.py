@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from recapper.formats import format_of
 from recapper.formats.base import Edit
-from recapper.formats.tidy import unmarked
+from recapper.formats.marks import unmarked
+from recapper.formats.values import well_formed
 from recapper.messages import Call, Entry, Message, Result
 from recapper.notes.attempts.outcomes import why_failed
 from recapper.notes.identifiers.finding import listed, returned_by
@@ -23,7 +24,8 @@ class Shortener:
 
     def previewed(self, entry: Entry, cap: int, digests: Mapping[str, str] | None = None) -> Message:
         """With each of its pieces at most `cap` tokens, as far as that can be done."""
-        notice, drop_media = self._notice("previewed", entry), entry.parsed.media > cap
+        notice = self._notice("previewed", entry)
+        drop_media = entry.parsed.media > cap and _edited(entry, Edit(media=False)) != _edited(entry, Edit())
 
         def cut(text: str, notice: str = notice) -> str:
             return min(text, preview(text, cap, notice, self.count), key=self.count) if self.count(text) > cap else text
@@ -38,7 +40,7 @@ class Shortener:
             return marked(cut(old.text, self._gist(notice, entry, old, cap * 2 // 3)) if oversized else old.text)
 
         text = cut if entry.parsed.results else lambda text: marked(cut(text))
-        edit = Edit(text, lambda call: cut(call.arguments), result, media=not drop_media)
+        edit = Edit(text, lambda call: cut(call.arguments), result, cut, media=not drop_media)
         return _edited(entry, edit)
 
     def blanked(self, entry: Entry) -> Message:
@@ -59,5 +61,5 @@ class Shortener:
 
 
 def _edited(entry: Entry, edit: Edit) -> Message:
-    message: Message = unmarked(format_of(entry.body).rewrite(entry.body, edit))
+    message: Message = unmarked(format_of(entry.body).rewrite(well_formed(entry.body), edit))
     return message

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from recapper.formats.anthropic import thinks
+from recapper.formats import thinks
 from recapper.notes.stream import steps
 from recapper.text.clip import fair_share
 from recapper.view.arrangement import Arrangement, arrange, opens_turn, size
 from recapper.view.budget import pinned_request
 from recapper.view.counter import TokenCounter
+from recapper.view.lasting import is_summary, still_in_force
 from recapper.view.shorten import Shortener
 from recapper.view.snapshot import Snapshot, request_in
 from recapper.view.state import CompactionState
@@ -71,7 +72,7 @@ class Shrinker:
 
     def cut(self, state: CompactionState, cut: int) -> CompactionState:
         pinned = [position for position in (*self.request, *self._opening_thought(state, cut)) if position <= cut]
-        leaving = (e for e in self.snapshot.entries if state.cut < e.position <= cut and e.is_message)
+        leaving = [e for e in self.snapshot.entries if state.cut < e.position <= cut and e.is_message]
 
         def still_sent(position: str) -> bool:
             return int(position) > cut or int(position) in pinned
@@ -83,6 +84,7 @@ class Shrinker:
             removed_tokens=state.removed_tokens + sum(self.counter.message(entry.parsed) for entry in leaving),
             requests=request_in(self.snapshot.entries, cut),
             pinned=tuple(pinned),
+            lasting=still_in_force(state.lasting, leaving),
             previews={position: message for position, message in state.previews.items() if still_sent(position)},
             preview_caps={position: cap for position, cap in state.preview_caps.items() if still_sent(position)},
             blanks={position: message for position, message in state.blanks.items() if still_sent(position)},
@@ -90,17 +92,28 @@ class Shrinker:
 
     def fit(self, state: CompactionState, room: int, block: int) -> CompactionState:
         """The last resorts, for what is left after a cut: squeeze it, send the request alone, and squeeze that."""
+        state = self._without_large_summary(state, room)
         largest = self._beside_request(state, room, block)
         if self._size(others := self._split(state)[1]) > largest:
             state = self._squeeze(state, others, largest * 3 // 4)
         if self.arrange(state).tokens > room:
-            state = self.cut(state, self.snapshot.length)
+            state = self._without_large_summary(self.cut(state, self.snapshot.length), room)
             state = replace(state, pinned=self.request)
         for pinned in (self.request, self.request[-1:]):
             if self.arrange(state).tokens > room:
                 state = replace(state, pinned=pinned)
-                state = self._squeeze(state, self.arrange(state).pinned, room)
+                state = self._squeeze(state, self.arrange(state).pinned, room - self._lasting_size(state))
         return state
+
+    def _without_large_summary(self, state: CompactionState, room: int) -> CompactionState:
+        """A provider's own summary cannot be shortened. One that takes half the room is left to the notes."""
+        if 2 * size(self.arrange(state).summary, self.counter) <= room:
+            return state
+        return replace(state, lasting={at: message for at, message in state.lasting.items() if not is_summary(message)})
+
+    def _lasting_size(self, state: CompactionState) -> int:
+        arranged = self.arrange(state)
+        return self._size([arranged.summary, arranged.settings])
 
     def _opening_thought(self, state: CompactionState, cut: int) -> list[int]:
         """With manual thinking, a running tool loop has to open with the step that holds its thinking."""
@@ -135,7 +148,7 @@ class Shrinker:
         return asked, [unit for unit in sent if unit[0].position not in self.request]
 
     def _beside_request(self, state: CompactionState, room: int, block: int) -> int:
-        left = max(room - self._size(self._split(state)[0]), 0)
+        left = max(room - self._size(self._split(state)[0]) - self._lasting_size(state), 0)
         return left - min(block, left // 3)
 
     def _size(self, units: list[Unit]) -> int:

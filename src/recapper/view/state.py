@@ -24,6 +24,7 @@ class CompactionState(Note):
     forced: bool = False  # it was not made for lack of room, so it stands even if everything would fit
     requests: tuple[int, ...] = ()  # the last request before the cut, and any "go on" after it
     pinned: tuple[int, ...] = ()  # entries before the cut that are sent all the same
+    lasting: dict[str, Message] = field(default_factory=dict)  # what is still in force of the others, by position
     previews: dict[str, Message] = field(default_factory=dict)  # shortened messages, by position
     preview_caps: dict[str, int] = field(default_factory=dict)  # the tokens that each piece of a preview was allowed
     blanks: dict[str, Message] = field(default_factory=dict)  # messages with their tool results removed, by position

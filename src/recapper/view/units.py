@@ -1,28 +1,13 @@
 """Messages grouped into the units that a window may be cut between, with whatever was broken repaired."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeAlias
 
-from recapper.formats import format_of, read
-from recapper.formats.content import Part
-from recapper.formats.responses import is_reasoning
-from recapper.messages import Message, ParsedMessage, Result
+from recapper.formats.base import Format
 from recapper.text.language import Language, label, language_of
-from recapper.text.markup import SOURCE, enclose
-
-Treatment: TypeAlias = Literal["kept", "request", "previewed", "blanked", "warned", "repaired", "memory"]
-
-
-@dataclass(frozen=True, slots=True)
-class Item:
-    message: Message
-    parsed: ParsedMessage
-    position: int  # of the original that it stands for, or follows
-    treatment: Treatment = "kept"
-    seam: bool = False  # it did not directly follow the item before it, so the two may be joined
-    sources: tuple[int, ...] = ()  # the originals, where it was rebuilt from several
-
+from recapper.view.items import Item, made_up
+from recapper.view.pairing import Pairing, Step
 
 Unit: TypeAlias = list[Item]
 
@@ -31,96 +16,108 @@ def positions(unit: Unit) -> list[int]:
     return sorted({position for item in unit for position in item.sources or [item.position]})
 
 
-def made_up(message: Message, position: int, treatment: Treatment = "repaired") -> Item:
-    return Item(message, read(message), position, treatment, seam=True)
-
-
-def user_item(text: str, position: int, treatment: Treatment = "repaired") -> Item:
-    return made_up({"role": "user", "content": text}, position, treatment)
-
-
-def units(items: Sequence[Item]) -> list[Unit]:
+def units(items: Sequence[Item], format: Format) -> list[Unit]:
+    """`format` is the one in which any user message is made up."""
+    groups = list(_groups(_without_lost_server_results(items)))
+    steps = list(_steps(groups))  # all of them first, since a result may come in a later step than its call
     found: list[Unit] = []
     said, seam = "", False
-    for group in _groups(items):
+    for group, step in zip(groups, steps, strict=True):
         said = group[0].parsed.user_text or said
-        whole = len(group) == 1 and group[0].parsed.role in ("user", "assistant")
-        if whole and not (group[0].parsed.blank or group[0].parsed.calls):
-            unit = group
-        else:
-            unit = _repaired(group, said or group[0].parsed.full_text)
+        unit = _repaired(group, step, format, said) if step else group
         if unit:
             found.append([replace(unit[0], seam=True), *unit[1:]] if seam else unit)
         seam = not unit or unit[-1].treatment == "repaired"
-    return found
+    return _with_server_calls_whole(found)
 
 
-def _groups(items: Sequence[Item]) -> Iterator[list[Item]]:
+def _groups(items: Iterable[Item]) -> Iterator[list[Item]]:
     """A reply, in however many items, with the results and system messages that come after its calls."""
     group: list[Item] = []
+    has_calls = False
     for item in items:
         role, last = item.parsed.role, group[-1] if group else None
         if last and role == last.parsed.role == "assistant":
-            belongs = "role" not in item.message or "role" not in last.message
+            belongs = any(each.format.is_fragment(each.message) for each in (last, item))
         else:
-            belongs = role in ("tool", "system") and any(member.parsed.calls for member in group)
+            belongs = has_calls and (role == "tool" or (role == "system" and not item.format.late_results))
         if not belongs and group:
             yield group
-            group = []
+            group, has_calls = [], False
         group.append(item)
+        has_calls = has_calls or bool(item.parsed.calls)
     if group:
         yield group
 
 
-def _repaired(group: list[Item], said: str) -> Unit:
-    reply = [item for item in group if item.parsed.role == "assistant"]
-    answers = [item for item in group if item.parsed.role == "tool"]
-    reply = [item for item in reply if not item.parsed.blank or is_reasoning(item.message)]
-    while reply and is_reasoning(reply[-1].message):
+def _steps(groups: list[list[Item]]) -> Iterator[Step | None]:
+    """Each group's calls and results, paired. None for a group that has none and needs no repair."""
+    pairing = Pairing()
+    for group in groups:
+        if pairing.is_waiting and not (group[0].format.late_results or group[0].format.is_fragment(group[0].message)):
+            pairing.stop_waiting()
+        yield None if _is_plain(group) else pairing.step(_reply(group), _of_role(group, "tool"))
+
+
+def _is_plain(group: list[Item]) -> bool:
+    """One message of the user or the assistant, with no call: most groups are."""
+    parsed = group[0].parsed
+    return len(group) == 1 and parsed.role in ("user", "assistant") and not (parsed.blank or parsed.calls)
+
+
+def _of_role(group: list[Item], role: str) -> list[Item]:
+    return [item for item in group if item.parsed.role == role]
+
+
+def _reply(group: list[Item]) -> list[Item]:
+    reply = [item for item in _of_role(group, "assistant") if not item.is_empty]
+    while reply and reply[-1].format.needs_next(reply[-1].message):
         reply.pop()
-    if _answered(reply, answers):
-        unit = [*reply, *answers]
-    else:  # where none came, the results that are made up go before whatever the assistant said next
-        end = max((n for n, item in enumerate(reply, 1) if item.parsed.calls and not answers), default=len(reply))
-        unit = [*reply[:end], *_reanswered(reply[:end], answers, language_of(said)), *reply[end:]]
-    for item in group:
-        if item.parsed.role == "system" and not item.parsed.blank:
-            unit.append(user_item(f"{label(language_of(said), 'aside')}\n{item.parsed.text}", item.position))
-        elif item.parsed.role == "user":
-            unit.append(user_item(label(language_of(said), "empty"), item.position))
+    return reply
+
+
+def _repaired(group: list[Item], step: Step, format: Format, said: str) -> Unit:
+    def language() -> Language:
+        return language_of(said or group[0].parsed.full_text)
+
+    def user_item(text: str, position: int) -> Item:
+        return made_up(format.user_message(text), position)
+
+    unit = [*step.reply, *step.answers] if step.is_valid else step.repaired(format, language())
+    for item in _of_role(group, "user"):
+        unit.append(user_item(label(language(), "empty"), item.position) if item.is_empty else item)
+    for item in (item for item in _of_role(group, "system") if not item.is_empty):
+        if not format.has_system_role:
+            item = user_item(f"{label(language(), 'aside')}\n{item.parsed.text}", item.position)
+        elif step.answers and item.position < step.answers[-1].position:  # it stood between a call and its result
+            item = item.repaired(item.message)
+        unit.append(item)
     return unit
 
 
-def _answered(reply: list[Item], answers: list[Item]) -> bool:
-    """Every call has one result, in the call's own format and in as many messages as that format wants."""
-    calls = [call.id for item in reply for call in item.parsed.calls]
-    if sorted(calls) != sorted(result.id for item in answers for result in item.parsed.results):
-        return False
-    if not calls:
-        return True
-    format = format_of(next(item.message for item in reply if item.parsed.calls))
-    same_format = all(format_of(item.message) is format for item in answers)
-    return same_format and len(format.carry([{}] * len(calls))) == len(answers)
+def _without_lost_server_results(items: Iterable[Item]) -> Iterator[Item]:
+    """A provider refuses the result of one of its own tools without the call."""
+    called: set[str] = set()
+    for item in items:
+        if item.parsed.server_calls:
+            called.update(item.parsed.server_calls)
+        if not item.parsed.server_results or not (lost := set(item.parsed.server_results) - called):
+            yield item
+        elif rest := item.format.without_server_results(item.message, lost):
+            yield item.repaired(rest)
 
 
-def _reanswered(reply: list[Item], answers: list[Item], language: Language) -> list[Item]:
-    given: list[tuple[Result, Part, Item]] = []
-    others: list[Message] = []
-    for item in answers:
-        parts, rest = format_of(item.message).split(item.message)
-        given += [(result, part, item) for result, part in zip(item.parsed.results, parts, strict=True)]
-        others += [rest] if rest else []
-    results: list[Part] = []
-    for caller in (item.message for item in reply if item.parsed.calls):
-        format = format_of(caller)
-        for call in read(caller).calls:
-            if match := next((each for each in given if each[0].id == call.id), None):
-                given.remove(match)
-                result, part, item = match
-                results.append(part if format_of(item.message) is format else format.result(caller, result))
-            else:
-                results.append(format.result(caller, Result(call.id, label(language, "interrupted"), error=True)))
-    orphans = [f"{label(language, 'orphan')}\n{enclose(SOURCE, result.text)}" for result, _, _ in given]
-    messages = [*(format.carry(results) if results else []), *({"role": "user", "content": text} for text in orphans)]
-    sources = tuple(item.position for item in answers or reply[-1:])
-    return [replace(made_up(message, sources[0]), sources=sources) for message in [*messages, *others]]
+def _with_server_calls_whole(found: list[Unit]) -> list[Unit]:
+    """Within a turn, everything from a call of the provider's own tool to its result is one unit."""
+    merged: list[Unit] = []
+    running: set[str] = set()
+    for unit in found:
+        if running and not unit[0].parsed.opens_turn:
+            merged[-1] += unit
+        else:
+            merged.append(unit)
+            running = set()
+        for item in unit:
+            if item.parsed.server_calls or item.parsed.server_results:
+                running = running.union(item.parsed.server_calls).difference(item.parsed.server_results)
+    return merged

@@ -2,26 +2,27 @@
 
 import json
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
 from recapper.formats.content import Part
-from recapper.langchain.reading import KEY, MIRRORS, body_of, extras_of
+from recapper.formats.langchain.reading import KEY, MIRRORS, body_of, extras_of
 from recapper.messages import Message, parse_or_keep
 from recapper.text.markup import MEMORY
 
 
 def from_core(
     bodies: Iterable[Message],
-    originals: Mapping[str | None, BaseMessage],
+    originals: Iterable[BaseMessage],
     unchanged: Callable[[Message, Message], bool] = operator.eq,
 ) -> list[BaseMessage]:
-    """`originals` are by id."""
+    """An original is known by its id, by the call that it answers, or else by all that it says."""
+    known = {message.id or _key(body_of(message)): message for message in originals}
 
     def restored(body: Message) -> BaseMessage:
-        original = originals.get(body["id"]) if body.get("id") else None
+        original = known.get(body.get("id") or _key(body)) if "id" in body else None
         return original if original and unchanged(body_of(original), body) else rebuilt(body, original)
 
     return [restored(piece) for body in bodies for piece in _pieces(body)]
@@ -41,6 +42,10 @@ def rebuilt(body: Message, original: BaseMessage | None = None) -> BaseMessage:
     if "id" not in body and str(body["content"]).startswith(f"<{MEMORY}>"):
         fields["additional_kwargs"] = {"lc_source": "summarization"}  # as LangChain marks its own summary
     return HumanMessage(**fields)
+
+
+def _key(body: Message) -> str:
+    return json.dumps([body.get("tool_call_id") or body, body.get(KEY)], sort_keys=True)
 
 
 def _pieces(body: Message) -> Iterator[Message]:
@@ -63,7 +68,7 @@ def _reply(body: Message, fields: dict[str, Any]) -> AIMessage:
         uses = [block for block in blocks if block.get("type") == "tool_use"]
         calls += [(use, use["name"], json.dumps(use["input"], ensure_ascii=False)) for use in uses]
         fields["content"] = [block.get(KEY, block) for block in blocks if block.get("type") != "tool_use"]
-    if mirrors := [_mirror(call[KEY], arguments) for call, _, arguments in calls if KEY in call]:
+    if mirrors := [_mirror(call[KEY], call["id"], arguments) for call, _, arguments in calls if KEY in call]:
         fields["content"] = [*fields["content"], *mirrors]
     if "reasoning_content" in body:
         fields["additional_kwargs"] = fields.get("additional_kwargs", {}) | {
@@ -78,8 +83,9 @@ def _reply(body: Message, fields: dict[str, Any]) -> AIMessage:
     return AIMessage(**fields, tool_calls=valid, invalid_tool_calls=invalid)
 
 
-def _mirror(block: Part, arguments: str) -> Part:
-    """With the call's arguments as they now are, since a provider may be sent this copy of them."""
+def _mirror(block: Part, id: str, arguments: str) -> Part:
+    """With the call's id and arguments as they now are, since a provider may be sent this copy of them."""
+    block = {**block, "call_id" if "call_id" in block else "id": id}
     kind, parsed = block["type"], parse_or_keep(arguments)
     if kind == "custom_tool_call" and isinstance(parsed, dict):
         return {**block, "input": parsed.get("__arg1", arguments)}
