@@ -125,7 +125,7 @@ def test_claude_ai_keeps_attachments_apart_from_the_persons_words():
 
 def test_an_older_claude_ai_export_has_only_text():
     said = [{"sender": "human", "text": "Half \ud83d"}, {"sender": "assistant", "text": "Hello"}]
-    assert gist(read_request(json.dumps([{"chat_messages": said}]))) == ["user: Half \ud83d", "assistant: Hello"]
+    assert gist(read_request(json.dumps([{"chat_messages": said}]))) == ["user: Half \ufffd", "assistant: Hello"]
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ from recapper.formats.openai import READ_FIELDS
 from recapper.formats.responses import KNOWN_TYPES, type_of
 from recapper.messages import Message
 
-_FORMATS = "recapper reads the messages of OpenAI, Anthropic, Gemini and Bedrock, and LangChain's message objects"
+_FORMATS = "Give messages in the format of OpenAI, Anthropic, Gemini or Bedrock, or LangChain's message objects"
 _SPEAKERS = ("human", "ai", "user", "assistant", "model", "system", "developer", "tool", "function", "chat", "message")
-_REASONING = ("reasoning", "reasoning_content", "reasoning_details")
+_NOT_WORDS = ("reasoning", "reasoning_content", "reasoning_details", "model", "tool_call_id")
 
 
 def refuse_foreign(body: Message) -> None:
@@ -22,9 +22,10 @@ def refuse_foreign(body: Message) -> None:
         if body.get("type") in _SPEAKERS:
             raise TypeError(f"it has the type {body['type']!r} and no 'role'. {_FORMATS}")
     elif "content" not in body and format_of(body) is CHAT and not any(map(body.get, READ_FIELDS)):
-        others = other_fields(body, _REASONING)
+        others = other_fields(body, _NOT_WORDS)
         if any(body["role"] != "assistant" or isinstance(value, str | list) for value in others.values()):
-            raise TypeError(f"it has no 'content', but {', '.join(map(repr, others)):.80}. {_FORMATS}")
+            unread = ", ".join(map(repr, others))
+            raise TypeError(f"it has no 'content', and recapper does not read its {unread:.80}. {_FORMATS}")
 
 
 def refuse_only_unknown(opening: Iterable[Message]) -> None:
