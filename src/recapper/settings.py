@@ -44,6 +44,7 @@ class SettingsDict(TypedDict, total=False):
     policy: Policy
     note_kinds: Sequence[Any]
     join_memory: bool
+    stub_handles: bool
     model: object
     base_url: str | None
     temperature: float | None
@@ -83,6 +84,7 @@ class Settings:
     policy: Policy = DEFAULT_POLICY
     note_kinds: Sequence[Any] = ()
     join_memory: bool = True
+    stub_handles: bool = True
     # Who writes the notes, and how
     model: Any = None
     base_url: str | None = None

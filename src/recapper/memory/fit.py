@@ -63,7 +63,7 @@ def fit(runtime: Runtime, store: ConversationStore, request: FitRequest, meter: 
     attaching = Attaching(runtime, snapshot)
     news, excerpts = attaching.news_room, attaching.excerpt_room
     budget = divide_budget(snapshot, settings.policy, runtime.counter, news, excerpts, attaching.is_new)
-    planner = Planner(Shrinker(snapshot, runtime.counter), budget, settings.policy)
+    planner = Planner(Shrinker(snapshot, runtime.counter, stub_handles=settings.stub_handles), budget, settings.policy)
     plan = planner.plan(force=request.force)
     if attaching.outdates_block and plan.block_room is None:
         plan = planner.with_new_block(plan)

@@ -48,7 +48,7 @@ def settings_key(settings: Settings) -> str:
     """The settings that shape a compaction. Its state is used again only under the same ones."""
     shaping = (settings.strategy, settings.ceiling, settings.triggers.clauses, settings.kept, settings.preset)
     kinds = [kind.name for kind in settings.note_kinds]
-    return hash_text(repr((*shaping, settings.facts_in_system, settings.policy, kinds)))
+    return hash_text(repr((*shaping, settings.facts_in_system, settings.stub_handles, settings.policy, kinds)))
 
 
 def _snapshot(

@@ -21,6 +21,7 @@ class Shortener:
     language: Language
     count: CountTokens
     calls: Mapping[tuple[int, str], Call]  # by the position and the id of the result that answers each
+    handles: bool  # whether a stand-in names its original
 
     def previewed(self, entry: Entry, cap: int, digests: Mapping[str, str] | None = None) -> Message:
         """With each of its pieces at most `cap` tokens, as far as that can be done."""
@@ -51,7 +52,10 @@ class Shortener:
         return _edited(entry, Edit(result=result, media=False))
 
     def _notice(self, name: str, entry: Entry) -> str:
-        return label(self.language, name, handle=f"#{entry.position}")
+        notice = label(self.language, name)
+        return (
+            label(self.language, "with_handle", notice=notice, handle=f"#{entry.position}") if self.handles else notice
+        )
 
     def _gist(self, notice: str, entry: Entry, result: Result, tokens: int) -> str:
         why = why_failed(self.calls.get((entry.position, result.id), Call("", "", "")), result)

@@ -21,8 +21,8 @@ _TRIES = 5
 class Shrinker:
     """Makes smaller states of one snapshot."""
 
-    def __init__(self, snapshot: Snapshot, counter: TokenCounter) -> None:
-        self.snapshot, self.counter = snapshot, counter
+    def __init__(self, snapshot: Snapshot, counter: TokenCounter, *, stub_handles: bool = True) -> None:
+        self.snapshot, self.counter, self._stub_handles = snapshot, counter, stub_handles
         self.request = pinned_request(snapshot)
         self._last: tuple[CompactionState, Arrangement] | None = None
 
@@ -34,7 +34,7 @@ class Shrinker:
 
     def shortener(self) -> Shortener:
         calls = {(step.entry.position, step.result.id): step.call for step in steps(self.snapshot.entries)}
-        return Shortener(self.snapshot.language, self.counter.text, calls)
+        return Shortener(self.snapshot.language, self.counter.text, calls, self._stub_handles)
 
     def lacks_request(self, state: CompactionState) -> bool:
         return any(position <= state.cut and position not in state.pinned for position in self.request)
