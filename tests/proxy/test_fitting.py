@@ -146,3 +146,12 @@ def test_a_request_never_waits_for_the_summariser(start, provider):
         proxy.chat(history[:length], conversation="c")
     assert summary in text_in(provider.last.messages)
     assert proxy.metric("summariser_calls_total") > 0
+
+
+def test_claude_is_asked_to_drop_the_thinking_that_a_compaction_made_stale(proxy, provider):
+    asked = {"model": "m", "max_tokens": 9, "thinking": {"type": "adaptive"}, "betas": ["own"]}
+    proxy.anthropic.beta.messages.create(messages=[user("Hi")], **asked)
+    assert (provider.last.body["thinking"], provider.last.headers["anthropic-beta"]) == (asked["thinking"], "own")
+    proxy.anthropic.beta.messages.create(messages=LONG, **asked)
+    assert provider.last.body["thinking"]["block_binding"] == {"prefix_mismatch_behavior": "drop_block"}
+    assert provider.last.headers["anthropic-beta"] == "own,thinking-binding-controls-2026-08-01"

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from typing import Any
 
 from recapper.formats.attachments import read_attachments, sealed
 from recapper.formats.base import SUMMARY, Lasting
@@ -20,8 +19,6 @@ from recapper.formats.content import (
 from recapper.formats.marks import unmarked
 from recapper.formats.values import as_json
 from recapper.messages import Call, Message, ParsedMessage, Result, Role
-
-BINDING_BETA = "thinking-binding-controls-2026-08-01"
 
 _KINDS: dict[str, Kind] = {
     "tool_use": "call",
@@ -129,18 +126,6 @@ class Anthropic(BlockFormat):
         subjects = frozenset([*map(as_json, changes), *(["output_config"] if fields["output_config"] else [])])
         kept = {key: value for key, value in fields.items() if value}
         return Lasting({"role": message["role"], **kept}, subjects) if kept else None
-
-
-def dropping_stale_thinking(model: str, thinking: Any) -> dict[str, Any] | None:
-    """The `thinking` parameter that has Claude drop thinking whose prefix has changed, and not refuse the request.
-
-    It needs `BINDING_BETA`. None where it does not apply: manual thinking is not bound, and a caller's choice stands.
-    """
-    if thinking is None and "claude" in model:  # the models that think unasked do so adaptively
-        thinking = {"type": "adaptive"}
-    if isinstance(thinking, dict) and thinking.get("type") == "adaptive" and "block_binding" not in thinking:
-        return thinking | {"block_binding": {"prefix_mismatch_behavior": "drop_block"}}
-    return None
 
 
 def _id_key(block: Part) -> str:

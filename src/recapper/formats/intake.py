@@ -13,7 +13,6 @@ from recapper.formats.values import wrap_bytes
 from recapper.messages import MAX_NESTING, Message, ParsedMessage, is_event
 
 MAX_CHARACTERS = 32 * 2**20  # of one message
-_SDK_MODELS = ("openai._models", "anthropic._models")
 
 
 class Admitted(NamedTuple):
@@ -78,7 +77,7 @@ def plain(value: Any) -> Any:
 def _dumped(model: Any) -> Any:
     if langchain.owns(model):
         return langchain.dumped(model)
-    if any(base.__module__ in _SDK_MODELS for base in type(model).__mro__):
+    if any(base.__module__.partition(".")[0] in ("openai", "anthropic") for base in type(model).__mro__):
         private = getattr(model, "__api_exclude__", None)  # what the SDK added for the program, such as parsed output
         return model.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude=private, warnings=False)
     return model.model_dump(mode="json", exclude_none=True)

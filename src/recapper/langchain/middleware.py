@@ -13,6 +13,7 @@ from langgraph.types import Command
 
 from recapper.errors import InputError, SettingsError
 from recapper.flow import Flow, arun, run, wait
+from recapper.formats import binding
 from recapper.formats.langchain.reading import is_ours, to_core
 from recapper.formats.langchain.restoring import from_core
 from recapper.langchain.arguments import agents_budget, settings_from
@@ -165,7 +166,22 @@ def _fit(chat: Conversation, request: Request, whole: bool) -> Flow[Context]:
 def _with_context(request: Request, context: Context) -> Request:
     messages = from_core(context.messages, request.messages)
     system = messages.pop(0) if messages and isinstance(messages[0], SystemMessage) else None
-    return request.override(system_message=cast("SystemMessage", system), messages=cast("list[AnyMessage]", messages))
+    fitted = request.override(system_message=cast("SystemMessage", system), messages=cast("list[AnyMessage]", messages))
+    is_whole = messages == request.messages and not any(map(is_ours, messages))
+    return fitted if is_whole else _dropping_stale_thinking(fitted, context)
+
+
+def _dropping_stale_thinking(request: Request, context: Context) -> Request:
+    """`ChatAnthropic`'s own `thinking` wins over that of a call, so the request gets a copy of the model."""
+    model: Any = request.model
+    if getattr(model, "_llm_type", None) != "anthropic-chat":
+        return request
+    given = {"betas": model.betas, **model.model_kwargs, **request.model_settings}
+    thinking = binding.dropping_stale_thinking(model.model, model.thinking or given.get("thinking"), context.messages)
+    if not thinking:
+        return request
+    settings = request.model_settings | {"betas": [*(given["betas"] or []), binding.BETA]}
+    return request.override(model=model.model_copy(update={"thinking": thinking}), model_settings=settings)
 
 
 def _execution(runtime: object) -> Any:

@@ -101,7 +101,7 @@ class Exchange:
         self, request: ChatRequest, fitted: Fitted, added: Mapping[str, str]
     ) -> tuple[httpx2.Response, bytes] | None:
         """Relay the reply, unless it says that the request was too long. That one is returned."""
-        async with self._upstream.send(self._request, fitted.body, readable=True) as reply:
+        async with self._upstream.send(self._request, fitted.body, readable=True, beta=fitted.beta) as reply:
             if request.streams and reply.is_success:
                 await self._stream(reply, added, fitted)
                 return None

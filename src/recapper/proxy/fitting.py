@@ -10,6 +10,7 @@ from urllib.parse import quote
 from weakref import WeakValueDictionary
 
 from recapper.errors import StoreError
+from recapper.formats import binding
 from recapper.memory.conversation import Conversation
 from recapper.memory.memory import Memory
 from recapper.proxy.chat_request import ChatRequest, encoded
@@ -27,6 +28,7 @@ class Fitted:
     chat: Conversation
     context: Context
     body: bytes
+    beta: str | None = None  # of Anthropic's, that the body now needs
 
     @property
     def tokens_before(self) -> int:
@@ -128,4 +130,9 @@ def _fit_arguments(request: ChatRequest) -> dict[str, Any]:
 def _fitted(request: ChatRequest, chat: Conversation, context: Context) -> Fitted:
     if (context.messages, context.system) == (request.messages, request.api.system(request.body)):
         return Fitted(chat, context, request.raw)
-    return Fitted(chat, context, encoded(request.api.with_messages(request.body, context.messages, context.system)))
+    body = request.api.with_messages(request.body, context.messages, context.system)
+    if request.api.name == "anthropic" and (
+        thinking := binding.dropping_stale_thinking(str(body.get("model")), body.get("thinking"), context.messages)
+    ):
+        return Fitted(chat, context, encoded(body | {"thinking": thinking}), binding.BETA)
+    return Fitted(chat, context, encoded(body))

@@ -29,11 +29,16 @@ class Upstream:
         self._client = httpx2.AsyncClient(limits=_LIMITS)
 
     @asynccontextmanager
-    async def send(self, request: Request, body: bytes, *, readable: bool = False) -> AsyncIterator[httpx2.Response]:
+    async def send(
+        self, request: Request, body: bytes, *, readable: bool = False, beta: str | None = None
+    ) -> AsyncIterator[httpx2.Response]:
         """The reply, with its body unread. Leaving early drops the connection, which is what cancels a call."""
         headers = end_to_end(request.headers.raw, *_NOT_FORWARDED)
         if readable:
             headers = [*end_to_end(headers, "accept-encoding"), (b"accept-encoding", b"identity")]
+        if beta:
+            betas = [value for name, value in headers if name == b"anthropic-beta"]
+            headers = [*end_to_end(headers, "anthropic-beta"), (b"anthropic-beta", b",".join([*betas, beta.encode()]))]
         # Not built by the client, which would add headers of its own, and cookies that other callers were given.
         outgoing = httpx2.Request(
             request.method,

@@ -1,22 +1,28 @@
 """Where to cut the window."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import accumulate
 
 from recapper.formats import thinks
 from recapper.measures import Measure
+from recapper.messages import Entry
 from recapper.view.arrangement import Arrangement, opens_turn
 from recapper.view.counter import TokenCounter
 from recapper.view.snapshot import Snapshot
 
 
 def expected_loop(snapshot: Snapshot, counter: TokenCounter) -> int:
-    """As a turn begins, the tokens of the largest recent tool loop whose thinking was bound to what came before it."""
-    entries = [entry for entry in snapshot.entries if entry.is_message and entry.parsed.role != "system"]
-    if not (entries and entries[-1].parsed.opens_turn):
+    """The tokens that the turn which is beginning may add in a loop with bound thinking, going by recent turns."""
+    said = (entry for entry in reversed(snapshot.entries) if entry.is_message and entry.parsed.role != "system")
+    if not ((last := next(said, None)) and last.parsed.opens_turn):
         return 0
+    return max(snapshot.state.loop_tokens, largest_loop(snapshot.entries, counter))
+
+
+def largest_loop(entries: Iterable[Entry], counter: TokenCounter) -> int:
+    """The tokens of the largest tool loop whose thinking was bound to what came before it."""
     largest, tokens, bound = 0, 0, False
-    for entry in entries:
+    for entry in (entry for entry in entries if entry.is_message):
         if entry.parsed.opens_turn:
             tokens, bound = 0, False
         elif entry.parsed.calls or entry.parsed.results:

@@ -8,6 +8,7 @@ from recapper.text.clip import fair_share
 from recapper.view.arrangement import Arrangement, arrange, opens_turn, size
 from recapper.view.budget import pinned_request
 from recapper.view.counter import TokenCounter
+from recapper.view.cuts import largest_loop
 from recapper.view.lasting import is_summary, still_in_force
 from recapper.view.shorten import Shortener
 from recapper.view.snapshot import Snapshot, request_in
@@ -82,6 +83,7 @@ class Shrinker:
             log_length=self.snapshot.length,
             cut=cut,
             removed_tokens=state.removed_tokens + sum(self.counter.message(entry.parsed) for entry in leaving),
+            loop_tokens=largest_loop(self.snapshot.entries, self.counter),
             requests=request_in(self.snapshot.entries, cut),
             pinned=tuple(pinned),
             lasting=still_in_force(state.lasting, leaving),

@@ -21,6 +21,7 @@ class CompactionState(Note):
     log_length: int = 0  # when it was made
     cut: int = 0  # the entries up to here are no longer sent
     removed_tokens: int = 0  # their size
+    loop_tokens: int = 0  # of the largest tool loop with bound thinking that the last cut saw
     forced: bool = False  # it was not made for lack of room, so it stands even if everything would fit
     requests: tuple[int, ...] = ()  # the last request before the cut, and any "go on" after it
     pinned: tuple[int, ...] = ()  # entries before the cut that are sent all the same
