@@ -25,7 +25,7 @@ def replay(chat: Conversation, request: Request, deadline: float) -> list[int]:
     sizes = []
     for end, message in enumerate(request.messages):
         if end and message.get("role") == "assistant":
-            context = chat.fit(request.messages[:end], system=request.system, tools=request.tools, whole=True)
+            context = chat.fit(request.messages[:end], system=request.system, tools=request.tools)
             context.report.usage.raise_if_misconfigured()
             sizes.append(context.tokens)
             if time.monotonic() > deadline:

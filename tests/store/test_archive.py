@@ -53,7 +53,7 @@ def test_an_abandoned_branch_comes_back_with_its_notes(store, lines, target):
     chat, logged = target.conversation("ticket"), "SELECT count(*) FROM recapper_records WHERE record_type = 'log'"
     before = sql(store, logged)
     assert not chat.search("FP778899")
-    chat.fit([*SUPPORT[:3], user("我的发票号是 FP778899，这条会被修改。")], whole=True)
+    chat.fit([*SUPPORT[:3], user("我的发票号是 FP778899，这条会被修改。")])
     assert "FP778899" in [fact.value for fact in chat.facts()]
     assert sql(store, logged) == before
 

@@ -42,7 +42,7 @@ def test_postings_are_the_newest_within_reach(store, memory, limit):
             text = " ".join([*chance.choices(WORDS, [9, 5, 9, 2, 0.3], k=2), str(chance.random())])
             history.append(assistant(text) if len(history) % 2 else user(text))
             written.append((name, len(history), text))
-        memory.conversation(name, user=owners[name]).fit(history, whole=True)
+        memory.conversation(name, user=owners[name]).fit(history)
 
     def places(tx):
         found = tx.index.postings([max(terms(word), key=len) for word in WORDS], Filter(["log"], through=20), limit)

@@ -66,7 +66,7 @@ def populate(memory):
     """Two conversations of one user, one of them with an abandoned branch, and one conversation of no user."""
     ticket, task = (memory.conversation(name, user="zhang") for name in ("ticket", "task"))
     ticket.fit([*SUPPORT[:3], user("我的发票号是 FP778899，这条会被修改。")])
-    ticket.fit(SUPPORT, whole=True)
+    ticket.fit(SUPPORT)
     ticket.compact()
     task.add(CODING)
     task.record({"action_type": "finish", "timestamp": "2024-06-01T12:05:00Z", "payload": {"ticket": 7}})

@@ -49,7 +49,7 @@ def test_a_job_for_a_branch_that_is_gone_writes_nothing_of_it(store):
         chat = memory.conversation("chat")
         chat.fit(HISTORY[:-1])
         assert waiting
-        chat.fit([user("I live in Marrowgate."), *HISTORY[1:-1]], whole=True)
+        chat.fit([user("I live in Marrowgate."), *HISTORY[1:-1]])
         for job in waiting:
             memory.work(job)
         assert "Quillhaven" not in str([chat.context().messages, list(chat.facts()), chat.summaries()])

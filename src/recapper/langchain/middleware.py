@@ -14,7 +14,7 @@ from langgraph.types import Command
 from recapper.errors import InputError, SettingsError
 from recapper.flow import Flow, arun, run, wait
 from recapper.formats import binding
-from recapper.formats.langchain.reading import is_ours, to_core
+from recapper.formats.langchain.reading import to_core
 from recapper.formats.langchain.restoring import from_core
 from recapper.langchain.arguments import agents_budget, settings_from
 from recapper.langchain.naming import Place, Sweeper, stamped, stamps
@@ -115,16 +115,15 @@ class SummarizationMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         chat = yield from wait(lambda: self._conversation(request.runtime, request.state, request.model))
         # The graph around a subgraph would merge a trimmed state into its own, and so gain the summary at its end.
         trimmer = None if Place.of(_execution(request.runtime)).path else self._trimmer
-        whole = not trimmer and not any(map(is_ours, request.messages))
 
-        context = yield from _fit(chat, request, whole)
+        context = yield from _fit(chat, request)
         try:
             response = yield from send(_with_context(request, context))
         except Exception as error:
             if not is_overflow(error):
                 raise
             yield from wait(lambda: chat.report_overflow(context))
-            context = yield from _fit(chat, request, whole)
+            context = yield from _fit(chat, request)
             response = yield from send(_with_context(request, context))
 
         if reply := next((message for message in response.result if isinstance(message, AIMessage)), None):
@@ -155,12 +154,10 @@ class SummarizationMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         return self._narrower[budget]
 
 
-def _fit(chat: Conversation, request: Request, whole: bool) -> Flow[Context]:
+def _fit(chat: Conversation, request: Request) -> Flow[Context]:
     messages = to_core([request.system_message, *request.messages] if request.system_message else request.messages)
     tools = schemas_in(request)
-    return wait(
-        lambda: chat.fit(messages, tools=tools, whole=whole), lambda: chat.afit(messages, tools=tools, whole=whole)
-    )
+    return wait(lambda: chat.fit(messages, tools=tools), lambda: chat.afit(messages, tools=tools))
 
 
 def _with_context(request: Request, context: Context) -> Request:

@@ -68,15 +68,15 @@ class Conversation:
     async def acontext(self, *, tools: Tools = None, system: Any = None) -> Context:
         return await arun(self._fit(FitRequest(FixedParts.of(system, tools))))
 
-    def fit(self, messages: Iterable[Any], *, tools: Tools = None, system: Any = None, whole: bool = False) -> Context:
+    def fit(self, messages: Iterable[Any], *, tools: Tools = None, system: Any = None, whole: bool = True) -> Context:
         """What to send, of the history that the program holds.
 
-        `whole` says that this is all of it, so it is never taken to continue what is stored.
+        The list is all of it, or the last context with more after it. With `whole=False`, it is only the last messages.
         """
         return run(self._fit(FitRequest(FixedParts.of(system, tools), _listed(messages), whole)))
 
     async def afit(
-        self, messages: Iterable[Any], *, tools: Tools = None, system: Any = None, whole: bool = False
+        self, messages: Iterable[Any], *, tools: Tools = None, system: Any = None, whole: bool = True
     ) -> Context:
         return await arun(self._fit(FitRequest(FixedParts.of(system, tools), _listed(messages), whole)))
 

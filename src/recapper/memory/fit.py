@@ -35,7 +35,7 @@ class FitRequest:
 
     fixed: FixedParts
     history: Sequence[Any] | None = None  # None where recapper holds it
-    whole: bool = False
+    whole: bool = True  # False where the history holds only the last messages
     force: bool = False
 
 
@@ -57,7 +57,7 @@ def fit(runtime: Runtime, store: ConversationStore, request: FitRequest, meter: 
         return logged, load_snapshot(tx, runtime, request.fixed, logged.variants, force=request.force)
 
     logged, snapshot = yield from store.transact(read, create=request.history is not None)
-    store = store.at(snapshot.head)
+    store = store.insisting_on(snapshot.head)
     yield from announce(settings, store.name, logged.signals)
 
     attaching = Attaching(runtime, snapshot)

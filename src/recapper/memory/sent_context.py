@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from recapper.formats.identity import prefix_hashes
-from recapper.formats.intake import admit
+from recapper.memory.placement import Matcher, Placement, Point, messages_in
 from recapper.store.conversation import Transaction
 from recapper.store.notes import Note
 from recapper.view.items import Item
 
 _NEWEST = 50
+_UNMARKED = "unmarked"  # the lookup of contexts with nothing of recapper's in them
+_NEWEST_UNMARKED = 2  # the last one, and the one that a repeated call still holds
+_EVIDENCE = 3  # messages that must match before an unmarked context may abandon anything
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,40 +25,52 @@ class SentContext(Note):
     first: str  # the hash of its first message
     prefix_hash: str  # and of all `count`
     count: int
+    marked: bool = True  # False for a plain window, which looks like a history whose start was deleted
 
     @property
     def lookup(self) -> str:
-        return self.first
+        return self.first if self.marked else _UNMARKED
 
 
 def sent_context_of(items: Sequence[Item], length: int) -> SentContext | None:
+    """None for a context that is the whole history, word for word."""
     count = len(items)
     while count and items[count - 1].treatment == "kept" and not (count < len(items) and items[count].seam):
         count -= 1
-    if not count:
+    marked = count > 0
+    if not (marked or (items and items[0].position > 1)):
         return None
     if all(item.treatment != "memory" for item in items[:count]):  # a true history might begin in the same way
         count = min(count + 1, len(items))
     hashes = list(prefix_hashes(item.message for item in items[:count]))
     position = items[count].position - 1 if count < len(items) else length
-    return SentContext(position=position, first=hashes[0], prefix_hash=hashes[-1], count=count)
+    return SentContext(position=position, first=hashes[0], prefix_hash=hashes[-1], count=count, marked=marked)
 
 
 def remember(tx: Transaction, sent_context: SentContext | None) -> None:
-    if sent_context and tx.notes.find(SentContext, sent_context.first) != sent_context:
+    if sent_context and tx.notes.find(SentContext, sent_context.lookup) != sent_context:
         tx.notes.write([sent_context])
 
 
-def recognise(tx: Transaction, sent: Sequence[Any], beyond: int) -> SentContext | None:
-    """An echo of more than `beyond` messages. Its branch becomes the current one again."""
-    first = next(prefix_hashes(item.body for item in admit(sent[:1])))
-    found = [
-        pair for pair in tx.notes.find_on_any_branch(SentContext, first, _NEWEST) if beyond < pair[0].count <= len(sent)
-    ]
-    longest = max((sent_context.count for sent_context, _ in found), default=0)
-    hashes = list(prefix_hashes(item.body for item in admit(sent[:longest])))
-    for sent_context, anchor in found:
-        if hashes[sent_context.count - 1] == sent_context.prefix_hash:
-            tx.log.return_to(sent_context.position, anchor)
-            return sent_context
-    return None
+def place_context(tx: Transaction, matcher: Matcher, *, unmarked: bool) -> Placement | None:
+    """The list as a context with more after it, if it is one. `unmarked` lets it be a plain window too.
+
+    Several contexts can begin alike, when a compaction has left the block as it was. What follows tells them apart.
+    """
+    if not matcher.sent:
+        return None
+    first = next(prefix_hashes(item.body for item in matcher.admitted(0, 1)))
+    found = tx.notes.find_on_any_branch(SentContext, first, _NEWEST)
+    found += tx.notes.find_on_any_branch(SentContext, _UNMARKED, _NEWEST_UNMARKED) if unmarked else []
+    longest = max((context.count for context, _ in found), default=0)
+    hashes = dict(enumerate(prefix_hashes(item.body for item in matcher.admitted(0, longest)), 1))
+
+    placements = []
+    for context, anchor in found:
+        if hashes.get(context.count) == context.prefix_hash:
+            start = Point(context.position, anchor)
+            following = messages_in(tx.log.after(start.position)) if tx.log.has(*start) else None
+            placement = matcher.place_after(start, context.count, following)
+            if context.marked or placement.continues or placement.known >= _EVIDENCE:
+                placements.append(placement)
+    return max(placements, key=lambda placement: (placement.continues, placement.known), default=None)

@@ -1,101 +1,54 @@
-"""Matching a history that a program hands in against the log, so that only what is new is written."""
+"""Making the list that a program hands in the current branch of the log, and writing only what is new.
+
+The list is the whole history, or a context of recapper's with more after it. It is taken for the last messages of a
+longer history only when the program says so.
+"""
 
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any
 
 from recapper.errors import InputError
-from recapper.formats.identity import same, without_notes
-from recapper.formats.intake import admit, plain
+from recapper.formats.identity import without_notes
+from recapper.formats.intake import admit
 from recapper.memory.append import Logged, append
-from recapper.memory.sent_context import recognise
-from recapper.messages import Entry, Message
+from recapper.memory.last_messages import place_last_messages
+from recapper.memory.placement import Matcher, Placement
+from recapper.memory.sent_context import place_context
 from recapper.notes.kinds import NoteKinds
 from recapper.store.conversation import Transaction
 
-_FIRST_LOOK = 8  # entries
-
-
-class _Match(NamedTuple):
-    """The history, from its message number `skipped` on, goes on from position `base`, where the log has `logged`."""
-
-    base: int
-    skipped: int
-    logged: Sequence[Entry]
-
 
 def sync_log(tx: Transaction, kinds: NoteKinds, given: Sequence[Any], *, whole: bool) -> Logged:
-    """Make the history the current branch of the log.
-
-    With `whole`, it is never taken for a tail or for a context, so nothing is used that it does not itself hold.
-    """
+    """`whole` is False where the list holds only the last messages."""
+    if not given:
+        raise InputError("fit needs at least one message. To empty a conversation, erase it.")
     leading = list(takewhile(_is_system, given))
-    system = [without_notes(item.body) for item in admit(leading)]
-    tx.header.put(
-        "system", [m for m, sent in zip(system, leading, strict=True) if m.get("content") or m == sent] or None
-    )
-    sent = given[len(leading) :]
+    if leading or whole:  # the last messages may have left the system prompt behind
+        _store_system_prompt(tx, leading)
 
-    match = _Match(0, 0, _from_start(tx, sent))
-    variants: dict[int, Message] = {}
-    shared = _shared(match.logged, sent, variants)
-    if not whole and (shared < len(match.logged) or not shared) and (other := _other_match(tx, sent, shared)):
-        match, variants = other, {}
-        shared = _shared(match.logged, sent[match.skipped :], variants)
-
-    known = match.skipped + shared
-    new = admit(sent[known:], first=len(leading) + known + 1)
-    if shared < len(match.logged):
-        tx.log.rewind(_fork(tx, match.logged[shared - 1].position if shared else match.base, match.logged[shared]))
-    return Logged(append(tx, kinds, new), variants)
+    matcher = Matcher(tx.log, given[len(leading) :], first_number=len(leading) + 1)
+    placement = _place(tx, matcher, whole)
+    new = matcher.admitted(placement.known)
+    tx.log.return_to(*placement.end)
+    return Logged(append(tx, kinds, new), placement.variants)
 
 
-def _fork(tx: Transaction, last_shared: int, abandoned: Entry) -> int:
-    """Events before a user's message happened whatever the message becomes. Those before a reply belong to it."""
-    between = tx.log.between(last_shared + 1, abandoned.position - 1) if abandoned.parsed.opens_turn else []
-    return last_shared + sum(1 for _ in takewhile(lambda event: not event.parsed.opens_turn, between))
+def _place(tx: Transaction, matcher: Matcher, whole: bool) -> Placement:
+    if not whole and tx.log.turns():
+        return place_context(tx, matcher, unmarked=False) or place_last_messages(tx.log, matcher)
+    as_history = matcher.place_from_start()
+    if as_history.known and as_history.continues:
+        return as_history
+    as_context = place_context(tx, matcher, unmarked=True)
+    return as_context if as_context and as_context.known > as_history.known else as_history
 
 
-def _from_start(tx: Transaction, sent: Sequence[Any]) -> list[Entry]:
-    """The branch's messages. Where the very first differs, the rest need not be read."""
-    opening = [entry for entry in tx.log.start(_FIRST_LOOK) if entry.is_message][:1]
-    return opening if opening and not _shared(opening, sent[:1], {}) else _messages(tx.log.after(0))
-
-
-def _other_match(tx: Transaction, sent: Sequence[Any], shared: int) -> _Match | None:
-    """One of recapper's own contexts, or the last messages of the conversation, if that explains more of it."""
-    if len(sent) <= shared or not tx.header.length:
-        return None
-    if sent_context := recognise(tx, sent, shared):
-        return _Match(sent_context.position, sent_context.count, _messages(tx.log.after(sent_context.position)))
-    reach = len(sent)
-    while len(tail := _messages(tx.log.last(reach))) < len(sent) and reach < tx.header.length:
-        reach *= 2
-    for overlap in range(min(len(sent), len(tail)), shared, -1):
-        if _shared(tail[-1:], sent[overlap - 1 : overlap], {}) and _shared(tail[-overlap:], sent, {}) == overlap:
-            return _Match(tail[-overlap].position - 1, 0, tail[-overlap:])
-    return None
-
-
-def _shared(logged: Sequence[Entry], sent: Sequence[Any], variants: dict[int, Message]) -> int:
-    """How many messages the two begin with."""
-    most = min(len(logged), len(sent))
-    if [entry.body for entry in logged[:most]] == sent[:most]:  # the usual case, at the speed of C
-        return most
-    for count, (entry, message) in enumerate(zip(logged, sent, strict=False)):
-        if entry.body != message:
-            try:
-                message = plain(message)
-            except InputError:
-                return count
-            if not (isinstance(message, dict) and same(entry.body, message)):
-                return count
-            variants[entry.position] = message
-    return most
-
-
-def _messages(entries: list[Entry]) -> list[Entry]:
-    return [entry for entry in entries if entry.is_message]
+def _store_system_prompt(tx: Transaction, leading: Sequence[Any]) -> None:
+    """A message that holds nothing but recapper's own notes is no part of it."""
+    bare = (without_notes(item.body) for item in admit(leading))
+    system = [message for message, sent in zip(bare, leading, strict=True) if message.get("content") or message == sent]
+    tx.header.put("system", system or None)
 
 
 def _is_system(message: Any) -> bool:

@@ -44,7 +44,7 @@ class InputFilter:
             name = self._main.name + ASIDE + data.agent.name
             chat = await asyncio.to_thread(self._memory.conversation, name, user=self._main.user)
         try:
-            fitting = chat.acontext if unsaved == 0 else partial(chat.afit, items, whole=True)
+            fitting = chat.acontext if unsaved == 0 else partial(chat.afit, items)
             context = await fitting(system=system, tools=tools)
         finally:
             if unsaved:

@@ -57,7 +57,7 @@ class Recapper(AbstractCapability[Any]):
         parameters = request_context.model_request_parameters
         history = History(request_context.messages, [part.content for part in parameters.instruction_parts or ()])
         chat = await asyncio.to_thread(self._conversation, ctx)
-        self._sent = await chat.afit(history.bodies, system=history.system, tools=_schemas(parameters), whole=True)
+        self._sent = await chat.afit(history.bodies, system=history.system, tools=_schemas(parameters))
         if {part.kind for part in self._sent.report.parts} <= _AS_IT_CAME:
             return request_context
         return replace(request_context, messages=request_messages(history, self._sent))

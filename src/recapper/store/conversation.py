@@ -1,6 +1,7 @@
 """One conversation's place in the store, and transactions on it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
@@ -36,6 +37,7 @@ class ConversationStore:
     user: str | None
     carry_over: bool = True  # whether the user's other conversations are within reach
     anchor: Entry | None = None
+    insists: bool = False  # whether the work goes on when the anchor's branch has been abandoned
     first_seen: list[tuple[int, int]] | None = None  # the conversation's id and erasures, once a task has read them
 
     def for_task(self) -> Self:
@@ -45,6 +47,10 @@ class ConversationStore:
     def at(self, anchor: Entry | None) -> Self:
         """For work computed from the branch that ends here. It sees nothing later, and nothing of another branch."""
         return replace(self.for_task(), anchor=anchor)
+
+    def insisting_on(self, anchor: Entry | None) -> Self:
+        """As `at`, for work that a caller is waiting for. It sees its own branch even if another has become current."""
+        return replace(self.at(anchor), insists=True)
 
     def transact(self, work: Callable[[Transaction], T], *, create: bool = False) -> Flow[T]:
         return wait(lambda: self.now(work, create=create))
@@ -59,8 +65,21 @@ class ConversationStore:
                 scope.outdated = self.first_seen != [(header.id, header.erasures)]
             index = Index(connection, backend, scope, self.database.cache)
             log = Log(connection, header, index, self.database.cache)
-            if self.anchor:
-                scope.seen = self.anchor.position if log.has(self.anchor.position, self.anchor.hash) else -1
-            result = work(Transaction(header, scope, log, Notes(connection, scope, index), index))
+            with _visiting(log, header, self.anchor if self.insists else None):
+                if self.anchor:
+                    scope.seen = self.anchor.position if log.has(self.anchor.position, self.anchor.hash) else -1
+                result = work(Transaction(header, scope, log, Notes(connection, scope, index), index))
             header.save(connection)
             return result
+
+
+@contextmanager
+def _visiting(log: Log, header: Header, anchor: Entry | None) -> Iterator[None]:
+    """Makes the anchor's branch current for one transaction. No other transaction sees the move."""
+    if anchor is None or log.has(anchor.position, anchor.hash):
+        yield
+        return
+    head = header.length, header.head
+    log.return_to(anchor.position, anchor.hash)
+    yield
+    log.return_to(*head)

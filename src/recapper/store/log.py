@@ -17,6 +17,8 @@ from recapper.store.header import Header
 from recapper.store.index import Found, Index
 from recapper.store.schema import LOG, pack, records, unpack
 
+_FURTHEST = 2**31 - 1
+
 _r = records.c
 _OURS = _r.conversation == bindparam("ours")
 _ENTRIES = select(records).where(_OURS, _r.record_type == LOG, _r.live == bindparam("is_live"))
@@ -78,8 +80,12 @@ class Log:
     def between(self, first: int, last: int) -> list[Entry]:
         return self._select(_BETWEEN, first=first, last=last) if max(first, 1) <= last else []
 
-    def at(self, positions: Sequence[int], *, live: bool = True) -> list[Entry]:
-        return self._select(_AT, positions=positions, is_live=live) if positions else []
+    def at(self, positions: Sequence[int]) -> list[Entry]:
+        return self._select(_AT, positions=positions) if positions else []
+
+    def abandoned(self, first: int = 1, last: int = _FURTHEST) -> list[Entry]:
+        """The entries of every other branch, by position."""
+        return self._select(_BETWEEN, first=first, last=last, is_live=False)
 
     def has(self, position: int, entry_hash: bytes) -> bool:
         if position >= self._header.length or not position:
@@ -116,24 +122,32 @@ class Log:
             self._header.move(position, next((entry.hash for entry in self.at([position])), b""))
 
     def return_to(self, position: int, entry_hash: bytes) -> None:
-        """Make an abandoned branch current again, as far as this entry."""
-        path: list[Entry] = []
-        while not self.has(position, entry_hash):
-            path += [next(entry for entry in self.at([position], live=False) if entry.hash == entry_hash)]
-            position -= 1
-            parents = [b"", *(entry.hash for live in (True, False) for entry in self.at([position], live=live))]
-            entry_hash = next(parent for parent in parents if chain(parent, path[-1].body) == path[-1].hash)
-        if path:
+        """Make this entry the head, whichever branch it is on. The notes on that branch come back with it."""
+        if self.has(position, entry_hash):
             self.rewind(position)
-            self.append([Admitted(entry.body, entry.parsed, entry.time) for entry in reversed(path)])
+        elif path := self._abandoned_path(position, entry_hash):
+            self.rewind(path[0].position - 1)
+            self._connection.execute(_REVIVE, [self._place_of(entry) for entry in path])
+            self._header.move(position, entry_hash)
+
+    def _abandoned_path(self, position: int, entry_hash: bytes) -> list[Entry]:
+        """The entries from where this one's branch leaves the current branch, up to itself."""
+        path: list[Entry] = []
+        for entry in reversed(self.abandoned(1, position)):
+            if entry.position == position - len(path):
+                is_next = is_parent(entry.hash, path[-1]) if path else entry.hash == entry_hash
+                path += [entry] if is_next else []
+        return path[::-1]
 
     def _cached(self) -> Run:
         run = self._cache.get(self._header.id)
         return run if run.entries and self.has(run.entries[-1].position, run.entries[-1].hash) else Run([], 0)
 
     def _revive(self, entry: Entry) -> bool:
-        place = {"ours": self._header.id, "at": entry.position, "entry_hash": entry.hash}
-        return bool(self._connection.execute(_REVIVE, place).rowcount)
+        return bool(self._connection.execute(_REVIVE, self._place_of(entry)).rowcount)
+
+    def _place_of(self, entry: Entry) -> dict[str, object]:
+        return {"ours": self._header.id, "at": entry.position, "entry_hash": entry.hash}
 
     def _select(self, statement: Any, **values: object) -> list[Entry]:
         rows = self._connection.execute(statement, {"ours": self._header.id, "is_live": True, **values})
@@ -155,6 +169,11 @@ def entry_of(row: Row[Any] | Found) -> Entry:
 
 def chain(parent: bytes, body: Message) -> bytes:
     return hashlib.blake2b(parent + dumps(body).encode(errors="surrogatepass"), digest_size=16).digest()
+
+
+def is_parent(parent: bytes, entry: Entry) -> bool:
+    """Whether the entry directly follows the one with this hash."""
+    return chain(parent, entry.body) == entry.hash
 
 
 def row_of_entry(entry: Entry) -> dict[str, Any]:

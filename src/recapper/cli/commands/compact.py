@@ -55,7 +55,7 @@ def compact(
     ):
         chat = memory.conversation("input" if name is None else name, user=user)
         chat.redo()  # what an earlier run had to quote, perhaps for want of the right key
-        context = chat.fit(request.messages, system=request.system, tools=request.tools, whole=True)
+        context = chat.fit(request.messages, system=request.system, tools=request.tools)
         usage.absorb(chat.usage)
 
     if as_json:
