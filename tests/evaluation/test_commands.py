@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from recapper import Memory, load_settings
-from support.loopback import Loopback
+from support.loopback import HANG, Loopback
 from support.scoring import fair_judge
 from support.scribe import Scribe, order_chat
 
@@ -52,6 +52,13 @@ def test_the_judge_and_a_comparison_through_a_server(recapper):
         server.script("No.")
         status, out, err = recapper(*judged, "--min", "judge=1")
     assert (status, "The judge failed" in out, "judge was not measured" in err) == (3, True, True)
+
+
+def test_the_judge_keeps_to_the_timeout_in_the_settings_file(recapper):
+    Path("settings.toml").write_text("budget = 300\ntimeout = 0.2")
+    with Loopback(HANG) as server:
+        out = recapper(*EVAL, "--config", "settings.toml", "--judge", "openai:m", "--judge-base-url", server.url).out
+    assert "openai:m timed out" in out
 
 
 def test_users_text_cannot_drive_the_terminal(recapper):

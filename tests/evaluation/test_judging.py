@@ -8,7 +8,7 @@ from recapper.evaluation import Case, acompare, ajudge, compare, evaluate, judge
 from recapper.testing import ScriptedModel
 from recapper.text.tokens import estimate
 from support.scoring import POINTS, fair_judge, shop_chat, summaries_in
-from support.scribe import source_of
+from support.scribe import Gate, Scribe, source_of
 
 LISTED = json.dumps({"points": POINTS})
 GOOD, BAD = "Order ORD-7731, cat Biscuit.", "They spoke of gardens, trains and the weather."
@@ -83,11 +83,24 @@ def test_a_judge_that_favours_the_first_gives_a_tie():
     assert (result.winner, result.votes) == ("tie", ("a", "b"))
 
 
-def test_length_buys_nothing():
-    model = ScriptedModel(fair_judge)
-    result = compare(f"{BAD} {BAD} {GOOD}", GOOD, shop_chat(), model)
-    assert (result.winner, result.tokens) == ("b", estimate(GOOD))
-    assert all(result.tokens - 3 <= estimate(text) <= result.tokens for text in summaries_in(model.prompts[-1]))
+@pytest.mark.parametrize("worse", ["Order ORD-7731.", "Cat Biscuit."])
+def test_a_summary_wins_against_itself_less_one_point(worse):
+    result = compare(GOOD, worse, shop_chat(), fair_judge)
+    assert (result.winner, result.tokens) == ("a", (estimate(GOOD), estimate(worse)))
+
+
+def test_the_judge_is_shown_both_summaries_whole():
+    model, padded = ScriptedModel(fair_judge), f"{BAD} {BAD} {GOOD}"
+    assert compare(padded, GOOD, shop_chat(), model).winner == "tie"
+    assert summaries_in(model.prompts[-1]) == [GOOD, padded]
+
+
+@pytest.mark.parametrize("settings", [{"summary": GOOD}, {"budget": 300}, {"budget": 300, "model": Scribe()}])
+def test_the_judge_keeps_to_the_timeout_in_the_settings(settings):
+    gate = Gate(fair_judge)
+    result = evaluate(Case(shop_chat(2)), judge=gate, timeout=0.05, **settings)
+    gate.opened.set()
+    assert "timed out" in result.judgement.error
 
 
 def test_half_a_comparison_is_a_failure():

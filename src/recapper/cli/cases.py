@@ -17,7 +17,6 @@ from recapper.evaluation.judging import Judge
 from recapper.evaluation.metrics import METRICS, shown
 from recapper.formats.files import NotAConversationError, Request
 from recapper.formats.times import DateOrder
-from recapper.models import Model
 
 Logs = Annotated[list[Path], Argument(help="Conversations, as JSON or transcripts.", show_default=False)]
 Details = Annotated[list[Path] | None, Option(help="A list of details that should survive, once for each log.")]
@@ -66,10 +65,10 @@ def for_each(logs: list[Path], files: list[Path] | None, option: str) -> Sequenc
     return texts
 
 
-def judge_from(name: str | None, base_url: str | None) -> Judge | None:
+def judge_from(name: str | None, base_url: str | None, timeout: float | None) -> Judge | None:
     if base_url and not name:
         raise SettingsError("--judge-base-url belongs to a judge: give --judge too.")
-    return Judge(Model(name, base_url=base_url, temperature=0)) if name else None
+    return Judge(name, base_url=base_url, timeout=timeout) if name else None
 
 
 def table(headings: Sequence[str], rows: Sequence[tuple[Sequence[str], Mapping[str, float]]]) -> str:

@@ -11,7 +11,6 @@ from recapper.models import Meter, Model
 from recapper.notes.context import NoteContext, in_halves, repaired
 from recapper.settings import Settings
 from recapper.text.chunks import Chunk
-from recapper.text.clip import words_within
 from recapper.text.credentials import redact
 from recapper.text.markup import MEMORY, enclose
 from recapper.text.sentences import squeeze
@@ -42,7 +41,7 @@ class Comparison:
     winner: Winner | None = None  # a tie unless both orders agree; None if the judge failed
     votes: tuple[Winner, ...] = ()  # with `a` shown first, then with `b` shown first
     reasons: tuple[str, ...] = ()  # in each, "A" is the one that was shown first
-    tokens: int = 0  # the length that both were held to
+    tokens: tuple[int, int] = (0, 0)  # the lengths of `a` and `b`
     error: str | None = None
     usage: Meter = field(default_factory=Meter)
 
@@ -56,7 +55,7 @@ async def ajudge(summary: str, source: Source, model: Any) -> Judgement:
 
 
 def compare(a: str, b: str, source: Source, model: Any) -> Comparison:
-    """Judges favour the longer and the first, so the longer is cut to the other's length, and both orders are tried."""
+    """Which summary holds more of the source's key points. Judges favour the first, so both orders are tried."""
     return run(Judge(model).compare(a, b, Case(source)))
 
 
@@ -91,11 +90,13 @@ class _Choice:
 class Judge:
     """It remembers each source's points, so every summary of that source is held to the same list."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, *, base_url: str | None = None, timeout: float | None = None) -> None:
+        """A `Model` keeps its own options."""
         if model is None:
             raise SettingsError('A judge is a model: "provider:name", a LangChain model or a function.')
-        steady = 0 if isinstance(model, str) else None
-        self.model = model if isinstance(model, Model) else Model(model, temperature=steady)
+        options: dict[str, Any] = {"base_url": base_url, "temperature": 0 if isinstance(model, str) else None}
+        options |= {} if timeout is None else {"timeout": timeout}
+        self.model = model if isinstance(model, Model) else Model(model, **options)
         self._points: dict[str, list[str]] = {}
 
     def points(self, case: Case, meter: Meter) -> Flow[list[str]]:
@@ -123,10 +124,9 @@ class Judge:
             return Judgement(error=str(error), usage=writer.meter)
 
     def compare(self, a: str, b: str, case: Case) -> Flow[Comparison]:
-        writer, tokens = self._writer(case, Meter()), min(estimate(a), estimate(b))
+        writer, tokens = self._writer(case, Meter()), (estimate(a), estimate(b))
         if not (a.strip() and b.strip()):
-            return Comparison(error="A blank summary leaves no length at which to compare.")
-        a, b = (_cut(text, tokens) for text in (a, b))
+            return Comparison(error="A blank summary cannot be compared.")
         try:
             points = yield from self.points(case, writer.meter)
             first, _ = yield from repaired(lambda why: _choose(writer, points, a, b, why))
@@ -182,7 +182,3 @@ def _numbered(points: list[str]) -> str:
 
 def _shown(summary: str) -> str:
     return enclose(MEMORY, redact(summary) or " ")
-
-
-def _cut(text: str, tokens: int) -> str:
-    return text if estimate(text) <= tokens else words_within(text, tokens, estimate)

@@ -46,17 +46,25 @@ def evaluate(
     case: Case, *, summary: str | None = None, max_tokens: int | None = None, judge: Any = None, **settings: Any
 ) -> Evaluation:
     """Score the last context of a replay under these settings; or a new summary of `max_tokens`; or a given one."""
-    return run(evaluation(case, settings, summary=summary, max_tokens=max_tokens, judge=judge_of(judge)))
+    judge, settings = with_judge(judge, settings)
+    return run(evaluation(case, settings, summary=summary, max_tokens=max_tokens, judge=judge))
 
 
 async def aevaluate(
     case: Case, *, summary: str | None = None, max_tokens: int | None = None, judge: Any = None, **settings: Any
 ) -> Evaluation:
-    return await arun(evaluation(case, settings, summary=summary, max_tokens=max_tokens, judge=judge_of(judge)))
+    judge, settings = with_judge(judge, settings)
+    return await arun(evaluation(case, settings, summary=summary, max_tokens=max_tokens, judge=judge))
 
 
-def judge_of(model: Any) -> Judge | None:
-    return model if model is None or isinstance(model, Judge) else Judge(model)
+def with_judge(model: Any, settings: dict[str, Any]) -> tuple[Judge | None, dict[str, Any]]:
+    """The judge, and the settings that are left for `Memory`. `timeout` is for the judge and for any summariser."""
+    if model is None:
+        return None, settings
+    judge = model if isinstance(model, Judge) else Judge(model, timeout=settings.get("timeout"))
+    if settings.get("model") is None and settings.get("summarizer") is None:
+        settings = {name: value for name, value in settings.items() if name != "timeout"}
+    return judge, settings
 
 
 class _Made(NamedTuple):

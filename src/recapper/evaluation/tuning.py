@@ -14,7 +14,7 @@ from recapper.evaluation.details import details_of
 from recapper.evaluation.metrics import METRICS, metric_named
 from recapper.evaluation.rehearsal import Understudy, judging_cost
 from recapper.evaluation.replay import without_models
-from recapper.evaluation.scoring import Evaluation, evaluation, judge_of
+from recapper.evaluation.scoring import Evaluation, evaluation, with_judge
 from recapper.flow import Flow, arun, run
 from recapper.memory.runtime import Runtime
 from recapper.models import Meter
@@ -71,7 +71,9 @@ class Tuning:
             raise SettingsError(f"With no model, {' and '.join(sorted(idle))} would change nothing. Name a model.")
         if max_tokens is not None and "strategy" in grid:
             raise SettingsError("A strategy shapes a context, not a summary. Give a budget in place of max_tokens.")
-        self._cases, self._settings, self._max_tokens, self._judge = cases, settings, max_tokens, judge_of(judge)
+        self._cases, self._max_tokens = cases, max_tokens
+        self._judge, left = with_judge(judge, settings)
+        self._settings = settings if "model" in grid else left
         self.by = self._decider(by)
         self.choices: list[dict[str, Any]] = []
         self.skipped: list[str] = []  # why, for each combination that cannot work

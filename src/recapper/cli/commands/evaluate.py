@@ -34,7 +34,7 @@ def evaluate_logs(
     judge: cases.JudgeName = None,
     judge_base_url: cases.JudgeUrl = None,
     against: Annotated[list[Path] | None, Option(help="Have the judge compare the result with this summary.")] = None,
-    at_least: Annotated[list[str] | None, Option("--min", help="A threshold, such as rougeL=0.25.")] = None,
+    at_least: Annotated[list[str] | None, Option("--min", help="A threshold, such as kept=0.8.")] = None,
     at_most: Annotated[list[str] | None, Option("--max", help="A threshold, such as lost=0.")] = None,
     baseline: Annotated[Path | None, Option(help="Fail if a metric is worse than in this file.")] = None,
     tolerance: Annotated[float, Option(help="How much worse, as a share of the baseline's value.")] = TOLERANCE,
@@ -61,7 +61,7 @@ def evaluate_logs(
     if save_baseline:
         check_output(save_baseline, "a baseline", _BASELINE)
     found = cases.cases_from(logs, details, reference, replay, pick, date_order)
-    referee = cases.judge_from(judge, judge_base_url)
+    referee = cases.judge_from(judge, judge_base_url, settings.get("timeout"))
     gate = Gate(_limits(at_least), _limits(at_most), options.text_of(baseline) if baseline else None, tolerance)
     gate.expect(case.name for case in found)
     summaries, rivals = cases.for_each(logs, summary, "--summary"), cases.for_each(logs, against, "--against")
@@ -97,7 +97,7 @@ def _limits(given: list[str] | None) -> dict[str, float]:
     try:
         return {name: float(value) for name, _, value in (limit.partition("=") for limit in given or ())}
     except ValueError:
-        raise SettingsError("Write a threshold as METRIC=NUMBER, such as rougeL=0.25.") from None
+        raise SettingsError("Write a threshold as METRIC=NUMBER, such as kept=0.8.") from None
 
 
 def _probes(result: Evaluation) -> Iterator[str]:
@@ -125,7 +125,8 @@ def _opinions(result: Evaluation, comparison: Comparison | None) -> Iterator[str
     elif comparison:
         verdict = {"a": "this result wins", "b": "the other summary wins", "tie": "a tie"}[comparison.winner or "tie"]
         agreed = "in both orders" if len(set(comparison.votes)) == 1 else "since the two orders disagree"
-        yield f"Compared at {comparison.tokens} tokens each: {verdict}, {agreed}."
+        ours, theirs = comparison.tokens
+        yield f"Compared, with {ours} tokens against the other's {theirs}: {verdict}, {agreed}."
     used = [opinion.usage for opinion in (judgement, comparison) if opinion]
     if calls := sum(meter.calls for meter in used):
         cost = sum(meter.cost or 0 for meter in used)

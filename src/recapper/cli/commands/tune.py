@@ -66,7 +66,7 @@ def tune(
     grid = {name: values for name, values in given.items() if values}
     grid = grid or ({"strategy": list(get_args(names.StrategyName))} if max_tokens is None else {})
     found = cases.cases_from(logs, details, reference, max_tokens is None, pick, date_order)
-    referee = cases.judge_from(judge, judge_base_url)
+    referee = cases.judge_from(judge, judge_base_url, settings.get("timeout"))
     tuning = Tuning(found, grid, by=by, max_tokens=max_tokens, judge=referee, **settings)
 
     _agree(tuning, len(found), yes)
