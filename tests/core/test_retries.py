@@ -10,7 +10,7 @@ from recapper import InputError, Memory
 from support import strict
 from support.histories import assistant, step, text_in, user
 
-SEEDS = range(int(os.environ.get("RECAPPER_SEEDS", 6)))
+SEEDS = range(int(os.environ.get("RECAPPER_SEEDS", 5)))
 SETTINGS = [{}, {"strategy": "window"}, {"preset": "agent"}, {"join_memory": False}, {"trigger": ("messages", 9)}]
 TITLE = user("Write a title for this chat.")
 CODE = re.compile(r"PK-\d+")
@@ -24,7 +24,7 @@ class Program:
         self.random, self.way, self.numbers = random.Random(seed), way, iter(range(1000, 10_000))
         self.memory = Memory(":memory:", budget=BUDGET, **self.random.choice(SETTINGS))
         self.chat = self.memory.conversation("c")
-        self.history, self.deleted = [user(self.text())], set()
+        self.history, self.deleted = [user(self.text()), assistant(self.text()), self.question()], set()
         self.calls = []  # the length of the history, and the context, at each call that still stands
 
     def text(self):

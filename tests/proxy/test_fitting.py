@@ -6,6 +6,7 @@ import anthropic
 import openai
 import pytest
 
+from recapper.proxy.names import Naming
 from recapper.testing import ScriptedModel
 from recapper.text.tokens import estimate
 from support.histories import assistant, block, chatter, chatter_zh, step, system, text_in, tool_result, tool_use, user
@@ -87,10 +88,19 @@ def test_a_growing_chat_keeps_its_prefix_between_rare_compactions(start, provide
     assert proxy.memory.conversation(proxy.memory.conversations()[-1]).history() == history[:-1]
 
 
-def test_a_named_conversation_may_send_only_its_latest_messages(proxy, provider):
+@pytest.mark.parametrize("last_messages", [True, False])
+def test_the_last_messages_continue_a_conversation_only_where_the_operator_says_so(start, provider, last_messages):
+    proxy = start(naming=Naming(last_messages=last_messages))
     proxy.chat(LONG, conversation="c")
     proxy.chat([*LONG[-3:], assistant("Let me see."), user("Well?")], conversation="c")
-    assert "ORD-58213" in text_in(provider.last.messages)
+    assert ("ORD-58213" in text_in(provider.last.messages)) is last_messages
+
+
+def test_last_messages_that_cannot_be_placed_are_refused(start):
+    proxy = start(naming=Naming(last_messages=True))
+    for messages in (LONG, [user("Write a title.")]):
+        reply = proxy.http.post("/v1/chat/completions", json={"messages": messages}, headers={"X-Conversation-Id": "c"})
+    assert (reply.status_code, reply.json()["error"]["code"]) == (400, "unplaced_messages")
 
 
 def test_a_tool_loop_stays_valid(proxy, provider):

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from recapper.proxy import stored_user, tenant_of
-from recapper.proxy.names import Caller
+from recapper.proxy.names import Caller, Naming
 from support.histories import assistant, chatter, chatter_zh, system, text_in, user
 from support.proxying import KEY, reply
 
@@ -43,7 +43,8 @@ def test_only_a_user_id_under_the_same_key_crosses_conversations(proxy, provider
     ],
     ids=str,
 )
-def test_the_end_of_a_history_continues_it_only_under_its_id_and_key(proxy, provider, told, asked, continues):
+def test_the_end_of_a_history_continues_it_only_under_its_id_and_key(start, provider, told, asked, continues):
+    proxy = start(naming=Naming(last_messages=True))
     ending = [user("你好"), assistant("您好！" * 100), user("你好"), assistant("在的。"), user("请问")]
     proxy.chat([*ending[:3], *TOLD[1:], *ending], **told)
     proxy.chat([*ending, assistant("请讲。"), user("订单号？")], **asked)

@@ -12,6 +12,7 @@ from starlette.requests import Request
 from starlette.types import Send
 
 from recapper.errors import BudgetError, InputError, StoreError
+from recapper.memory.last_messages import PlacementError
 from recapper.proxy.apis import Api, is_other_chat
 from recapper.proxy.chat_request import ChatRequest
 from recapper.proxy.fitting import Fitted, Fitter
@@ -52,6 +53,9 @@ class Exchange:
                 raise InputError("Only the chat APIs of OpenAI and Anthropic are fitted.")
             else:
                 await self._pass(body, {})
+        except PlacementError as error:
+            advice = "These messages fit nowhere in the conversation, or in several places. Send more of them."
+            raise RefusalError(400, "unplaced_messages", advice) from error
         except InputError as error:  # the upstream may know a format that recapper does not, and explains its own
             logger.warning("A chat request went through unfitted. %s", error)
             self._metrics.unfitted.inc()
@@ -114,7 +118,7 @@ class Exchange:
 
     async def _tighter(self, request: ChatRequest, refused: Fitted) -> Fitted | None:
         await self._fitter.learn(refused, Feedback(overflow=True))
-        with suppress(BudgetError, StoreError):  # the upstream's refusal says more than these
+        with suppress(BudgetError, PlacementError, StoreError):  # the upstream's refusal says more than these
             fitted = await self._fitter.fit(request)
             if fitted.context.report.counted < refused.context.report.counted:
                 return fitted

@@ -87,7 +87,7 @@ class Fitter:
         return request.caller.conversation(request.messages, self._memory.settings.ceiling)
 
     def _turn(self, name: str) -> asyncio.Lock:
-        """Requests that share a log take turns, or one would move the branch from under another's notes."""
+        """Requests that share a log take turns, since one may rename it, or store its history in several steps."""
         return self._turns.setdefault(name, asyncio.Lock())
 
     def _follow_name(self, request: ChatRequest, name: str, before: str) -> None:
@@ -123,7 +123,7 @@ def _fit_arguments(request: ChatRequest) -> dict[str, Any]:
         "messages": request.messages,
         "tools": request.api.schemas(request.body),
         "system": request.api.system(request.body),
-        "whole": not request.caller.conversation_id,
+        "whole": request.caller.whole,
     }
 
 

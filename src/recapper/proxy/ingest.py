@@ -102,7 +102,8 @@ def _ingest(conversation: dict[str, Any], fit_arguments: str) -> None:
     arguments = json.loads(fit_arguments)
     with suppress(RecapperError):  # the proxy's `fit` meets the same error, and reports it
         chat = _memory.conversation(**conversation)
-        for batch in _batches(_continuation(chat, arguments["messages"])):
+        following = _continuation(chat, arguments["messages"]) if arguments["whole"] else []
+        for batch in _batches(following):
             started = time.process_time()
             chat.add(batch)
             if time.time() - _last_request.value < _QUIET:
@@ -115,9 +116,9 @@ def _continuation(chat: Conversation, messages: Sequence[Any]) -> Sequence[Any]:
     stored, sent = without_system(chat.history()), [item.body for item in admit(without_system(messages))]
     shared = sum(1 for _ in takewhile(bool, map(same, stored, sent)))
     if stored and not shared:
-        return []  # only `fit` can tell another history from the last messages of this one
+        return []  # only `fit` can tell another history from a context of this one
     if shared < len(stored):
-        chat.fit(sent[:shared], whole=True)
+        chat.fit(sent[:shared])
     return sent[shared:]
 
 

@@ -31,6 +31,7 @@ class Caller:
     user_id: str
     conversation_id: str
     carry_over: bool = False  # whether the request may draw on the user's other conversations
+    whole: bool = True  # whether the request carries its whole history
 
     @property
     def user(self) -> str | None:
@@ -51,6 +52,7 @@ class Naming:
     tenant: str | None = None  # of every request
     tenant_header: str | None = None  # the header that names each request's tenant
     carry_over: bool = False  # whether a user who is named only in the body has a memory across conversations
+    last_messages: bool = False  # whether a request with a conversation id carries only its last messages
 
     def __post_init__(self) -> None:
         if self.tenant is not None and self.tenant_header is not None:
@@ -63,7 +65,9 @@ class Naming:
         user_id, conversation_id = _id(request, USER), _id(request, CONVERSATION)
         carry_over = bool(user_id or (user_in_body and self.carry_over))
         derived = credentials.strict_tenant if carry_over or conversation_id else credentials.tenant
-        return Caller(self._named_tenant(request) or derived, user_id or user_in_body, conversation_id, carry_over)
+        whole = not (self.last_messages and conversation_id)
+        tenant = self._named_tenant(request) or derived
+        return Caller(tenant, user_id or user_in_body, conversation_id, carry_over, whole)
 
     def _named_tenant(self, request: HTTPConnection) -> str | None:
         if self.tenant_header is None:

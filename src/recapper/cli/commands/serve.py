@@ -33,6 +33,7 @@ def serve(
     tenant: Annotated[str | None, Option(help="The tenant of every request, whatever its key.")] = None,
     tenant_header: Annotated[str | None, Option(help="The header in which your gateway names the tenant.")] = None,
     carry_over: Annotated[bool, Option("--carry-over", help="Treat the body's user as X-User-Id.")] = False,
+    last_messages: Annotated[bool, Option("--last-messages", help="Clients send only their last messages.")] = False,
     queue: Annotated[bool, Option("--queue", help="Leave the summariser's work to `recapper worker`.")] = False,
 ) -> None:
     """Run a proxy that fits OpenAI and Anthropic chat requests into the budget."""
@@ -50,7 +51,7 @@ def serve(
     need_budget(given)
     if queue and not given.keys() & {"model", "embedder"}:
         raise SettingsError("--queue needs --model, as the workers have it. Without one there is no work to queue.")
-    target, naming = Upstream(upstream), Naming(tenant, tenant_header, carry_over)
+    target, naming = Upstream(upstream), Naming(tenant, tenant_header, carry_over, last_messages)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     with ExitStack() as stack:
         listener = stack.enter_context(listen(host, port))
