@@ -14,7 +14,7 @@ from langgraph.types import Command
 from recapper.errors import InputError, SettingsError
 from recapper.flow import Flow, arun, run, wait
 from recapper.formats import binding
-from recapper.formats.langchain.reading import to_core
+from recapper.formats.langchain.reading import is_ours, to_core
 from recapper.formats.langchain.restoring import from_core
 from recapper.langchain.arguments import agents_budget, settings_from
 from recapper.langchain.naming import Place, Sweeper, stamped, stamps
