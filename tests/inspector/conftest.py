@@ -19,13 +19,16 @@ def show(browser, tmp_path):
     """Opens HTML from a file, offline. The test fails if the page reports an error or asks for anything."""
     context, trouble = browser.new_context(offline=True, viewport={"width": 1280, "height": 900}), []
 
-    def show(html):
+    def show(html, address=""):
         (file := tmp_path / "page.html").write_text(html, encoding="utf-8")
         page = context.new_page()
+        page.set_default_timeout(15_000)
         for event in ("pageerror", "console", "dialog"):
             page.on(event, lambda what: trouble.append(str(what)))
-        page.on("request", lambda request: request.url == file.as_uri() or trouble.append(request.url))
-        page.goto(file.as_uri())
+        page.on(
+            "request", lambda request: request.url.partition("#")[0] == file.as_uri() or trouble.append(request.url)
+        )
+        page.goto(file.as_uri() + address)
         return page
 
     yield show

@@ -1,9 +1,11 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from recapper import Memory
+from recapper.evaluation import Case, evaluate
 from recapper.formats.files import read_request, read_text
 from recapper.inspector import page_for, page_for_stored
 from support.scribe import Scribe, first_and_last, order_chat
@@ -19,6 +21,37 @@ def example(name, budget):
 @pytest.fixture(scope="module")
 def support():
     return example("support_chat.zh.txt", 1200)
+
+
+@pytest.fixture(scope="module")
+def coding():
+    return example("coding_run.json", 3000)
+
+
+@pytest.fixture(scope="module")
+def forgetful():
+    """A word that is said once, leaves the window with no notes, and is recalled by the last question."""
+    said = [{"role": "user", "content": "The quokka (a+b) sleeps."}, {"role": "assistant", "content": "Good."}]
+    messages = [*order_chat(1), *said, *order_chat(14, 1), {"role": "user", "content": "Which animal sleeps?"}]
+    return page_for(messages, budget=600, strategy="window", recall=True)
+
+
+def focused(page):
+    return page.evaluate("document.activeElement.id || document.activeElement.ariaLabel")
+
+
+def turns_of(page, route):
+    """The turns at which a route's lane of the chart is drawn."""
+    return page.eval_on_selector(
+        f"path.route.{route}",
+        """(path) => {
+            const { x, y, width } = path.previousSibling.getBBox();
+            const last = document.getElementById("slider").max - 1;
+            const at = (n) => x + 0.5 + ((width - 1) * n) / last;
+            const drawn = (n) => path.isPointInStroke(new DOMPoint(at(n), y));
+            return [...Array(last + 1).keys()].filter(drawn).map((n) => n + 1);
+        }""",
+    )
 
 
 def go_to(page, turn):
@@ -65,8 +98,8 @@ def test_the_page_is_in_the_language_of_the_conversation_until_it_is_switched(sh
     assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
-def test_episodes_and_attempts_lead_to_their_originals(show):
-    page = show(example("coding_run.json", 3000))
+def test_episodes_and_attempts_lead_to_their_originals(show, coding):
+    page = show(coding)
     page.click("#tab-attempts")
     page.locator(".card", has_text="no such file: tests/conftest.py").locator(".source").click()
     assert chosen(page) == [16]
@@ -114,6 +147,7 @@ def test_any_message_is_shown_as_text(show):
         *order_chat(12),
     ]
     page = show(page_for(messages, title=MARKUP, budget=800))
+    page.fill("#query", MARKUP)
     for tab in page.get_by_role("tab").all():
         tab.click()
         assert page.locator("img, .text b, script").count() == 0
@@ -138,3 +172,148 @@ def test_ten_thousand_messages_put_one_page_of_each_list_in_the_document(show):
     page.locator("#panel").get_by_label("Last page").click()
     page.locator("#panel .source").last.click()
     assert page.inner_text(".chosen .text") == "Note 10000"
+
+
+def test_a_search_shows_at_which_turns_the_model_had_a_word_and_how(show, forgetful):
+    page = show(forgetful)
+    page.fill("#query", "QUOKKA (a+")
+    window, missing = turns_of(page, "window"), turns_of(page, "missing")
+    assert (window + missing, turns_of(page, "notes"), turns_of(page, "excerpt")) == ([*range(2, 17)], [], [17])
+    assert page.locator("#panel mark").all_inner_texts() == ["quokka (a+"]
+    assert page.locator("#verdict .badge").all_inner_texts() == ["Excerpt"]
+    go_to(page, 1)
+    assert "not been said yet" in page.inner_text("#verdict")
+    go_to(page, missing[-1])
+    assert f"did not have it.\nLast had at turn {window[-1]}" in page.inner_text("#verdict")
+    page.click("text=Why it left")
+    assert page.input_value("#turn") == str(missing[0])
+    page.click("#what_left .source")
+    assert 3 in chosen(page)
+    page.fill("#query", "wombat")
+    assert page.inner_text("#verdict") == "No message holds these words."
+
+
+def test_a_search_finds_a_value_in_the_notes(show, support):
+    page = show(support, "#lang=en&tab=search&q=DD20240501-0042")
+    assert "Notes" in page.locator("#verdict .badge").all_inner_texts()
+    assert (turns_of(page, "window")[0], turns_of(page, "notes")[-1]) == (1, 101)
+
+
+def test_a_compaction_says_why_what_left_and_what_changed(show, support):
+    page = show(support, "#lang=en&tab=compaction&turn=1")
+    assert "Nothing has been compacted" in page.inner_text("#panel")
+    page.click("#next")
+    assert "would not have fitted the budget" in page.inner_text("#why")
+    assert "DD20240501-0042" in page.inner_text("#what_changed .added")
+    first_cut = int(re.fullmatch(r"#1–(\d+)", page.inner_text("#what_left .source"))[1])
+    page.click("#next")
+    assert page.inner_text("#what_left .source").startswith(f"#{first_cut + 1}–")
+    page.click("#tab-context")
+    block = page.inner_text("#panel .note.memory")
+    page.click("#tab-compaction")
+    assert all(line in block for line in page.locator(".added .line").all_inner_texts())
+
+
+def test_handles_and_notes_in_the_context_lead_to_their_originals(show, support, coding):
+    page = show(support)
+    page.locator("#panel .memory .line", has_text="DD20240501-0042").first.locator(".source").first.click()
+    assert "DD20240501-0042" in "".join(page.locator(".chosen").all_inner_texts())
+    page = show(coding)
+    page.locator("#panel .memory .line", has_text="no such file").first.locator(".source").first.click()
+    assert chosen(page) == [16]
+    go_to(page, 1)
+    while not (stubs := page.locator("#panel .text", has_text="Removed to save room")).count():
+        assert page.is_enabled("#next")
+        page.click("#next")
+    stubs.first.locator(".source").click()
+    assert page.inner_text(".chosen .badge") == "Blanked"
+
+
+def test_the_notes_are_those_of_the_chosen_turn(show, support, coding):
+    page = show(support, "#lang=en&tab=facts&turn=10")
+    assert "at turn 10" in page.inner_text("#panel .lead")
+    handles = [int(text[1:]) for text in page.locator("#panel .source").all_inner_texts()]
+    assert 0 < max(handles) <= 19
+    assert page.inner_text("#tab-summaries small") == "0"
+    page.click("#next")
+    assert page.inner_text("#tab-summaries small") != "0"
+
+    page = show(coding, "#tab=attempts")
+    attempt = page.locator(".card", has_text="tests/test_worker.py")
+    assert attempt.locator(".badge").all_inner_texts() == ["Passed later"]
+    go_to(page, 14)
+    assert attempt.locator(".badge").all_inner_texts() == ["Failed"]
+
+
+def test_a_link_a_reload_and_back_show_the_same_page(show, support):
+    def shown():
+        page.wait_for_selector("#panel")
+        return page.input_value("#turn"), page.inner_text("body")
+
+    page = show(support)
+    go_to(page, 40)
+    page.click("#language")
+    before = shown()
+    page.click("#tab-facts")
+    page.locator("#panel .source").first.click()
+    after = shown()
+    assert re.search(r"#turn=40&tab=facts&lang=en&source=\d", page.url)
+    page.reload()
+    assert (shown(), len(chosen(page))) == (after, 1)
+    page.goto("about:blank")
+    page.go_back()
+    assert shown() == after
+    page.go_back()
+    page.go_back()
+    assert shown() == before
+    page.type("#query", "0042")
+    page.go_back()
+    assert (shown(), page.input_value("#query")) == (before, "")
+
+
+def test_a_wrong_address_opens_the_last_turn(show, forgetful):
+    page = show(forgetful, "#turn=999&tab=constructor&lang=fr&source=0-x")
+    assert (page.input_value("#turn"), page.get_attribute("#tab-context", "aria-selected")) == ("17", "true")
+
+
+def test_the_keyboard_never_loses_its_place(show, support):
+    page = show(support, "#turn=80")
+    page.focus("#tab-context")
+    page.keyboard.press("ArrowRight")
+    assert (focused(page), "tab=compaction" in page.url) == ("tab-compaction", True)
+    page.press("#why .link", "Enter")
+    assert focused(page) == "panel"
+    page.press("#language", "Enter")
+    assert focused(page) == "language"
+    page.focus("#next")
+    for _ in range(10):
+        page.keyboard.press("Enter")
+    assert (focused(page), page.is_disabled("#next")) == ("next", True)
+    page.locator("#originals").get_by_label("First page").press("Enter")
+    assert focused(page) == "First page"
+    page.press("#original-3", "Enter")
+    assert (focused(page), page.input_value("#turn")) == ("original-3", "2")
+    page.keyboard.type("/0042")
+    assert (focused(page), page.input_value("#query")) == ("query", "0042")
+
+
+@pytest.mark.parametrize("width", [1366, 1024])
+def test_a_small_window_shows_everything_with_room_to_read(width, show, support):
+    page = show(support, "#lang=en&q=0042")
+    page.set_viewport_size({"width": width, "height": 650})
+    page.reload()
+    assert page.evaluate("[document.documentElement.scrollWidth, document.documentElement.scrollHeight]") == [
+        width,
+        650,
+    ]
+    assert min(page.locator(f"{pane} .list").bounding_box()["height"] for pane in ("#panel", "#originals")) > 200
+
+
+def test_the_bill_is_the_one_that_eval_gives(show, coding):
+    cost = evaluate(Case(read_request(read_text(EXAMPLES / "coding_run.json"))), budget=3000).metrics["cost"]
+    page = show(coding)
+    assert page.inner_text("#bill-button") == f"{cost:.0%}"
+    page.click("#bill-button")
+    sent, whole, share = (int(re.sub(r"\D", "", text)) for text in page.locator("#bill td").all_inner_texts()[:3])
+    assert share == round(100 * sent / whole) < 50
+    assert "bill_" not in page.inner_text("#bill")

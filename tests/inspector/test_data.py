@@ -8,10 +8,12 @@ import pytest
 
 from recapper import AccessError, InputError, Memory, StoreError
 from recapper.formats import read
+from recapper.formats.files import read_request, read_text
 from recapper.inspector import page_for, page_for_stored
 from recapper.notes.signals.signal import MOODS, URGENT
 from recapper.notes.summaries.model import Outcome
 from recapper.testing import ScriptedModel
+from recapper.view.plan import Reason
 from recapper.view.report import Kind
 from support.scoring import shop_chat
 from support.scribe import order_chat
@@ -38,7 +40,7 @@ def test_every_turn_can_be_rebuilt_exactly(strategy):
         for turn in data["turns"]:
             context = chat.fit(messages[: turn["at"] + 1])
             assert sent_at(data, turn) == [(read(m).role, read(m).text) for m in context.messages]
-            assert (turn["tokens"], turn["compacted"]) == (context.tokens, bool(context.report.compacted))
+            assert (turn["tokens"], turn["compacted"]) == (context.tokens, context.report.compacted)
     assert len(data["turns"]) == 22
     assert any(turn["compacted"] for turn in data["turns"])
 
@@ -47,6 +49,22 @@ def test_a_window_of_originals_takes_two_numbers():
     data = data_in(page_for(shop_chat() * 2, budget=100_000))
     assert [turn["sent"] for turn in data["turns"]] == [[[1, turn["at"]]] for turn in data["turns"]]
     assert data["rewritten"] == []
+
+
+def test_a_message_is_marked_blanked_only_if_it_was():
+    data = data_in(
+        page_for(read_request(read_text(Path(__file__).parents[2] / "examples/coding_run.json")), budget=4000)
+    )
+    blanked = [(turn, runs) for turn in data["turns"] for kind, _, runs in turn["parts"] if kind == "blanked"]
+    assert blanked
+    for turn, runs in blanked:
+        sent = {text for _, text in sent_at(data, turn)}
+        assert not sent & {data["originals"][n - 1][2] for first, last in runs for n in range(first, last + 1)}
+
+
+def test_a_group_with_no_assistant_has_a_turn_for_each_message():
+    group = [{"role": "user", "name": name, "content": "Hello"} for name in ("Ann", "Bo", "Cy")]
+    assert [turn["at"] for turn in data_in(page_for(group, budget=500))["turns"]] == [1, 2, 3]
 
 
 def test_a_summary_is_the_child_of_the_smallest_one_that_covers_it():
@@ -72,7 +90,9 @@ def test_a_stored_conversation_is_read_without_a_change_or_a_call(store):
         assert data["originals"][5][2] == chat.read(6)["content"]
         assert len(data["summaries"]) == len(chat.summaries())
         assert len(data["episodes"]) < len(chat.episodes())
-        assert [(b["at"], "\n".join(data["lines"][n] for n in b["lines"])) for b in data["blocks"]] == [(21, block)]
+        assert [(b["at"], "\n".join(data["lines"][n] for n in b["lines"])) for b in data["stored_blocks"]] == [
+            (21, block)
+        ]
         with pytest.raises(AccessError):
             page_for_stored(store, "ticket", user="li", budget=500)
         with pytest.raises(InputError, match="no conversation 'tiket'"):
@@ -100,8 +120,9 @@ def test_both_languages_have_every_label():
     shapes = [{key: set(re.findall(r"\{\w+\}", text)) for key, text in labels[each].items()} for each in labels]
     assert shapes[0] == shapes[1]
     parts = [kind for literal in get_args(Kind) for kind in get_args(literal)]
+    reasons = [f"why_{reason.name.lower()}" for reason in Reason]
     assert len(parts) > 5
-    assert {*parts, *MOODS, *URGENT, *get_args(Outcome)} <= shapes[0].keys()
+    assert {*parts, *MOODS, *URGENT, *get_args(Outcome), *reasons} <= shapes[0].keys()
 
 
 def test_the_command_takes_a_file_or_a_store(recapper):

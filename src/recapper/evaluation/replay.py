@@ -44,7 +44,9 @@ class Script:
 
     @property
     def stops(self) -> list[int]:
-        """The length of the log before each reply, and at the end."""
+        """The length of the log before each reply, and at the end. In a group of users alone, anyone may reply."""
+        if all(parsed.role != "assistant" for _, parsed in self.said):
+            return sorted({*(position for position, _ in self.said), len(self.entries)} - {0})
         runs = groupby(self.said, key=lambda pair: pair[1].role == "assistant")
         replies = (next(run)[0] - 1 for is_reply, run in runs if is_reply)
         return [stop for stop in (*replies, len(self.entries)) if stop]

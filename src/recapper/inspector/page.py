@@ -6,24 +6,34 @@ import json
 import re
 import tomllib
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from importlib.resources import files
-from os import PathLike
+from os import PathLike, fspath
 from typing import Any, TypeAlias
 
 from jinja2 import Template
 
+from recapper.evaluation.billing import Bill
 from recapper.evaluation.replay import Script, Step, replay, scratch_memory, without_models
 from recapper.flow import run
 from recapper.formats.files import Request
-from recapper.inspector.notes import notes_as_data
-from recapper.inspector.sources import Noted, replayed, stored
+from recapper.inspector.notes import Noted, read_notes, read_script
 from recapper.inspector.turns import Turns
+from recapper.memory.conversation import Conversation
+from recapper.memory.memory import Memory
 from recapper.messages import is_event
+from recapper.store.conversation import ConversationStore
+from recapper.store.database import Database
+from recapper.store.header import check_name
+from recapper.store.urls import expect_store
 from recapper.text.credentials import redact
 from recapper.text.language import LANGUAGES, language_of
+from recapper.text.tokens import counting_function
+from recapper.view.counter import TokenCounter
 
 Progress: TypeAlias = Callable[[int, int], object]
-_SCRIPTS = ("elements", "records", "charts", "notes", "page")
+_SCRIPTS = ("elements", "address", "text", "records", "search", "compaction", "notes", "bill", "charts", "page")
+_AUTHORS = ("pasted", "tool", "harness", "agent")  # of a user turn that is not a person's
 _NOT_IN_HTML = re.compile("[<\ud800-\udfff]")
 
 
@@ -47,27 +57,31 @@ def page_for_stored(
     **settings: Any,
 ) -> str:
     """The HTML for a stored conversation. It changes nothing in the store, and calls no model."""
-    return _page(conversation, *stored(store, conversation, user), without_models(settings), on_progress)
+    check_name("conversation", conversation)
+    expect_store(fspath(store))
+    with closing(Database(store)) as database:
+        kept = ConversationStore(database, conversation, user)
+        script, noted = kept.now(lambda tx: (read_script(tx), read_notes(tx)))
+    return _page(conversation, script, noted, without_models(settings), on_progress)
 
 
 def _page(title: str, script: Script, kept: Noted | None, settings: dict[str, Any], on_progress: Progress) -> str:
     language = language_of(" ".join(entry.parsed.user_text[:400] for entry in script.entries))
     turns, total = Turns(script, language), len(script.stops)
 
-    def watch(step: Step) -> None:
-        turns.watch(step)
-        on_progress(step.turn, total)
-
     with scratch_memory(**settings) as memory:
+        bill = Bill(TokenCounter(counting_function(memory.settings.token_counter)))
+
+        def watch(step: Step) -> None:
+            turns.watch(step)
+            bill.add(step)
+            on_progress(step.turn, total)
+
         chat = memory.conversation(title if kept else "replay")
         run(replay(script, chat, watch))
-        noted = kept or replayed(chat)
-    compactions = sorted(noted.compactions, key=lambda compaction: (compaction.log_length, compaction.id))
-    blocks = [
-        {"at": compaction.log_length, "lines": turns.numbered(redact(compaction.block))}
-        for compaction in compactions
-        if compaction.reach
-    ]
+        summariser = {name: getattr(chat.usage, name) for name in ("calls", "input_tokens", "output_tokens", "cost")}
+        noted = kept or _replayed_notes(memory, chat)
+    stored_blocks = [{"at": at, "lines": turns.numbered(redact(block))} for at, block in (kept.blocks if kept else ())]
     data = {
         "title": title,
         "language": language,
@@ -82,15 +96,24 @@ def _page(title: str, script: Script, kept: Noted | None, settings: dict[str, An
                 name,
                 text,
                 f"{entry.time:%Y-%m-%d %H:%M}" if entry.time else "",
+                entry.body.get("author") if entry.body.get("author") in _AUTHORS else "",
             ]
             for entry, (role, name, text) in zip(script.entries, turns.originals, strict=True)
         ],
         "rewritten": list(turns.rewritten),
         "lines": list(turns.lines),
         "turns": turns.turns,
-        "blocks": blocks,
+        "blocks": turns.blocks,
+        "stored_blocks": stored_blocks,
+        "bill": bill.metrics,
+        "summariser": summariser,
     }
-    return _html(data | notes_as_data(noted))
+    return _html(data | noted.notes)
+
+
+def _replayed_notes(memory: Memory, chat: Conversation) -> Noted:
+    chat.episodes()  # writes those that are due
+    return ConversationStore(memory._database, chat.name, None).now(read_notes)
 
 
 def _html(data: dict[str, Any]) -> str:

@@ -28,6 +28,8 @@ class Turns:
         self.turns: list[dict[str, Any]] = []
         self.lines: dict[str, int] = {}
         self.rewritten: dict[tuple[str, str, tuple[int, ...]], int] = {}  # numbered on from the last original
+        self.blocks: list[dict[str, Any]] = []  # the memory block, each time that it changed
+        self._block = ""
         self._sent: list[int] = []
         self._positions: dict[Shown, list[int]] = {}
         for position, entry in enumerate(script.entries, 1):
@@ -51,9 +53,13 @@ class Turns:
                 "sent": runs_of([*prompt, *self._sent]),
                 "parts": [[part.kind, part.tokens, runs_of(part.positions)] for part in report.parts],
                 "recalled": runs_of(sorted(int(handle) for handle in handles if handle.isdecimal())),
-                "compacted": bool(report.compacted),
+                "compacted": report.compacted,
+                "reasons": sorted(reason.name.lower() for reason in report.reasons),
             }
         )
+        if report.memory != self._block:
+            self._block = report.memory
+            self.blocks.append({"at": step.position, "lines": self.numbered(redact(report.memory))})
 
     def numbered(self, text: str) -> tuple[int, ...]:
         return tuple(self.lines.setdefault(line, len(self.lines)) for line in text.split("\n"))

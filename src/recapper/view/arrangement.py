@@ -127,7 +127,8 @@ def _tidied(item: Item, sendable: Message) -> Item:
 def _version(entry: Entry, state: CompactionState) -> tuple[Message, Treatment]:
     if state.blanks or state.previews:
         if blank := state.blanks.get(str(entry.position)):
-            return with_marks(blank, entry.body), "blanked"
+            blank = with_marks(blank, entry.body)
+            return blank, "kept" if blank == entry.body else "blanked"  # a result shorter than its stub is left whole
         if preview := state.previews.get(str(entry.position)):
             return with_marks(preview, entry.body), "previewed"
     return entry.body, "kept" if entry.position > state.cut else "request"

@@ -1,8 +1,10 @@
-// Tokens and mood, over the same axis of turns.
+// Tokens, mood and the routes of a searched word, over the same axis of turns.
 
-const LEFT = 58,
+const LEFT = 70,
   RIGHT = 12,
-  TOP = 12;
+  TOP = 12,
+  LANE = 13, // the height of one route
+  SHORT_WINDOW = 780;
 
 function chart(id, width, height, bottom, highest) {
   const lastTurn = Math.max(data.turns.length - 1, 1),
@@ -17,7 +19,7 @@ function chart(id, width, height, bottom, highest) {
     height,
     role: "img",
     "aria-label": say(id),
-    onclick: (event) => showTurn(turnAt(event)),
+    onclick: (event) => goToTurn(turnAt(event)),
   });
   const path = (kind, d) => svg("path", { class: kind, d });
   const line = (points) => points.map(([turn, value], n) => `${n ? "L" : "M"}${x(turn)} ${y(value)}`).join("");
@@ -39,14 +41,19 @@ function chart(id, width, height, bottom, highest) {
     draw(...layers) {
       const cursor = path("cursor", `M0 0V${floor}`);
       cursor.follow = () => cursor.setAttribute("transform", `translate(${x(state.turn)})`);
-      cursor.follow();
       return fill(node, {}, [layers, cursor]);
     },
   };
 }
 
-function tokenChart(width) {
-  const { x, y, floor, path, line, area, level, apart, draw } = chart("token_chart", width, 150, 30, data.budget * 1.2);
+function tokenChart(width, height) {
+  const { x, y, floor, path, line, area, level, apart, draw } = chart(
+    "token_chart",
+    width,
+    height,
+    24,
+    data.budget * 1.1,
+  );
   const sent = data.turns.map((turn, n) => [n, turn.tokens]);
   const beyond = data.turns.findIndex((turn) => y(turn.whole) < 0);
   const whole = data.turns.slice(0, beyond < 0 ? undefined : beyond + 1).map((turn, n) => [n, turn.whole]);
@@ -69,15 +76,15 @@ function tokenChart(width) {
     marks("compaction", compactions, `${floor - 9}v9`),
     marks(
       "stored-compaction",
-      data.blocks.map((block) => turnOf(block.at)),
-      `${floor + 3}v7`,
+      data.stored_blocks.map((block) => turnOf(block.at)),
+      `${floor + 2}v6`,
     ),
-    [...ticks].map((n) => svg("text", { x: x(n), y: floor + 23, "text-anchor": anchor(n) }, number(n + 1))),
+    [...ticks].map((n) => svg("text", { x: x(n), y: floor + 20, "text-anchor": anchor(n) }, number(n + 1))),
   );
 }
 
-function moodChart(width) {
-  const { x, path, line, area, level, apart, draw } = chart("mood_chart", width, 76, 6, 1);
+function moodChart(width, height) {
+  const { x, path, line, area, level, apart, draw } = chart("mood_chart", width, height, 6, 1);
   const moods = data.signals
     .filter((signal) => !signal.urgent)
     .map((signal) => [turnOf(signal.position), signal.severity]);
@@ -85,8 +92,7 @@ function moodChart(width) {
   const flag = (signal) => {
     const onclick = (event) => {
       event.stopPropagation();
-      showTurn(turnOf(signal.position));
-      showSource(signal.position);
+      go({ turn: turnOf(signal.position), source: [signal.position, signal.position] });
     };
     const shape = path(signal.resolved ? "flag resolved" : "flag", `M${x(turnOf(signal.position)) - 6} 2h12l-6 11z`);
     return fill(shape, { onclick }, [svg("title", {}, `${say(signal.kind)}: ${signal.quote}`)]);
@@ -99,22 +105,38 @@ function moodChart(width) {
   );
 }
 
+function routeChart(width) {
+  const lanes = [...ROUTES, "missing"],
+    { routes } = searchResults();
+  const { x, path, draw } = chart("route_chart", width, LANE * lanes.length + 2, 0, 1);
+  const lane = (route, n) => {
+    const middle = LANE * (n + 0.5),
+      turns = routes.flatMap((found, turn) => (found.has(route) ? [turn] : []));
+    const left = (turn) => Math.max(x(turn - 0.5), x(0)),
+      right = (turn) => Math.min(x(turn + 0.5), width - RIGHT);
+    const bar = ([first, last]) => `M${left(first)} ${middle}H${Math.max(right(last), left(first) + 1.5)}`;
+    return [
+      path("grid", `M${LEFT} ${middle}H${width - RIGHT}`),
+      path(`route ${route}`, runsOf(turns).map(bar).join("")),
+      svg("text", { x: LEFT - 8, y: middle + 4, "text-anchor": "end" }, say(route)),
+    ];
+  };
+  return draw(lanes.map(lane));
+}
+
 function drawCharts() {
   const holder = document.getElementById("charts"),
-    width = holder.clientWidth;
-  const caption = (title, ...keys) =>
-    h(
-      "div.caption",
-      h("h2", say(title)),
-      h(
-        "div.legend",
-        keys.filter(Boolean).map((key) => h("span.key", h(`i.${key}`), say(key))),
-      ),
-    );
+    width = holder.clientWidth,
+    short = innerHeight < SHORT_WINDOW;
+  // One reading, as of an agent's only request, makes no curve. A search takes the mood's place.
+  const showsMood = !searchPattern() && data.signals.length > 1;
+  const keys = ["sent", "whole", "budget", "compaction", data.stored && "stored_compaction"];
+  if (showsMood) keys.push("mood", "urgent");
+  const legend = keys.filter(Boolean).map((key) => h("span.key", h(`i.${key}`), say(key)));
   holder.replaceChildren(
-    caption("token_chart", "sent", "whole", "budget", "compaction", data.stored && "stored_compaction"),
-    tokenChart(width),
+    h("div.caption", h("h2", say("token_chart")), h("span", { id: "size" }), h("div.legend", legend)),
+    tokenChart(width, short ? 92 : 150),
   );
-  // One reading, as of an agent's only request, makes no curve.
-  if (data.signals.length > 1) holder.append(caption("mood_chart", "mood", "urgent"), moodChart(width));
+  if (searchPattern()) holder.append(routeChart(width));
+  if (showsMood) holder.append(moodChart(width, short ? 42 : 64));
 }

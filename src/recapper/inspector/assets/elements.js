@@ -1,10 +1,18 @@
 // Building the page. Strings only ever become text nodes, so nothing in a conversation can become markup.
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const state = { language: data.language, turn: data.turns.length - 1, tab: "context", source: null };
 const PAGE = 50; // items of a list at a time
 
 const number = (value) => value.toLocaleString("en");
+const currentTurn = () => data.turns[state.turn];
+const isPosition = (value) => Number.isInteger(value) && value >= 1 && value <= data.originals.length;
+
+// A function of one argument that keeps its last result.
+function lastResult(compute) {
+  let last = null;
+  return (argument) =>
+    (last && last.argument === argument ? last : (last = { argument, result: compute(argument) })).result;
+}
 
 function say(key, values = {}) {
   const text = data.labels[state.language][key] ?? key;
@@ -34,49 +42,49 @@ function svg(tag, attributes, ...children) {
 }
 
 const badge = (key, tone = key) => h(`span.badge.${tone}`, say(key));
-const button = (text, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, text);
 
-function longText(text, limit = 1500) {
-  if (text.length <= limit) return h("div.text", { dir: "auto" }, text);
-  const node = h("div.text", { dir: "auto" }, text.slice(0, limit).replace(/[\ud800-\udbff]$/, ""), "… ");
-  node.append(button(say("show_all", { n: text.length }), () => node.replaceChildren(text), { class: "link" }));
-  return node;
+// A button that cannot be used is marked with `aria-disabled`, since `disabled` would take the focus from it.
+function button(text, act, attributes = {}) {
+  const onclick = (event) => event.currentTarget.ariaDisabled === "true" || act();
+  return h("button", { type: "button", onclick, ...attributes }, text);
 }
 
 // A list that holds one page of its items at a time. `draw` is given an item's index.
 function paged(count, draw, first = 0) {
   if (!count) return h("p.empty", say("none"));
-  const list = h("div.list"),
-    pager = h("nav.pager"),
+  const list = h("div.list", { tabindex: 0 }),
+    range = h("span"),
     last = Math.max(count - PAGE, 0);
+  let start = 0;
+  const step = (text, key, to) => button(text, () => show(to()), { "aria-label": say(key) });
+  const back = [step("«", "first_page", () => 0), step("‹", "previous_page", () => start - PAGE)];
+  const forward = [step("›", "next_page", () => start + PAGE), step("»", "last_page", () => last)];
   function show(wanted) {
-    const start = Math.min(Math.max(wanted, 0), last),
-      end = Math.min(start + PAGE, count);
-    const step = (text, key, to, disabled) => button(text, () => show(to), { "aria-label": say(key), disabled });
+    start = Math.min(Math.max(wanted, 0), last);
+    const end = Math.min(start + PAGE, count);
     list.replaceChildren(...Array.from({ length: end - start }, (_, offset) => draw(start + offset)));
     list.scrollTop = 0;
-    pager.replaceChildren(
-      step("«", "first_page", 0, start === 0),
-      step("‹", "previous_page", start - PAGE, start === 0),
-      h("span", say("range", { start: start + 1, end, count })),
-      step("›", "next_page", end, end === count),
-      step("»", "last_page", last, end === count),
-    );
+    range.textContent = say("range", { start: start + 1, end, count });
+    for (const each of back) each.ariaDisabled = start === 0;
+    for (const each of forward) each.ariaDisabled = end === count;
   }
   show(first);
-  return h("div.paged", list, count > PAGE && pager);
+  return h("div.paged", list, count > PAGE && h("nav.pager", back, range, forward));
 }
 
 // How many of the items, which are in order, come at or before a position in the log.
-function countThrough(items, position) {
+function countThrough(items, position, positionOf = (item) => item) {
   let [low, high] = [0, items.length];
   while (low < high) {
     const middle = (low + high) >> 1;
-    if (items[middle].at <= position) low = middle + 1;
+    if (positionOf(items[middle]) <= position) low = middle + 1;
     else high = middle;
   }
   return low;
 }
 
 // The first turn that saw a position.
-const turnOf = (position) => Math.min(countThrough(data.turns, position - 1), data.turns.length - 1);
+function turnOf(position) {
+  const earlier = countThrough(data.turns, position - 1, (turn) => turn.at);
+  return Math.min(earlier, data.turns.length - 1);
+}

@@ -1,4 +1,6 @@
-// The notes as they stand at the end of the conversation, each linked to its originals.
+// The notes as they stand at the chosen turn, each linked to its originals.
+
+const standing = (notes) => notes.filter((note) => note.since <= currentTurn().at && !(note.until <= currentTurn().at));
 
 const card = (heading, ...body) => h("article.card", h("header", heading), body);
 const field = (key, text) => text && h("div.field", h("span.quiet", say(key)), longText(text));
@@ -6,10 +8,11 @@ const writer = (note) => h("span.end.quiet", say(`by_${note.writer}`));
 const listOf = (items, draw) => paged(items.length, (n) => draw(items[n]));
 
 const children = new Map();
-data.summaries.forEach((summary, index) => {
+const summaries = data.summaries.map((summary, index) => ({ ...summary, index }));
+for (const summary of summaries) {
   if (!children.has(summary.parent)) children.set(summary.parent, []);
-  children.get(summary.parent).push({ ...summary, index });
-});
+  children.get(summary.parent).push(summary);
+}
 
 function summaryCard(summary) {
   const below = children.get(summary.index) ?? [];
@@ -22,7 +25,7 @@ function summaryCard(summary) {
       badge(summary.outcome === "repaired" ? "mended" : summary.outcome),
       writer(summary),
     ],
-    longText(summary.text),
+    longText(summary.text, linked),
     summary.problems.map((problem) => field("problem", problem)),
     below.length && h("details", { ontoggle: open }, h("summary", say("made_from", { n: below.length }))),
   );
@@ -52,7 +55,8 @@ const signals = data.signals.filter((signal) => signal.urgent || signal.turning_
 
 function signalCard(signal) {
   const tone = signal.urgent ? "bad" : signal.kind === "calm" ? "good" : "warn";
-  const status = signal.urgent && badge(signal.resolved ? "resolved" : "unresolved");
+  const resolved = state.turn === data.turns.length - 1 ? badge("resolved") : badge("resolved_by_end", "resolved");
+  const status = signal.urgent && (signal.resolved ? resolved : badge("unresolved"));
   const severity = h("span.end.quiet", `${say("severity")} ${signal.severity.toFixed(2)}`);
   return card([badge(signal.kind, tone), status, sourceLink(signal.position), severity], longText(signal.quote));
 }
@@ -87,11 +91,10 @@ function attemptCard(attempt) {
   );
 }
 
-const TABS = {
-  context: { draw: contextPanel },
-  summaries: { count: data.summaries.length, draw: () => listOf(children.get(null) ?? [], summaryCard) },
-  facts: { count: facts.length, draw: () => listOf(facts, factCard) },
-  signals: { count: signals.length, draw: () => listOf(signals, signalCard) },
-  episodes: { count: data.episodes.length, draw: () => listOf(data.episodes, episodeCard) },
-  attempts: { count: data.attempts.length, draw: () => listOf(data.attempts, attemptCard) },
-};
+const NOTE_TABS = [
+  ["summaries", summaries, summaryCard],
+  ["facts", facts, factCard],
+  ["signals", signals, signalCard],
+  ["episodes", data.episodes, episodeCard],
+  ["attempts", data.attempts, attemptCard],
+];

@@ -1,32 +1,50 @@
 // What the model saw at the chosen turn, and the originals.
 
-const NOTES = /(<memory(?:-notes)?>\n[^]*?\n<\/memory(?:-notes)?>)/;
-const joined = (lines) => lines.map((line) => data.lines[line]).join("\n");
+const ROUTE_OF_TAG = { "<memory>": "notes", "<memory-notes>": "excerpt" };
+
 const among = (runs, position) => runs.some(([first, last]) => first <= position && position <= last);
 const spread = (runs) => runs.flatMap(([first, last]) => Array.from({ length: last - first + 1 }, (_, n) => first + n));
+const cutOf = (turn) => turn.parts.find(([kind]) => kind === "summarised" || kind === "dropped")?.[2][0][1] ?? 0;
+const blockAt = (blocks, turn) => blocks[countThrough(blocks, turn.at, (block) => block.at) - 1]?.lines ?? [];
 
-function sourceLink(first, last = first) {
-  const text = last > first ? `#${first}–${last}` : `#${first}`;
-  return first > 0 && button(text, () => showSource(first, last), { class: "link source", title: say("show_source") });
-}
+// Each message that recapper rewrote, as runs of lines: the memory block, excerpts, and the conversation's own words.
+const rewrittenPieces = data.rewritten.map(([, , lines]) => {
+  const pieces = [{ route: "window", lines: [] }];
+  for (const line of lines) {
+    const text = data.lines[line];
+    if (Object.hasOwn(ROUTE_OF_TAG, text)) pieces.push({ route: ROUTE_OF_TAG[text], lines: [] });
+    pieces.at(-1).lines.push(line);
+    if (text.startsWith("</memory")) pieces.push({ route: "window", lines: [] });
+  }
+  return pieces;
+});
 
 const speaker = (role, name) => [h("b.role", say(role)), name && h("bdi.quiet", name)];
-const noteBlock = (text) =>
-  h(text.startsWith("<memory>") ? "div.note.memory" : "div.note.recalled", longText(text, 8000));
+const noteBlock = (text, kind) => h(`div.note.${kind}`, noteLines(text, cutOf(currentTurn()) || currentTurn().at));
+
+function rewrittenPiece({ route, lines }, role) {
+  const text = joined(lines).trim(),
+    turn = currentTurn();
+  if (route !== "window") return noteBlock(text, route === "notes" ? "memory" : "recalled");
+  if (!text || role === "system") return text && longText(text);
+  const shortened = turn.parts.flatMap(([kind, , runs]) => (kind === "blanked" || kind === "previewed" ? runs : []));
+  const isHandle = (position) => among(shortened, position);
+  return longText(text, (part) => linked(part, isHandle));
+}
 
 function sentMessage(id) {
   if (id <= data.originals.length) {
     const [role, name, text] = data.originals[id - 1];
     return h(`article.message.${role}`, h("header", speaker(role, name), sourceLink(id)), longText(text));
   }
-  const [role, name, lines] = data.rewritten[id - data.originals.length - 1];
-  const pieces = joined(lines)
-    .split(NOTES)
-    .map((piece, n) => (n % 2 ? noteBlock(piece) : piece.trim() && longText(piece.trim())));
+  const n = id - data.originals.length - 1,
+    [role, name] = data.rewritten[n];
+  const own = rewrittenPieces[n].filter((piece) => piece.route === "window").map(({ lines }) => joined(lines).trim());
+  const links = own.filter(Boolean).map((text) => sourceLink(lastSaid(text, currentTurn().at)));
   return h(
     `article.message.${role}`,
-    h("header", speaker(role, name), role !== "system" && badge("rewritten")),
-    pieces,
+    h("header", speaker(role, name), role !== "system" && [links, badge("rewritten")]),
+    rewrittenPieces[n].map((piece) => rewrittenPiece(piece, role)),
   );
 }
 
@@ -42,12 +60,12 @@ function shares(turn) {
 }
 
 function contextPanel() {
-  const turn = data.turns[state.turn],
+  const turn = currentTurn(),
     sent = spread(turn.sent);
-  const block = joined(data.blocks[countThrough(data.blocks, turn.at) - 1]?.lines ?? []);
+  const block = joined(blockAt(data.stored_blocks, turn));
   return [
     shares(turn),
-    block && h("details.stored", h("summary", say("stored_block")), noteBlock(block)),
+    block && h("details.stored", h("summary", say("stored_block")), noteBlock(block, "memory")),
     paged(sent.length, (n) => sentMessage(sent[n])),
   ];
 }
@@ -58,35 +76,38 @@ function fates(turn, position) {
   return among(turn.recalled, position) ? [...found, "recalled"] : found;
 }
 
-function original(position) {
-  const [role, name, text, time] = data.originals[position - 1];
-  const kinds = role === "event" ? [] : fates(data.turns[state.turn], position);
-  const chosen = state.source && among([state.source], position);
-  const toTurn = button(`#${position}`, () => showTurn(turnOf(position)), { class: "link", title: say("show_turn") });
+function original(position, link) {
+  const [role, name, text, time, author] = data.originals[position - 1];
+  const kinds = role === "event" ? [] : fates(currentTurn(), position);
+  const badges = kinds.map((kind) => badge(kind));
   return h(
-    `article.message.${role}${chosen ? ".chosen" : ""}${kinds.includes("later") ? ".later" : ""}`,
-    { "data-position": position },
+    `article.message.${role}${kinds.includes("later") ? ".later" : ""}`,
     h(
       "header",
       speaker(role, name),
-      toTurn,
+      author && badge(`author_${author}`),
+      link,
       h("span.quiet", time),
-      h(
-        "span.end",
-        kinds.map((kind) => badge(kind)),
-      ),
+      h("span.end", badges),
     ),
     longText(text),
   );
 }
 
+function listedOriginal(position) {
+  const toTurn = () => go({ turn: turnOf(position), source: [position, position] });
+  const link = button(`#${position}`, toTurn, { class: "link", id: `original-${position}`, title: say("show_turn") });
+  const node = fill(original(position, link), { "data-position": position }, []);
+  node.classList.toggle("chosen", Boolean(state.source && among([state.source], position)));
+  return node;
+}
+
 // The originals open at the chosen source, or else where the turn's window begins.
 function drawOriginals() {
-  const turn = data.turns[state.turn],
+  const turn = currentTurn(),
     pane = document.getElementById("originals");
-  const cut = turn.parts.find(([kind]) => kind === "summarised" || kind === "dropped")?.[2][0][1];
-  const focus = state.source?.[0] ?? Math.max((cut ?? turn.at) - 2, 1);
-  pane.replaceChildren(paged(data.originals.length, (n) => original(n + 1), focus - 6));
+  const top = state.source?.[0] ?? Math.max((cutOf(turn) || turn.at) - 1, 1);
+  pane.replaceChildren(paged(data.originals.length, (n) => listedOriginal(n + 1), top - 6));
   const list = pane.querySelector(".list");
-  list.scrollTop = list.querySelector(`[data-position="${focus}"]`).offsetTop - 8;
+  list.scrollTop = list.querySelector(`[data-position="${top}"]`).offsetTop - 8;
 }

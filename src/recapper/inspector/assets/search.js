@@ -1,0 +1,54 @@
+// Whether the model had a word at each turn, and by what route.
+
+const ROUTES = ["window", "notes", "excerpt"];
+
+const patternFor = lastResult((query) => {
+  const words = query.trim().replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+  return words ? new RegExp(`(${words.replace(/\s+/g, "[^\\S\\n]+")})`, "i") : null;
+});
+const searchPattern = () => patternFor(state.query);
+
+// `messages` are the positions that hold the words. `routes` has a set for each turn.
+const resultsFor = lastResult((pattern) => {
+  const messages = data.originals.flatMap(([, , text], n) => (pattern.test(text) ? [n + 1] : []));
+  const lines = data.lines.map((line) => pattern.test(line));
+  const holds = (piece) => piece.lines.some((line) => lines[line]);
+  const rewritten = rewrittenPieces.map((pieces) => pieces.filter(holds).map((piece) => piece.route));
+  const routes = data.turns.map((turn) => {
+    const found = new Set();
+    for (const [first, last] of turn.sent) {
+      if (countThrough(messages, last) > countThrough(messages, first - 1)) found.add("window");
+      for (let id = Math.max(first, data.originals.length + 1); id <= last; id++)
+        for (const route of rewritten[id - data.originals.length - 1]) found.add(route);
+    }
+    if (!found.size && messages[0] <= turn.at) found.add("missing");
+    return found;
+  });
+  return { messages, routes };
+});
+const searchResults = () => resultsFor(searchPattern());
+
+function verdict({ messages, routes }) {
+  const now = routes[state.turn],
+    values = { n: state.turn + 1 };
+  const had = (found) => found.size && !found.has("missing");
+  if (had(now)) return [say("had_it", values), ROUTES.filter((route) => now.has(route)).map((route) => badge(route))];
+  if (!now.size) return say(messages.length ? "not_said_yet" : "never_said", values);
+  const before = routes.findLastIndex((found, turn) => turn < state.turn && had(found));
+  const after = routes.findIndex((found, turn) => turn > state.turn && had(found));
+  const lose = () => go({ turn: before + 1, tab: "compaction", source: null });
+  return [
+    h("b.missing", say("lacked_it", values)),
+    before >= 0 && turnLink(before, say("last_had", { n: before + 1 })),
+    before >= 0 && data.turns[before + 1].compacted && button(say("see_why"), lose, { class: "link" }),
+    after >= 0 && turnLink(after, say("next_had", { n: after + 1 })),
+  ];
+}
+
+function searchPanel() {
+  const results = searchResults();
+  return [
+    h("p.lead", { id: "verdict" }, verdict(results)),
+    paged(results.messages.length, (n) => original(results.messages[n], sourceLink(results.messages[n]))),
+  ];
+}

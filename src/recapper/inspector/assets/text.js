@@ -1,0 +1,80 @@
+// Text with the search marked in it, and the links from recapper's own lines to their originals.
+
+const HANDLE = /(?<![\w&#])#(\d+)(?:[-–]#?(\d+))?(?!\w)/g;
+const SHORTEST_QUOTE = 3;
+
+const joined = (lines) => lines.map((line) => data.lines[line]).join("\n");
+const originalText = (position) => data.originals[position - 1][2];
+
+function sourceLink(first, last = first, text = last > first ? `#${first}–${last}` : `#${first}`) {
+  const show = () => {
+    go({ source: [first, last] });
+    document.getElementById("originals").scrollIntoView({ block: "nearest" });
+  };
+  return isPosition(first) && button(text, show, { class: "link source", title: say("show_source") });
+}
+
+const turnLink = (turn, text = say("turn_n", { n: turn + 1 })) => button(text, () => goToTurn(turn), { class: "link" });
+
+function marked(text) {
+  const pattern = searchPattern();
+  return pattern ? text.split(pattern).map((piece, n) => (n % 2 ? h("mark", piece) : piece)) : [text];
+}
+
+// `isHandle` tells recapper's handles from a number in someone's words, such as "order #12".
+function linked(text, isHandle = isPosition) {
+  const nodes = [];
+  let end = 0;
+  for (const match of text.matchAll(HANDLE)) {
+    const [first, last] = [Number(match[1]), Number(match[2] ?? match[1])];
+    if (!isHandle(first) || last < first) continue;
+    nodes.push(marked(text.slice(end, match.index)), sourceLink(first, last, match[0]));
+    end = match.index + match[0].length;
+  }
+  return [nodes, marked(text.slice(end))];
+}
+
+// A long text shows its start, or else the part around the first match.
+function longText(text, decorate = marked, limit = 1500) {
+  if (text.length <= limit) return h("div.text", { dir: "auto" }, decorate(text));
+  const match = searchPattern()?.exec(text)?.index ?? 0;
+  const start = match > limit - 200 ? match - 200 : 0;
+  const part = text.slice(start, start + limit).toWellFormed();
+  const node = h("div.text", { dir: "auto", tabindex: -1 }, start && "… ", decorate(part), "… ");
+  const expand = () => {
+    node.replaceChildren();
+    fill(node, {}, decorate(text)).focus({ preventScroll: true });
+  };
+  return fill(node, {}, [button(say("show_all", { n: text.length }), expand, { class: "link" })]);
+}
+
+// The latest original, up to a position, that holds these words. 0 if there is none.
+function lastSaid(words, through) {
+  let position = through;
+  while (position && !originalText(position).includes(words)) position--;
+  return position;
+}
+
+// A line with no handle leads to the original that it quotes, or else to those of the summary that it is from.
+function trace(line, through) {
+  if (/^<\/?memory|[:：]$/.test(line)) return null;
+  const words = line.match(/“(.+)”/)?.[1] ?? line.replace(/^\s*- /, "");
+  const pieces = words.split(/: |：|[…⏎]| \| /);
+  const quotes = pieces.map((piece) => piece.trim()).filter((piece) => piece.length >= SHORTEST_QUOTE);
+  const quote = quotes.sort((a, b) => b.length - a.length)[0];
+  if (!quote) return null;
+  const fact = data.facts.findLast((each) => each.quote === words && each.start <= through && !each.elsewhere);
+  const position = fact?.start ?? lastSaid(quote, through);
+  if (position) return sourceLink(position);
+  const summary = data.summaries.findLast((each) => each.position <= through && each.text.includes(quote));
+  return summary && sourceLink(summary.start, summary.position);
+}
+
+// Lines that recapper wrote about the originals up to a position.
+function noteLines(text, through) {
+  const isHandle = (position) => isPosition(position) && position <= currentTurn().at;
+  return text.split("\n").map((line) => {
+    const hasHandle = [...line.matchAll(HANDLE)].some((match) => isHandle(Number(match[1])));
+    return h("div.line", linked(line, isHandle), !hasHandle && h("span.trace", trace(line, through)));
+  });
+}
