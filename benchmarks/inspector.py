@@ -55,10 +55,14 @@ def main() -> None:
         timed = partial(milliseconds, page, session)
         opening = timed(partial(page.goto, file.as_uri()))
         turn = median(timed(partial(page.evaluate, SLIDE, n / SLIDES)) for n in range(SLIDES))
+        search = timed(partial(page.fill, "#query", "DD20240501-0042"))
         tab = max(timed(partial(each.dispatch_event, "click")) for each in page.get_by_role("tab").all())
-    print("| Messages | Writing | Size | Opening | Choosing a turn (median) | Slowest tab |\n" + "|---" * 6 + "|")
+    print(
+        "| Messages | Writing | Size | Opening | Choosing a turn (median) | Search | Slowest tab |\n" + "|---" * 7 + "|"
+    )
     size = len(html.encode()) / 1e6
-    print(f"| {given.messages:,} | {writing:.0f} s | {size:.1f} MB | {opening:.0f} ms | {turn:.0f} ms | {tab:.0f} ms |")
+    uses = " | ".join(f"{each:.0f} ms" for each in (opening, turn, search, tab))
+    print(f"| {given.messages:,} | {writing:.0f} s | {size:.1f} MB | {uses} |")
 
 
 if __name__ == "__main__":

@@ -86,6 +86,12 @@ def test_codex_gives_each_item_once_and_undoes_a_rollback():
     assert (request.system, times(request)[-1]) == ("You are Codex.", "2025-03-04T10:00:13")
 
 
+def test_codex_keeps_the_flag_of_a_failed_call():
+    records = read_records(sample("codex.jsonl"))
+    records[8]["payload"]["output"] = {"content": "Rejected", "success": False}
+    assert gist(read_request(json.dumps(records)))[4] == "tool: !Rejected"
+
+
 def test_chatgpt_follows_the_current_node():
     trip, other = read_conversations(sample("chatgpt.json"))
     assert [(each.id, each.title) for each in (trip, other)] == [("c-1", "Trip budget"), ("c-2", "翻译")]

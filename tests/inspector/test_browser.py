@@ -30,10 +30,10 @@ def coding():
 
 @pytest.fixture(scope="module")
 def forgetful():
-    """A word that is said once, leaves the window with no notes, and is recalled by the last question."""
+    """A word that is said once, and leaves the window with no notes."""
     said = [{"role": "user", "content": "The quokka (a+b) sleeps."}, {"role": "assistant", "content": "Good."}]
     messages = [*order_chat(1), *said, *order_chat(14, 1), {"role": "user", "content": "Which animal sleeps?"}]
-    return page_for(messages, budget=600, strategy="window", recall=True)
+    return page_for(messages, budget=600, strategy="window")
 
 
 def focused(page):
@@ -178,9 +178,10 @@ def test_a_search_shows_at_which_turns_the_model_had_a_word_and_how(show, forget
     page = show(forgetful)
     page.fill("#query", "QUOKKA (a+")
     window, missing = turns_of(page, "window"), turns_of(page, "missing")
-    assert (window + missing, turns_of(page, "notes"), turns_of(page, "excerpt")) == ([*range(2, 17)], [], [17])
+    assert (window + missing, turns_of(page, "notes"), turns_of(page, "excerpt")) == ([*range(2, 18)], [], [])
     assert page.locator("#panel mark").all_inner_texts() == ["quokka (a+"]
-    assert page.locator("#verdict .badge").all_inner_texts() == ["Excerpt"]
+    go_to(page, 2)
+    assert page.locator("#verdict .badge").all_inner_texts() == ["Window"]
     go_to(page, 1)
     assert "not been said yet" in page.inner_text("#verdict")
     go_to(page, missing[-1])
@@ -193,10 +194,13 @@ def test_a_search_shows_at_which_turns_the_model_had_a_word_and_how(show, forget
     assert page.inner_text("#verdict") == "No message holds these words."
 
 
-def test_a_search_finds_a_value_in_the_notes(show, support):
+def test_a_search_finds_a_value_in_the_notes_and_in_an_excerpt(show, support):
     page = show(support, "#lang=en&tab=search&q=DD20240501-0042")
     assert "Notes" in page.locator("#verdict .badge").all_inner_texts()
     assert (turns_of(page, "window")[0], turns_of(page, "notes")[-1]) == (1, 101)
+    page.fill("#query", "林建国")  # the last question asks for this name
+    assert "Excerpt" in page.locator("#verdict .badge").all_inner_texts()
+    assert turns_of(page, "excerpt")[-1] == 101
 
 
 def test_a_compaction_says_why_what_left_and_what_changed(show, support):

@@ -61,7 +61,7 @@ def _message(item: Record) -> Message:
         case {"role": "user", "content": [*parts]} if all(map(_is_context, parts)):
             return message | {"author": "harness"}
         case {"output": {"content": str(text), **rest}}:
-            return message | {"output": text} | ({"status": "incomplete"} if rest.get("success") is False else {})
+            return message | {"output": text} | ({"status": "failed"} if rest.get("success") is False else {})
     return message
 
 

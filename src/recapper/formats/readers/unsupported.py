@@ -6,7 +6,7 @@ from recapper.errors import InputError
 from recapper.formats.readers.saved import NotAConversationError, Record
 
 _ACCEPTED = (
-    "recapper reads OpenAI's, Anthropic's and LangChain's messages, Claude Code and Codex session logs, ChatGPT and "
+    "recapper reads providers' and LangChain's messages, Claude Code and Codex session logs, ChatGPT and "
     "Claude.ai exports, ShareGPT and fine-tuning JSON Lines, CSV with speaker and text columns, WhatsApp exports, "
     "and transcripts with 'Name: text' lines."
 )
