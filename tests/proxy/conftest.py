@@ -1,4 +1,5 @@
 from contextlib import ExitStack, contextmanager
+from datetime import timedelta
 
 import pytest
 
@@ -9,10 +10,10 @@ from support.proxying import Clients, Provider, running
 
 
 @contextmanager
-def proxying(store, upstream, naming=None, **settings):
+def proxying(store, upstream, naming=None, memory_tools=False, **settings):
     with (
         Memory(store, budget=1500, background=True, **settings) as memory,
-        running(create_app(memory, Upstream(upstream), 2**20, naming)) as url,
+        running(create_app(memory, Upstream(upstream), 2**20, naming=naming, memory_tools=memory_tools)) as url,
         Clients(url) as clients,
     ):
         clients.memory = memory
@@ -51,5 +52,17 @@ def _proxy(_provider):
 def proxy(_proxy, provider):
     """One with the usual settings and an empty store. Its metrics run on from test to test."""
     yield _proxy
-    for name in _proxy.memory.conversations():
-        _proxy.memory.erase(conversation=name)
+    _proxy.memory.expire(timedelta(0))
+
+
+@pytest.fixture(scope="session")
+def _proxy_with_tools(_provider):
+    with proxying(":memory:", _provider.url, memory_tools=True, recall=False, strategy="window") as clients:
+        yield clients
+
+
+@pytest.fixture
+def proxy_with_tools(_proxy_with_tools, provider):
+    """As `proxy`, but it offers the memory tools, and nothing else brings an old message back."""
+    yield _proxy_with_tools
+    _proxy_with_tools.memory.expire(timedelta(0))

@@ -29,7 +29,17 @@ def anthropic_stream(proxy):
     list(proxy.anthropic.messages.create(model="m", max_tokens=9, messages=FULL, stream=True))
 
 
-every_way = pytest.mark.parametrize("ask", [openai_plain, openai_stream, anthropic_plain, anthropic_stream])
+def responses_plain(proxy):
+    proxy.openai.responses.create(model="m", input=FULL)
+
+
+def responses_stream(proxy):
+    list(proxy.openai.responses.create(model="m", input=FULL, stream=True))
+
+
+every_way = pytest.mark.parametrize(
+    "ask", [openai_plain, openai_stream, anthropic_plain, anthropic_stream, responses_plain, responses_stream]
+)
 
 
 @every_way
@@ -92,6 +102,13 @@ def test_an_overflow_inside_a_stream_makes_the_next_request_smaller(proxy, provi
     assert later < 0.75 * refused
 
 
+@pytest.mark.parametrize(
+    "event", [{"type": "response.failed", "response": TOO_LONG}, {"type": "error", **TOO_LONG["error"]}]
+)
+def test_an_overflow_is_found_in_a_stream_of_the_responses_api(event):
+    assert StreamWatch().news_in(data(event).encode()) == Feedback(overflow=True)
+
+
 def test_a_reply_that_speaks_of_overflow_is_none(proxy, provider):
     provider.script(lambda request: reply(request, 'The "error" was: maximum context length exceeded.'))
     proxy.chat(FULL)
@@ -127,7 +144,12 @@ def test_usage_is_found_wherever_a_stream_is_cut(newline):
 
 @pytest.mark.parametrize(
     "body",
-    [b'{"usage": {"input_tokens": 90000, "server_tool_use": {"web_search_requests": 2}}}', b'{"usage": 7}', b"<html>"],
+    [
+        b'{"usage": {"input_tokens": 90000, "server_tool_use": {"web_search_requests": 2}}}',
+        b'{"usage": {"input_tokens": 90000}, "output": [{"type": "web_search_call"}]}',
+        b'{"usage": 7}',
+        b"<html>",
+    ],
 )
 def test_usage_that_is_not_the_prompts_teaches_nothing(body):
     assert feedback_in(200, body) == Feedback()

@@ -57,6 +57,43 @@ def test_an_anthropic_request_is_fitted(proxy, provider):
     assert size(body["messages"], estimate) + estimate(text_in(prompt) + json.dumps(tools)) <= 1500
 
 
+def test_a_request_of_the_responses_api_is_fitted(proxy, provider):
+    items = [user("Fix the failing test.")]
+    for n in range(40):
+        items += [
+            {"type": "reasoning", "id": f"rs_{n}", "summary": [], "encrypted_content": "opaque"},
+            {"type": "function_call", "call_id": f"c{n}", "name": "bash", "arguments": f'{{"command": "cat {n}.py"}}'},
+            {"type": "function_call_output", "call_id": f"c{n}", "output": f"line {n}\n" * 30},
+        ]
+    instructions = "Be brief. " * 100
+
+    response = proxy.openai.responses.create(model="m", instructions=instructions, input=items, store=False)
+
+    assert response.output_text == "ok"
+    sent = provider.last.messages
+    assert (provider.last.body["instructions"], provider.last.body["store"], sent[-1]) == (
+        instructions,
+        False,
+        items[-1],
+    )
+    assert not faults(sent)
+    assert "Fix the failing test." in text_in(sent[0])
+    assert size(sent, estimate) + estimate(instructions) <= 1500
+
+
+def test_an_agent_on_the_responses_api_keeps_one_conversation_from_its_first_step(proxy, provider):
+    items = [user("Fix the failing test.")]
+    for n in range(7):
+        proxy.openai.responses.create(model="m", input=items if n else items[0]["content"])
+        items += [
+            assistant("Looking."),
+            {"type": "function_call", "call_id": f"c{n}", "name": "bash", "arguments": "{}"},
+            {"type": "function_call_output", "call_id": f"c{n}", "output": "ok"},
+        ]
+    assert provider.requests[0].body["input"] == "Fix the failing test."
+    assert len(proxy.memory.conversations()) == 1
+
+
 def test_both_clients_stream(proxy, provider):
     chunks = proxy.openai.chat.completions.create(model="m", messages=LONG, stream=True)
     assert [chunk.choices[0].delta.content for chunk in chunks] == ["o", "k"]

@@ -16,6 +16,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, StreamingResponse
 
 from recapper.proxy.server import address_of, listen, server_for
+from support.replies import reply_to
 from support.waiting import until
 
 KEY = "sk-first-tenant-0123456789"
@@ -34,7 +35,7 @@ class Received:
 
     @property
     def messages(self):
-        return self.body["messages"]
+        return self.body["input" if "/responses" in self.target else "messages"]
 
 
 class Provider:
@@ -70,27 +71,17 @@ class Provider:
 
 def reply(request, text="ok", tokens=0):
     """In the format of the route, streamed if that was asked for. `tokens` is the prompt's reported size."""
-    body = request.body
-    if "/messages" in request.target:
-        usage = {"input_tokens": tokens // 2, "cache_read_input_tokens": tokens - tokens // 2, "output_tokens": 1}
-        message = {"id": "m", "type": "message", "role": "assistant", "model": "m", "content": [], "usage": usage}
-        if not body.get("stream"):
-            return JSONResponse(message | {"content": [{"type": "text", "text": text}], "stop_reason": "end_turn"})
-        events = [
-            {"type": "message_start", "message": message},
-            {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
-            *({"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": c}} for c in text),
-            {"type": "content_block_stop", "index": 0},
-            {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": 2}},
-            {"type": "message_stop"},
-        ]
-        return stream(*(f"event: {event['type']}\n{data(event)}" for event in events))
-    usage = {"usage": {"prompt_tokens": tokens, "completion_tokens": 1, "total_tokens": tokens + 1}}
-    if not body.get("stream"):
-        choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
-        return JSONResponse({"id": "c", "object": "chat.completion", "choices": [choice], **usage})
-    last = [data({"choices": [], **usage})] if body.get("stream_options") else []
-    return stream(*map(delta, text), *last, "data: [DONE]\n\n")
+    return saying(text, tokens=tokens)(request)
+
+
+def saying(*parts, tokens=0):
+    """A step that replies with these parts: text, thoughts and tool calls."""
+
+    def step(request):
+        written = reply_to(request.target, request.body, parts, tokens)
+        return stream(*written) if isinstance(written, list) else JSONResponse(written)
+
+    return step
 
 
 def data(event):

@@ -16,6 +16,7 @@ from recapper.errors import StoreError
 from recapper.memory.memory import Memory
 from recapper.proxy.admission import check_host, read_body
 from recapper.proxy.apis import api_of
+from recapper.proxy.downstream import Downstream
 from recapper.proxy.exchange import Exchange, Services
 from recapper.proxy.fitting import Fitter
 from recapper.proxy.ingest import Ingester
@@ -28,7 +29,13 @@ _HUNG_UP = 499
 
 
 def create_app(
-    memory: Memory, upstream: Upstream, max_body: int, naming: Naming | None = None, ingester: Ingester | None = None
+    memory: Memory,
+    upstream: Upstream,
+    max_body: int,
+    *,
+    naming: Naming | None = None,
+    ingester: Ingester | None = None,
+    memory_tools: bool = False,
 ) -> Starlette:
     metrics = Metrics()
 
@@ -47,7 +54,9 @@ def create_app(
         async with aclosing(upstream):
             yield
 
-    rest = _Relay(Services(upstream, Fitter(memory, metrics, ingester), metrics, naming or Naming()), max_body)
+    rest = _Relay(
+        Services(upstream, Fitter(memory, metrics, ingester), metrics, naming or Naming(), memory_tools), max_body
+    )
     routes = [Route("/health", health), Route("/metrics", exposition), Route("/{path:path}", rest)]
     return Starlette(routes=routes, lifespan=lifespan)
 
@@ -58,18 +67,18 @@ class _Relay:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, api = Request(scope, receive), api_of(scope["method"], scope["path"])
-        exchange = Exchange(self._services, request, send)
+        client = Downstream(send)
         try:
             with self._metrics.in_flight.track_inprogress(), suppress(ClientDisconnect):
                 check_host(request)
                 body = await read_body(request, self._max_body)
-                await _unless_hung_up(exchange.run(api, body), receive)
+                await _unless_hung_up(Exchange(self._services, request, client).run(api, body), receive)
         except RefusalError as refusal:
             # A reply that has begun is left unfinished. The server then drops it, so no client takes it for whole.
-            if exchange.status is None:
+            if client.status is None:
                 await _response(refusal)(scope, receive, send)
-            exchange.status = refusal.status
-        self._metrics.requests.labels(api.name if api else "other", exchange.status or _HUNG_UP).inc()
+            client.status = refusal.status
+        self._metrics.requests.labels(api.name if api else "other", client.status or _HUNG_UP).inc()
 
 
 async def _unless_hung_up(work: Coroutine[Any, Any, None], receive: Receive) -> None:

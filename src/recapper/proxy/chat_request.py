@@ -1,11 +1,13 @@
 """A chat request, as the client sent it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 from starlette.requests import Request
 
 from recapper.formats.intake import dumps
+from recapper.messages import Message
 from recapper.proxy.apis import Api, Body
 from recapper.proxy.names import Caller, Naming
 from recapper.proxy.replies import object_in
@@ -21,6 +23,7 @@ class ChatRequest:
     credentials: Credentials
     caller: Caller
     only_counts: bool  # it asks how many tokens it has, and not for a reply
+    hidden: Sequence[Message] = ()  # the proxy's own lookups, which follow the messages and are not kept
 
     @classmethod
     def of(cls, request: Request, api: Api, raw: bytes, naming: Naming) -> Self:
@@ -28,6 +31,11 @@ class ChatRequest:
         credentials = credentials_of(request, body)
         caller = naming.caller(request, credentials, api.user(body))
         return cls(api, raw, body, api.messages(body), credentials, caller, api.only_counts(request.scope["path"]))
+
+    @property
+    def tool_names(self) -> set[str]:
+        tools = (schema.get("function", schema) for schema in self.api.schemas(self.body) if isinstance(schema, dict))
+        return {str(tool.get("name")) for tool in tools if isinstance(tool, dict)}
 
     @property
     def streams(self) -> bool:

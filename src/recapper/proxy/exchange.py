@@ -4,24 +4,26 @@ import asyncio
 import logging
 from collections.abc import Mapping
 from contextlib import aclosing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import httpx2
 from cachetools import LRUCache
 from starlette.requests import Request
-from starlette.types import Send
 
 from recapper.errors import BudgetError, InputError, StoreError
 from recapper.memory.last_messages import PlacementError
 from recapper.proxy.apis import Api, is_other_chat
-from recapper.proxy.chat_request import ChatRequest
+from recapper.proxy.chat_request import ChatRequest, encoded
+from recapper.proxy.downstream import Downstream
 from recapper.proxy.fitting import Fitted, Fitter
 from recapper.proxy.ingest import LARGE
+from recapper.proxy.lookups import rounds_for
+from recapper.proxy.lookups.rounds import Rounds
 from recapper.proxy.metrics import Metrics
 from recapper.proxy.names import Naming
 from recapper.proxy.refusal import RefusalError
 from recapper.proxy.replies import Feedback, StreamWatch, feedback_in
-from recapper.proxy.upstream import Upstream, end_to_end
+from recapper.proxy.upstream import Upstream
 
 logger = logging.getLogger("recapper")
 _KEY_REFUSED = (401, 402, 403, 429)
@@ -36,14 +38,14 @@ class Services:
     fitter: Fitter
     metrics: Metrics
     naming: Naming
+    memory_tools: bool  # whether the model is offered the search and read tools
     accepted: LRUCache[str, bool] = field(default_factory=lambda: LRUCache(_ACCEPTED_KEYS))  # by digest of the keys
 
 
 class Exchange:
-    def __init__(self, services: Services, request: Request, send: Send) -> None:
-        self._services, self._request, self._send = services, request, send
+    def __init__(self, services: Services, request: Request, client: Downstream) -> None:
+        self._services, self._request, self._client = services, request, client
         self._upstream, self._fitter, self._metrics = services.upstream, services.fitter, services.metrics
-        self.status: int | None = None  # once the client has been told it
 
     async def run(self, api: Api | None, body: bytes) -> None:
         try:
@@ -57,6 +59,8 @@ class Exchange:
             advice = "These messages fit nowhere in the conversation, or in several places. Send more of them."
             raise RefusalError(400, "unplaced_messages", advice) from error
         except InputError as error:  # the upstream may know a format that recapper does not, and explains its own
+            if self._client.status is not None:
+                raise RefusalError(502, "upstream_failed", "The upstream's reply cannot be read.") from error
             logger.warning("A chat request went through unfitted. %s", error)
             self._metrics.unfitted.inc()
             await self._pass(body, {"x-recapper-unfitted": "true"})
@@ -72,8 +76,8 @@ class Exchange:
         try:
             await (self._count(request) if request.only_counts else self._complete(request))
         finally:  # a client may hang up as soon as it has the last event
-            if self.status in (200, *_KEY_REFUSED):
-                accepted[keys] = self.status == 200
+            if self._client.status in (200, *_KEY_REFUSED):
+                accepted[keys] = self._client.status == 200
 
     async def _relay_refusal_of_key(self, request: ChatRequest) -> bool:
         """Find out whether the upstream refuses the caller, before any time is spent on a large request."""
@@ -83,37 +87,56 @@ class Exchange:
         return refused
 
     async def _count(self, request: ChatRequest) -> None:
-        fitted = await self._fitter.rehearse(request)
-        await self._pass(fitted.body, fitted.headers)
+        fitted = await self._fitter.rehearse(_for_round(request, self._rounds(request)))
+        async with self._upstream.send(self._request, fitted.body, beta=fitted.beta) as reply:
+            await self._stream(reply, fitted.headers, None)
 
     async def _complete(self, request: ChatRequest) -> None:
+        rounds = self._rounds(request)
+        await self._ask(_for_round(request, rounds), rounds)
+        while rounds and rounds.continues:
+            rounds.answer(await self._fitter.look_up(_for_round(request, rounds), rounds.lookups))
+            await self._ask(_for_round(request, rounds), rounds)
+
+    def _rounds(self, request: ChatRequest) -> Rounds | None:
+        return rounds_for(request) if self._services.memory_tools else None
+
+    async def _ask(self, request: ChatRequest, rounds: Rounds | None) -> None:
+        """Fit the request and send it, and once more if the upstream finds it too long."""
         fitted = await self._fitter.fit(request)
-        overflow = await self._try(request, fitted, added := fitted.headers)
+        overflow = await self._try(request, rounds, fitted, added := fitted.headers)
         if overflow and (tighter := await self._tighter(request, fitted)):
             self._metrics.retries.inc()
-            overflow = await self._try(request, tighter, added := tighter.headers | {"x-recapper-retried": "true"})
+            added = tighter.headers | {"x-recapper-retried": "true"}
+            overflow = await self._try(request, rounds, tighter, added)
         if overflow:  # the cause may be one that no cut can cure, such as `max_tokens`
             with suppress(StoreError):
                 await asyncio.to_thread(fitted.chat.forget_overflow)
-            await self._answer(*overflow, added)
+            await self._client.answer(*overflow, added)
 
     async def _pass(self, body: bytes, added: Mapping[str, str]) -> None:
         async with self._upstream.send(self._request, body) as reply:
             await self._stream(reply, added, None)
 
     async def _try(
-        self, request: ChatRequest, fitted: Fitted, added: Mapping[str, str]
+        self, request: ChatRequest, rounds: Rounds | None, fitted: Fitted, added: Mapping[str, str]
     ) -> tuple[httpx2.Response, bytes] | None:
         """Relay the reply, unless it says that the request was too long. That one is returned."""
         async with self._upstream.send(self._request, fitted.body, readable=True, beta=fitted.beta) as reply:
-            if request.streams and reply.is_success:
+            if request.streams and reply.is_success and not rounds:
                 await self._stream(reply, added, fitted)
+                return None
+            if rounds and reply.is_success and reply.headers.get("content-type", "").startswith("text/event-stream"):
+                await self._stream_round(reply, added, fitted, rounds)
                 return None
             content = b"".join([chunk async for chunk in reply.aiter_raw()])
         if (feedback := feedback_in(reply.status_code, content)).overflow:
             return reply, content
-        whole = await self._fitter.learn(fitted, feedback)
-        await self._answer(reply, content, added if whole else {**added, "x-recapper-truncated": "true"})
+        if not await self._fitter.learn(fitted, feedback):
+            added = {**added, "x-recapper-truncated": "true"}
+        shown = rounds.join_reply(content) if rounds and reply.is_success else content
+        if not (rounds and rounds.continues):
+            await self._client.answer(reply, shown, added, rewritten=shown != content)
         return None
 
     async def _tighter(self, request: ChatRequest, refused: Fitted) -> Fitted | None:
@@ -124,22 +147,34 @@ class Exchange:
                 return fitted
         return None
 
-    async def _answer(self, reply: httpx2.Response, content: bytes, added: Mapping[str, str]) -> None:
-        await self._begin(reply, added)
-        await self._send({"type": "http.response.body", "body": content})
-
     async def _stream(self, reply: httpx2.Response, added: Mapping[str, str], fitted: Fitted | None) -> None:
-        await self._begin(reply, added)
+        await self._client.begin(reply, added)
         watch = StreamWatch()
         async with aclosing(reply.aiter_raw()) as chunks:
             async for chunk in chunks:
                 # Learnt first, since a client that has the last event hangs up, and may send its next request.
                 if fitted and (feedback := watch.news_in(chunk)):
                     await self._fitter.learn(fitted, feedback)
-                await self._send({"type": "http.response.body", "body": chunk, "more_body": True})
-        await self._send({"type": "http.response.body"})
+                await self._client.write(chunk)
+        await self._client.end()
 
-    async def _begin(self, reply: httpx2.Response, added: Mapping[str, str]) -> None:
-        headers = end_to_end(reply.headers.raw, *added) + [(k.encode(), v.encode()) for k, v in added.items()]
-        self.status = reply.status_code
-        await self._send({"type": "http.response.start", "status": reply.status_code, "headers": headers})
+    async def _stream_round(
+        self, reply: httpx2.Response, added: Mapping[str, str], fitted: Fitted, rounds: Rounds
+    ) -> None:
+        await self._client.begin(reply, added, rewritten=True)
+        watch = StreamWatch()
+        async for event in httpx2.EventSource(reply, max_event_size=None):
+            if feedback := watch.news_in(f"data:{event.data}\n".encode()):
+                await self._fitter.learn(fitted, feedback)
+            for name, data in rounds.join_event(event.event, event.data):
+                await self._client.write_event(name, data)
+        if not rounds.continues:
+            await self._client.end()
+
+
+def _for_round(request: ChatRequest, rounds: Rounds | None) -> ChatRequest:
+    """The request with the proxy's tools, and with the lookups that have been made so far."""
+    if rounds is None:
+        return request
+    body = rounds.offer(request.body)
+    return replace(request, body=body, raw=encoded(body), hidden=tuple(rounds.hidden))

@@ -4,19 +4,22 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 from urllib.parse import quote
 from weakref import WeakValueDictionary
 
 from recapper.errors import StoreError
 from recapper.formats import binding
+from recapper.formats.identity import same
 from recapper.memory.conversation import Conversation
 from recapper.memory.memory import Memory
+from recapper.messages import Call, Result
 from recapper.proxy.chat_request import ChatRequest, encoded
 from recapper.proxy.edits import former_name
+from recapper.proxy.fit_call import FitCall
 from recapper.proxy.ingest import Ingester
 from recapper.proxy.metrics import Metrics
+from recapper.proxy.names import without_system
 from recapper.proxy.replies import Feedback
 from recapper.view.report import Context
 
@@ -52,17 +55,27 @@ class Fitter:
 
     async def fit(self, request: ChatRequest) -> Fitted:
         name, before = self._names(request)
-        arguments = _fit_arguments(request)
+        call = FitCall.of(request, name)
         with self._metrics.fit_seconds.time():
             async with self._turn(name):
                 await asyncio.to_thread(self._follow_name, request, name, before)
-                conversation = _conversation_arguments(request, name)
                 if self._ingester:
-                    await self._ingester.prepare(request.raw, conversation, arguments)
-                chat = await asyncio.to_thread(self._memory.conversation, **conversation)
-                fitted = _fitted(request, chat, await chat.afit(**arguments))
-        self._metrics.count(fitted.context, fitted.tokens_before)
+                    await self._ingester.prepare(request.raw, call)
+                chat = await asyncio.to_thread(call.open, self._memory)
+                if request.hidden:
+                    context = await asyncio.to_thread(_fit_and_take_back, chat, call, len(request.hidden))
+                else:
+                    context = await chat.afit(**call.arguments)
+        fitted = _fitted(request, chat, context)
+        self._metrics.count(context, fitted.tokens_before)
         return fitted
+
+    async def look_up(self, request: ChatRequest, calls: Sequence[Call]) -> list[Result]:
+        """Run the model's calls to the search and read tools."""
+        call = FitCall.of(replace(request, hidden=()), self._names(request)[0])
+        self._metrics.lookups.inc(len(calls))
+        async with self._turn(call.name):
+            return await asyncio.to_thread(self._look_up, call, calls)
 
     async def rehearse(self, request: ChatRequest) -> Fitted:
         """Fit a request that may never be sent. Its conversation is left as it was, and a new one is not stored."""
@@ -99,32 +112,43 @@ class Fitter:
             with suppress(StoreError):  # another process made it at the same moment, or `fit` is about to fail too
                 self._memory.rename(before, name)
 
+    def _look_up(self, call: FitCall, lookups: Sequence[Call]) -> list[Result]:
+        """Chats that open alike share a log, and another's request may move its branch at any moment."""
+        chat = call.open(self._memory)
+        if call.whole and not _is_current(chat, call):
+            chat.fit(**call.arguments)
+        results = [Result(lookup.id, chat.run_tool(lookup.name, lookup.arguments)) for lookup in lookups]
+        if call.whole and not _is_current(chat, call):  # it was moved by another process
+            return [Result(lookup.id, "Error: the memory was busy. Call again.") for lookup in lookups]
+        return results
+
     def _rehearse(self, request: ChatRequest, names: Sequence[str]) -> Fitted:
-        arguments = _fit_arguments(request)
         for name in names:
             if history := self._memory.conversation(name).history():
-                chat = self._memory.conversation(**_conversation_arguments(request, name))
+                call = FitCall.of(request, name)
+                chat = call.open(self._memory)
                 try:
-                    return _fitted(request, chat, chat.fit(**arguments))
+                    return _fitted(request, chat, chat.fit(**call.arguments))
                 finally:
-                    chat.fit(**arguments | {"messages": history, "whole": True})
+                    chat.fit(**replace(call, messages=history, whole=True).arguments)
         no_jobs = {"background": lambda job: None, "embedder": None, "on_signal": None}
         with Memory(":memory:", **{**self._memory.settings.given(), **no_jobs}) as scratch:
-            chat = scratch.conversation(names[0])
-            return _fitted(request, chat, chat.fit(**arguments))
+            call = FitCall.of(request, names[0])
+            chat = call.open(scratch)
+            return _fitted(request, chat, chat.fit(**call.arguments))
 
 
-def _conversation_arguments(request: ChatRequest, name: str) -> dict[str, Any]:
-    return {"name": name, "user": request.caller.user, "carry_over": request.caller.carry_over}
+def _fit_and_take_back(chat: Conversation, call: FitCall, hidden: int) -> Context:
+    """The client will not send the last `hidden` messages, so its next request must find the log without them."""
+    context = chat.fit(**call.arguments)
+    for _ in range(hidden):
+        chat.pop()
+    return context
 
 
-def _fit_arguments(request: ChatRequest) -> dict[str, Any]:
-    return {
-        "messages": request.messages,
-        "tools": request.api.schemas(request.body),
-        "system": request.api.system(request.body),
-        "whole": request.caller.whole,
-    }
+def _is_current(chat: Conversation, call: FitCall) -> bool:
+    stored, sent = without_system(chat.history()), without_system(call.messages)
+    return len(stored) == len(sent) and all(map(same, stored, sent))
 
 
 def _fitted(request: ChatRequest, chat: Conversation, context: Context) -> Fitted:

@@ -6,7 +6,6 @@ them while other requests are being fitted. The proxy's own `fit` then finds the
 """
 
 import asyncio
-import json
 import logging
 import multiprocessing
 import os
@@ -27,6 +26,7 @@ from recapper.formats.identity import same
 from recapper.formats.intake import admit
 from recapper.memory.conversation import Conversation
 from recapper.memory.memory import Memory
+from recapper.proxy.fit_call import FitCall
 from recapper.proxy.names import is_reply, without_system
 
 logger = logging.getLogger("recapper")
@@ -47,14 +47,14 @@ class Ingester:
         self._pool: ProcessPoolExecutor | None = None
         self._seen: LRUCache[str, set[int]] = LRUCache(_REMEMBERED_PIECES, getsizeof=len)
 
-    async def prepare(self, body: bytes, conversation: Mapping[str, Any], fit_arguments: Mapping[str, Any]) -> None:
-        """Call it before each `fit`, with the arguments of `Memory.conversation` and of `fit`."""
-        if len(body) < LARGE or self._new_bytes(conversation["name"], body) < LARGE:
+    async def prepare(self, body: bytes, call: FitCall) -> None:
+        """Call it before each `fit`."""
+        if len(body) < LARGE or self._new_bytes(call.name, body) < LARGE:
             self._last_request.value = time.time()
             return
         self._pool = self._pool or ProcessPoolExecutor(1, self._context, _start, self._arguments)
         try:
-            work = asyncio.wrap_future(self._pool.submit(_ingest, conversation, json.dumps(fit_arguments)))
+            work = asyncio.wrap_future(self._pool.submit(_ingest, call))
             try:
                 await asyncio.shield(work)
             finally:
@@ -62,6 +62,8 @@ class Ingester:
         except BrokenExecutor:
             logger.warning("The process that stores large requests has ended. The next one starts it again.")
             self._pool = None
+        except RecursionError:
+            pass  # it is nested too deeply to hand over, and `fit` will refuse it
 
     def close(self) -> None:
         if self._pool:
@@ -98,17 +100,15 @@ def _skip_job(job: object) -> None:
     """The proxy's own jobs cover the same messages."""
 
 
-def _ingest(conversation: dict[str, Any], fit_arguments: str) -> None:
-    arguments = json.loads(fit_arguments)
+def _ingest(call: FitCall) -> None:
     with suppress(RecapperError):  # the proxy's `fit` meets the same error, and reports it
-        chat = _memory.conversation(**conversation)
-        following = _continuation(chat, arguments["messages"]) if arguments["whole"] else []
-        for batch in _batches(following):
+        chat = call.open(_memory)
+        for batch in _batches(_continuation(chat, call.messages) if call.whole else []):
             started = time.process_time()
             chat.add(batch)
             if time.time() - _last_request.value < _QUIET:
                 time.sleep(_REST * (time.process_time() - started))
-        chat.fit(**arguments)
+        chat.fit(**call.arguments)
 
 
 def _continuation(chat: Conversation, messages: Sequence[Any]) -> Sequence[Any]:

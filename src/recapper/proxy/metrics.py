@@ -19,6 +19,7 @@ class Metrics:
         self.in_flight = Gauge("recapper_requests_in_flight", "Requests being answered.", registry=registry)
         self.fit_seconds = Histogram("recapper_fit_seconds", "Time to fit.", buckets=_SECONDS, registry=registry)
         self.unfitted = counter("unfitted", "Chat requests that could not be read, and went through as they came.")
+        self.lookups = counter("lookups", "Calls to the search and read tools that the proxy answered.")
         self.retries = counter("overflow_retries", "Requests sent again, smaller, after an overflow.")
         self.truncations = counter("truncations", "Requests that the upstream seems to have cut short in silence.")
         self._before = counter("tokens_before", "Tokens of requests as they came.")

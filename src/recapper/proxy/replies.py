@@ -41,7 +41,7 @@ class StreamWatch:
         return None if self._told == before else self._told
 
 
-def object_in(text: bytes) -> dict[str, Any]:
+def object_in(text: bytes | str) -> dict[str, Any]:
     """Empty, unless the text is a JSON object."""
     try:
         return _object(json.loads(text))

@@ -34,6 +34,7 @@ def serve(
     tenant_header: Annotated[str | None, Option(help="The header in which your gateway names the tenant.")] = None,
     carry_over: Annotated[bool, Option("--carry-over", help="Treat the body's user as X-User-Id.")] = False,
     last_messages: Annotated[bool, Option("--last-messages", help="Clients send only their last messages.")] = False,
+    memory_tools: Annotated[bool, Option("--memory-tools", help="Let the model search and read originals.")] = False,
     queue: Annotated[bool, Option("--queue", help="Leave the summariser's work to `recapper worker`.")] = False,
 ) -> None:
     """Run a proxy that fits OpenAI and Anthropic chat requests into the budget."""
@@ -58,7 +59,10 @@ def serve(
         given["background"] = stack.enter_context(Queue(store)) if queue else given.get("background", True)
         memory = stack.enter_context(Memory(store, **given))
         ingester = stack.enter_context(closing(Ingester(store, given))) if memory.durable else None
-        server = server_for(create_app(memory, target, max_body * 2**20, naming, ingester))
+        proxy = create_app(
+            memory, target, max_body * 2**20, naming=naming, ingester=ingester, memory_tools=memory_tools
+        )
+        server = server_for(proxy)
         # Having stopped, uvicorn raises the signal again, which must not end the process with the store still open.
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, server.handle_exit)

@@ -1,0 +1,43 @@
+"""A chat request in the library's terms. It is plain data, so it can be handed to another process."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from recapper.memory.conversation import Conversation
+from recapper.memory.memory import Memory
+from recapper.proxy.chat_request import ChatRequest
+from recapper.recall.tools import READ
+
+
+@dataclass(frozen=True)
+class FitCall:
+    name: str
+    user: str | None
+    carry_over: bool
+    stub_handles: bool
+    messages: list[Any]
+    tools: list[Any]
+    system: Any
+    whole: bool
+
+    @classmethod
+    def of(cls, request: ChatRequest, name: str) -> Self:
+        return cls(
+            name=name,
+            user=request.caller.user,
+            carry_over=request.caller.carry_over,
+            stub_handles=READ in request.tool_names or bool(request.hidden),
+            messages=[*request.messages, *request.hidden],
+            tools=request.api.schemas(request.body),
+            system=request.api.system(request.body),
+            whole=request.caller.whole,
+        )
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The keywords of `Conversation.fit`."""
+        return {"messages": self.messages, "tools": self.tools, "system": self.system, "whole": self.whole}
+
+    def open(self, memory: Memory) -> Conversation:
+        memory = memory.using(stub_handles=self.stub_handles)
+        return memory.conversation(self.name, user=self.user, carry_over=self.carry_over)
