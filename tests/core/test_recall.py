@@ -161,6 +161,8 @@ def test_a_question_is_given_more_excerpts_than_a_remark(chat):
         ("What was I doing in May 2024?", True),
         ("我五月份在忙什么？", True),
         ("5月3号我在忙什么？", True),
+        ("上个月4号我在忙什么？", True),
+        ("What was I doing last month?", True),
         ("What was I doing on 3 May 2023?", False),
         ("What was I doing on 20 May?", False),
         ("May I ask what I was doing?", False),
@@ -172,6 +174,13 @@ def test_a_question_that_names_a_past_date_recalls_what_was_said_then(memory, qu
     since = [message | {"timestamp": "2024-06-10T09:00:00Z"} for message in chatter(60)]
     context = memory.conversation("c").fit([*then, *since, user(question, timestamp="2024-06-20T09:00:00Z")])
     assert context.report.recalled == (("c#1",) if found else ())
+
+
+def test_a_day_with_no_year_is_recalled_a_year_later_though_much_was_said_after_it(memory):
+    since = [message | {"timestamp": "2024-03-03T09:00:00Z"} for message in chatter(200)]
+    history = [user(RECIPE, timestamp="2024-03-02T09:00:00Z"), assistant("Nice."), *since]
+    context = memory.conversation("c").fit([*history, user("3月2号我说了什么？", timestamp="2025-03-09T09:00:00Z")])
+    assert context.report.recalled == ("c#1",)
 
 
 def test_a_renamed_conversation_is_found_by_its_new_name_and_replaces_no_other(memory):

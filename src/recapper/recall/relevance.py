@@ -12,7 +12,7 @@ from typing import cast
 
 from recapper.notes.episodes.episode import Episode
 from recapper.recall.hits import Hit
-from recapper.recall.periods import period_named
+from recapper.recall.periods import Period, periods_named
 from recapper.recall.ranking import Match, Query, batches, scores
 from recapper.store.index import Filter, Index
 from recapper.store.schema import LOG
@@ -57,15 +57,13 @@ def relevant(
             spread[conversation, position + offset] += share * match.score
     promising = sorted(spread, key=spread.__getitem__, reverse=True)[:width]
     near = _fetch(index, (place for place in promising if place not in matched), through)
-    period = period_named(query.text, now)
-    then = Filter([LOG], *period, through) if period else None
-    dated = (Match(row, {}) for row in (index.latest(then, 2 * width) if then else ()))
+    then, dated = _said_in(index, periods_named(query.text, now), through, 2 * width)
     originals = {match.place: match for match in (*dated, *near, *matched.values())}.values()
 
     best = max(spread.values(), default=1)
     for match in originals:
         match.score = spread[match.place] + _SITTING * sittings[_sitting(match)]
-        if then and then.admits(match.hit.time):
+        if any(period.admits(match.hit.time) for period in then):
             match.score = (match.score + _THEN * best) * (1 + _PERIOD)
         match.score *= 1 + _SPEAKER * bool(query.speakers and match.hit.speaker in query.speakers)
     episodes = [match for match in found if match.row.record_type != LOG]
@@ -73,6 +71,15 @@ def relevant(
         match.score *= 1 + cast("Episode", match.hit.record).importance
     ranked = sorted([*originals, *episodes], key=lambda match: (-match.score, -match.place[1]))
     return (match.hit for match in ranked if match.score >= _FAINTEST * ranked[0].score)
+
+
+def _said_in(index: Index, periods: list[Period], through: int, most: int) -> tuple[list[Filter], list[Match]]:
+    """The latest messages of the periods or, if they have none, of the days just after them."""
+    for spans in (periods, map(Period.prolonged, periods)):
+        filters = [Filter([LOG], *span, through) for span in spans]
+        if found := [Match(row, {}) for each in filters for row in index.latest(each, most)]:
+            return filters, found
+    return [], []
 
 
 def _fetch(index: Index, places: Iterable[Place], through: int) -> list[Match]:

@@ -18,7 +18,7 @@ _FEW = range(2, 6)
 _FRIDAY = 4
 
 
-class Period(NamedTuple):
+class Days(NamedTuple):
     """A run of days, with both ends included."""
 
     first: date
@@ -28,14 +28,14 @@ class Period(NamedTuple):
     def length(self) -> int:
         return (self.last - self.first).days + 1
 
-    def days(self) -> Iterator[date]:
+    def each(self) -> Iterator[date]:
         return (self.first + timedelta(n) for n in range(self.length))
 
 
 class RelativeTime(NamedTuple):
     """One reading of a phrase. `form` is "lasting" for a bare length of time, which may name no date at all."""
 
-    period: Period
+    days: Days
     unit: str
     form: str
 
@@ -49,19 +49,19 @@ def relative_times(text: str, today: date) -> Iterator[RelativeTime]:
         text = pattern.sub("~", text)
 
 
-def period_around(day: date, unit: str) -> Period:
+def days_around(day: date, unit: str) -> Days:
     """The calendar week, month or year that holds a day, or the weekend of its week."""
     monday = day - timedelta(day.weekday())
     match unit:
         case "weekends":
-            return Period(monday + timedelta(5), monday + timedelta(6))
+            return Days(monday + timedelta(5), monday + timedelta(6))
         case "weeks":
-            return Period(monday, monday + timedelta(6))
+            return Days(monday, monday + timedelta(6))
         case "months":
-            return Period(day.replace(day=1), day + relativedelta(day=31))
+            return Days(day.replace(day=1), day + relativedelta(day=31))
         case "years":
-            return Period(date(day.year, 1, 1), date(day.year, 12, 31))
-    return Period(day, day)
+            return Days(date(day.year, 1, 1), date(day.year, 12, 31))
+    return Days(day, day)
 
 
 @cache
@@ -83,7 +83,7 @@ def _readings(form: str, match: re.Match[str], today: date) -> Iterator[Relative
         steps = [int(shift)] if shift else [sign * count for sign in _SIGNS[form] for count in _counts(match)]
         days = [day for step in steps for day in _moved(today, step, unit)]
     for day in days:
-        yield RelativeTime(period_around(day, unit), unit, form)
+        yield RelativeTime(days_around(day, unit), unit, form)
 
 
 def _weekdays(weekday: int, weeks: int, today: date) -> list[date]:

@@ -20,7 +20,7 @@ from recapper.text.language import HAN, Language, any_of, cue, cues, fill, langu
 from recapper.text.numbers import Month, Number, dates, loose_values, month_named, months, numbers, with_decimal_points
 from recapper.text.sentences import sentences
 from recapper.text.terms import terms
-from recapper.text.times import Period, relative_times, weekday_names
+from recapper.text.times import Days, relative_times, weekday_names
 
 _ADVICE = {
     "number": 'The number "{}" is not in the source: copy it as written there, or leave it out.',
@@ -237,9 +237,9 @@ class _Calendar:
         self.days.update(product({*near, *named_months}, alone))  # "The 5th" names no month.
         if today is None:
             return
-        self._add(Period(today, today))
+        self._add(Days(today, today))
         for time in set(relative_times(text, today)):
-            self._add(time.period)
+            self._add(time.days)
         for month, day in named:
             self.weekdays.add((today + relativedelta(month=month, day=day)).weekday())
         for month in named_months:  # The last such month, or the next.
@@ -247,11 +247,11 @@ class _Calendar:
         if cue("grounding", "season").search(text):
             self.years.update([today.year - 1, today.year + 1])
 
-    def _add(self, period: Period) -> None:
+    def _add(self, period: Days) -> None:
         self.years.update(day.year for day in period)
         if period.length <= 31:
             self.months.update(day.month for day in period)
-            self.days.update((day.month, day.day) for day in (period.days() if period.length <= 7 else period))
+            self.days.update((day.month, day.day) for day in (period.each() if period.length <= 7 else period))
         if period.length <= 2:
             self.weekdays.update(day.weekday() for day in period)
 
