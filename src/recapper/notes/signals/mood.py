@@ -105,7 +105,9 @@ def settles(word: str, grievance: str) -> bool:
 
 
 def is_courteous(text: str) -> bool:
-    return any(_Prose(text).matches("mood", "courtesy"))
+    """Whether it is polite, with no doubt or question beside that."""
+    prose = _Prose(text)
+    return any(prose.matches("mood", "courtesy")) and not any(prose.matches("mood", "unsettled"))
 
 
 def _count(matches: Iterable[re.Match[str]]) -> int:
