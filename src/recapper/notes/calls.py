@@ -15,12 +15,12 @@ _COMMENTARY = ("description", "explanation", "thought")  # beside a command, the
 
 def signature(call: Call) -> str:
     """Key order, JSON spacing and the model's own commentary make no difference."""
-    return f"{call.name} {json.dumps(_essentials(call), sort_keys=True)}"
+    return f"{call.name} {json.dumps(essentials(call), sort_keys=True)}"
 
 
 def describe(call: Call, width: int = 80) -> str:
     """One line, with each argument at about this width."""
-    arguments = _essentials(call)
+    arguments = essentials(call)
     if not isinstance(arguments, dict):
         shown = [_shorten(arguments, width)] if arguments else []
     elif len(arguments) == 1:
@@ -39,7 +39,8 @@ def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
             yield from leaves(item, name)
 
 
-def _essentials(call: Call) -> Any:
+def essentials(call: Call) -> Any:
+    """Its arguments, without the model's commentary."""
     arguments = call.data
     if not isinstance(arguments, dict):
         return arguments.strip() if isinstance(arguments, str) else arguments

@@ -1,14 +1,21 @@
 """The ledger of calls that failed. Each note holds the whole record of one call so far."""
 
+import json
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import filterfalse
+from pathlib import PurePosixPath
 from typing import ClassVar
 
 from recapper.messages import Call
-from recapper.notes.attempts.outcomes import why_failed
-from recapper.notes.calls import describe, signature
+from recapper.notes.attempts.outcomes import Outcome, outcome_of
+from recapper.notes.attempts.reports import compiler_errors, failed_tests
+from recapper.notes.calls import describe, essentials, signature
 from recapper.notes.files.access import quote_files
+from recapper.notes.shell import COMMAND_KEYS, script_of
 from recapper.notes.stream import Step
 from recapper.store.notes import Note, Notes, hash_text
 from recapper.text.clip import abridge
@@ -17,7 +24,10 @@ from recapper.text.language import Language, label, labelled
 from recapper.text.salience import says_nothing
 from recapper.text.sentences import sentences, squeeze
 
-_MOST_ERRORS, _MOST_FIXES = 4, 8
+_MOST_ERRORS, _MOST_FIXES, _MOST_SET_UP = 4, 8, 8
+_CHECKS = re.compile(r"test|jest|spec\b|build|compile|check|lint|\b(?:make|tsc|cargo|go|mypy|ruff|tox|mvn|gradlew?)\b")
+_PROSE = re.compile(r"\.(?:md|rst|txt|log)$")
+_RECENT = 50  # records in which another form of a call that passed is looked for
 _NEAR = 2  # steps between an edit and the failure that it is held to have led to
 
 
@@ -33,7 +43,9 @@ class Attempt(Note):
     errors: tuple[str, ...] = ()  # each different one, the latest last
     fixes: tuple[str, ...] = ()  # the edits that came just before a failure, and so did not cure it
     count: int = 0  # failures
-    streak: int = 0  # failures since it last passed
+    streak: int = 0  # failures since it last passed or got better
+    faults: int = 0  # failed tests or compiler errors in its latest failure, where the output tells
+    work: str = ""  # the same for calls that differ only in their timeout or their filters
 
     @property
     def error(self) -> str:
@@ -61,24 +73,19 @@ def record_of(notes: Notes, call: Call) -> Attempt | None:
 
 def quote_attempts(notes: Notes, steps: Sequence[Step], first: int) -> Iterator[Attempt]:
     """For the steps from position `first` on. Those before it show what was being tried."""
-    latest: dict[str, Attempt] = {}
+    records = _Records(notes)
     for n, (entry, call, result, _) in enumerate(steps):
         if entry.position < first:
             continue
-        why = why_failed(call, result)
-        key = _key(call if call.id or call.arguments else replace(call, arguments=why or ""))
-        old = latest.get(key) or notes.find(Attempt, key)
-        if why:
-            old = old or Attempt(position=entry.position, key=key, command=describe(call))
-            errors = (*(error for error in old.errors if error != why), why)[-_MOST_ERRORS:]
-            fixes = tuple(dict.fromkeys([*old.fixes, *_fix_in(steps[max(n - _NEAR, 0) : n])]))[-_MOST_FIXES:]
-            new = replace(old, errors=errors, fixes=fixes, count=old.count + 1, streak=old.streak + 1)
-        elif old and not old.passed:
-            new = replace(old, streak=0)
-        else:
-            continue
-        latest[key] = replace(new, position=entry.position, time=entry.time, call_id=result.id)
-        yield latest[key]
+        outcome, changed = outcome_of(call, result), []
+        if outcome.error:
+            key = _key(call if call.id or call.arguments else replace(call, arguments=outcome.error))
+            old = records.find(key) or Attempt(position=entry.position, key=key, command=describe(call))
+            changed = [_failed_again(old, call, outcome, steps[max(n - _NEAR, 0) : n])]
+        elif outcome.passed:
+            changed = [replace(old, streak=0) for old in records.closed_by(call)]
+        for attempt in changed:
+            yield records.keep(replace(attempt, position=entry.position, time=entry.time, call_id=result.id))
 
 
 def ledger(attempts: Iterable[Attempt]) -> list[Attempt]:
@@ -93,13 +100,87 @@ def by_position(attempts: Iterable[Attempt]) -> dict[int, list[Attempt]]:
     return found
 
 
-def _fix_in(steps: Sequence[Step]) -> list[str]:
-    """The last edit among them, after the last words that the agent said of it."""
+class _Records:
+    """The latest record of each call, whether it is stored or about to be."""
+
+    def __init__(self, notes: Notes) -> None:
+        self._notes = notes
+        self._new: dict[str, Attempt] = {}
+
+    def find(self, key: str) -> Attempt | None:
+        return self._new.get(key) or self._notes.find(Attempt, key)
+
+    def keep(self, attempt: Attempt) -> Attempt:
+        self._new[attempt.key] = attempt
+        self._open[attempt.work].add(attempt.key)
+        return attempt
+
+    def closed_by(self, call: Call) -> list[Attempt]:
+        """The open records of this call, and of those that did the same work in another way."""
+        keys = {_key(call)}.union(*(self._open.pop(work, ()) for work in _works(call)))
+        return [attempt for key in sorted(keys) if (attempt := self.find(key)) and not attempt.passed]
+
+    @cached_property
+    def _open(self) -> dict[str, set[str]]:
+        """For each piece of work, the keys of the calls that may still be failing at it."""
+        keys = defaultdict(set)
+        for attempt in self._notes.read(Attempt, newest=_RECENT):
+            keys[attempt.work].add(attempt.key)
+        return keys
+
+
+def _failed_again(old: Attempt, call: Call, outcome: Outcome, before: Sequence[Step]) -> Attempt:
+    """Fewer faults than last time are progress: no edit is blamed, and the call is no repeat."""
+    tests = failed_tests(outcome.output)
+    faults = tests or compiler_errors(outcome.output)
+    progress = not old.passed and 0 < faults < old.faults
+    # Another error may mean that the edit cured the first, unless the tests go on failing.
+    uncured = old.passed or outcome.error == old.error or bool(tests and old.faults)
+    blamed = _fix_in(before, call, outcome) if uncured and not progress and not outcome.stopped else []
+    return replace(
+        old,
+        work=next(_works(call)),
+        errors=(*(error for error in old.errors if error != outcome.error), outcome.error or "")[-_MOST_ERRORS:],
+        fixes=tuple(dict.fromkeys([*old.fixes, *blamed]))[-_MOST_FIXES:],
+        count=old.count + 1,
+        streak=1 if progress else old.streak + 1,
+        faults=faults,
+    )
+
+
+def _fix_in(steps: Sequence[Step], call: Call, outcome: Outcome) -> list[str]:
+    """The last edit among them that bears on the call, after the last words that the agent said of it."""
     for step in reversed(steps):
-        if any(touch.changed for touch in quote_files([step])):
+        if any(_bears_on(path, call, outcome) for access in quote_files([step]) for path in access.changed):
             plan = next(filterfalse(says_nothing, reversed(sentences(step.said[-1000:]))), "")
             return [f"{abridge(redact(squeeze(plan)), 100)} {describe(step.call, 30)}".strip()]
     return []
+
+
+def _bears_on(path: str, call: Call, outcome: Outcome) -> bool:
+    """Whether the call or its output names the file, or the call builds or tests the code that the file is part of."""
+    script = script_of(call)
+    run = " ".join(command.text for command in script.work) if script else call.name
+    if not run or (not script and not _CHECKS.search(run)):
+        return False
+    named = PurePosixPath(path).name in f"{run}\n{outcome.output}"
+    return named or bool(_CHECKS.search(run) and not _PROSE.search(path))
+
+
+def _works(call: Call) -> Iterator[str]:
+    """Hashes of what the call does, whatever its timeout or filters: whole, then less each step that only sets up."""
+    script, arguments = script_of(call), essentials(call)
+    if isinstance(arguments, dict):
+        left_out = COMMAND_KEYS if script else ()
+        arguments = {key: value for key, value in arguments.items() if key not in left_out and "timeout" not in key}
+    elif script:
+        arguments = None
+    commands = [c for c in script.commands if not (c.only_shows and c.after != "&&" and script.work)] if script else []
+    for _ in range(_MOST_SET_UP):
+        yield hash_text(json.dumps([call.name, arguments, [each.text for each in commands]], sort_keys=True), 8)
+        if not (set_up := next((each for each in commands[:-1] if each.prepares), None)):
+            break
+        commands.remove(set_up)
 
 
 def _key(call: Call) -> str:

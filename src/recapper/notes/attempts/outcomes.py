@@ -1,11 +1,14 @@
-"""Whether a call failed, and the line that says why."""
+"""How a call ended: it failed, it passed, or its result does not show which."""
 
 import re
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from recapper.messages import Call, Result, parse_or_keep
-from recapper.notes.calls import SHELL_STRING, leaves
+from recapper.notes.attempts import reports
+from recapper.notes.calls import leaves
+from recapper.notes.shell import Script, script_of
 from recapper.text.clip import abridge
 from recapper.text.credentials import redact
 from recapper.text.language import cue
@@ -13,55 +16,72 @@ from recapper.text.sentences import squeeze
 
 _ENDS = 200  # characters at each end of a result, where its exit code may stand
 _READ = 20_000  # and that are read for the cause
-_TAIL = 200  # lines
+_LAST_LINES = 5  # in which a program's own complaint is looked for
 _LONGEST_REASON = 160
-_TAG = re.compile(r"</?\w+>")
-_EXCEPTION = re.compile(r"(?:E +)?((?:\w+\.)*\w+(?:Error|Exception)\b.*)")
-_RUN_FAILED = re.compile(
-    r"(?:=+ )?[1-9]\d* (?:failed|errors?)\b.* in [\d.]+s|FAILED \(|Tests: +[1-9]\d* failed|FAIL\t|error: could not"
-)
-# After an exception, the lines that best say why: a failed assertion, a failed test, a compiler's first error.
-_TELLING = [
-    re.compile(pattern) for pattern in (r"E {3}\S", r"FAILED \S+ - |\s*--- FAIL", r"(?:\S+ )?(?:fatal )?error\b")
-]
-_PIPED = re.compile(r"(?!(?:cat|head|tail|less|[ef]?grep|rg|sed|git)\b)[^|]+\| *(?:head|tail|tee)\b")
-_STATUS_KEYS = {"status", "code", "msg", "message", "reason", "detail", "data"}
-_SEARCH = re.compile(r"(?:^|[|;&(]|\bxargs\b|\bgit\b)\s*(?:[ef]?grep|rg|ag|find|which|diff|cmp)\b")
-_QUOTED = re.compile(SHELL_STRING)
-_COMPLAINT = re.compile(r"^(?:/?[\w./-]+): .*(?:no such|not found|denied|invalid|unrecogni|unmatched|error)", re.I)
+_MARKUP = re.compile(r"\x1b\[[\d;]*[A-Za-z]|^(?:</?\w+>)+|(?:</\w+>)+$")
+_STATUS_KEYS = {"status", "status_code", "code", "msg", "message", "reason", "detail", "data", "body", "headers"}
+_STREAMS = {"output", "stdout", "stderr"}
+_NESTS = ("metadata", "outcome", "result")  # fields that may hold the exit code
+_READS = re.compile(r"read|view|open|cat|grep|search|fetch|get|list", re.IGNORECASE)
+_SEARCHES = re.compile(r"(?:(?:xargs|git)(?: -\S+)* )?(?:[ef]?grep|rg|ag|find|which|diff|cmp)\b")
+_STOPPED = (124, 130, 137, 143)  # exit codes after a timeout or a signal
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """With no `error` and not `passed`, the result shows neither."""
+
+    error: str | None = None
+    passed: bool = False
+    stopped: bool = False  # by a timeout or a person, which says nothing of the code that ran
+    output: str = ""
 
 
 def why_failed(call: Call, result: Result) -> str | None:
-    """None for a success, and for a search that found nothing."""
-    data = parse_or_keep(result.text)
+    """None unless the result shows a failure. A search that found nothing has not failed."""
+    return outcome_of(call, result).error
+
+
+def outcome_of(call: Call, result: Result) -> Outcome:
+    data, script = parse_or_keep(result.text), script_of(call)
     fields = data if isinstance(data, dict) else {}
-    code = _exit_code(result.text, fields)
-    flagged = result.error or code or _says_error(fields)
-    trusted = code == 0 and not any(_PIPED.match(command) for command in _last_commands(call))  # a pipe hides a code
-    if not flagged and (trusted or not (isinstance(data, str) or code == 0)):
-        return None
-    output = "\n".join(value for _, value in leaves(fields) if isinstance(value, str)) if fields else result.text
-    lines = [line for raw in _code().sub("", _ends(output)).splitlines() if (line := _TAG.sub("", raw[:1000]).rstrip())]
-    if not (flagged or _ends_badly(lines)):
-        return None
-    if _found_nothing(call, code, lines):
-        return None
-    stated = fields.get("error") or fields.get("errors")
-    reason = squeeze(" ".join(str(value) for _, value in leaves(stated))) if stated and stated is not True else ""
-    reason = reason or _reason(lines) or (f"exit code {code}" if code else "error")
-    return abridge(redact(squeeze(reason)), _LONGEST_REASON)
+    code = _exit_code(result.text, fields, script)
+    flagged = bool(result.error or code or _says_error(fields))
+    if not (flagged or isinstance(data, str) or code == 0 or (script and fields.keys() & _STREAMS)):
+        return Outcome(passed=True)
+    ran = bool(script.work) if script else not _READS.search(call.name)
+    if not flagged and code == 0 and not (script and (script.hides_exit_code or "HTTP/" in result.text)):
+        return Outcome(passed=True)
+
+    output = _plain(result.text, fields)
+    if not (flagged or _shows_failure(output, script, code, ran)):
+        return Outcome(passed=_shows_success(output, script, code, ran))
+    if _found_nothing(output, script, code):
+        return Outcome()
+    reason = _stated_error(fields) or _cause(output, script, code) or _plain_words(output, fields, code)
+    stopped = code in _STOPPED or (code or 0) < 0 or bool(cue("work", "stopped").search(reason))
+    return Outcome(abridge(redact(squeeze(reason)), _LONGEST_REASON), stopped=stopped, output=output)
 
 
-def _ends(output: str) -> str:
-    return output if len(output) <= 2 * _READ else f"{output[:_READ]}\n{output[-_READ:]}"
+def _plain(text: str, fields: dict[str, Any]) -> str:
+    """The two ends of the output, without blank lines, colours, tags or the exit code."""
+    text = "\n".join(value for _, value in leaves(fields) if isinstance(value, str)) if fields else text
+    ends = text if len(text) <= 2 * _READ else f"{text[:_READ]}\n{text[-_READ:]}"
+    lines = (_MARKUP.sub("", line[:1000]).rstrip() for line in _code().sub("", ends).splitlines())
+    return "\n".join(filter(None, lines))
 
 
-def _exit_code(text: str, fields: dict[str, Any]) -> int | None:
+def _exit_code(text: str, fields: dict[str, Any], script: Script | None) -> int | None:
     if fields:
-        codes = (value for key, value in fields.items() if cue("work", "exit_code").fullmatch(key))
+        nested = (nest for name in _NESTS if isinstance(nest := fields.get(name), dict))
+        codes = (v for each in (fields, *nested) for k, v in each.items() if cue("work", "exit_code").fullmatch(k))
         return next((value for value in codes if type(value) is int), None)
-    found = _code().search(text, 0, _ENDS) or _code().search(text, max(len(text) - _ENDS, 0))
-    return int(found[1]) if found else None
+    found = [
+        int(code) for start in (0, max(len(text) - _ENDS, 0)) for code in _code().findall(text, start, start + _ENDS)
+    ]
+    if script and "$?" in script.text:  # The script prints a code of its own, and then exits with 0.
+        found.sort(key=bool, reverse=True)
+    return next(iter(found), None)
 
 
 @cache
@@ -76,41 +96,79 @@ def _code() -> re.Pattern[str]:
 def _says_error(fields: dict[str, Any]) -> bool:
     flagged = any(fields.get(key) for key in ("error", "errors", "errcode", "is_error", "isError"))
     denied = any(fields.get(key) is False for key in ("ok", "success"))
-    status, code = str(fields.get("status")).lower(), fields.get("code")
+    status, codes = str(fields.get("status")).lower(), map(fields.get, ("code", "status", "status_code"))
     # With other fields beside it, a status may be that of an order which was looked up.
-    bad = status in ("failed", "failure", "timeout") or (type(code) is int and code >= 400)
+    bad = status in ("failed", "failure", "timeout") or any(type(code) is int and code >= 400 for code in codes)
     return flagged or denied or status == "error" or (bad and fields.keys() <= _STATUS_KEYS)
 
 
-def _ends_badly(lines: list[str]) -> bool:
-    if not lines:
+def _shows_failure(output: str, script: Script | None, code: int | None, ran: bool) -> bool:
+    """By the words of a result that has no flag and no failing exit code."""
+    if script and code == 0 and not script.hides_exit_code:
+        return any(command.program == "curl" for command in script.work) and bool(reports.http_error(output))
+    if ran and reports.shows_failure(output):
+        return True
+    if reports.shows_success(output):
         return False
-    traceback = any(line.startswith("Traceback (most recent") for line in lines[-_TAIL:])
-    return bool(
-        cue("work", "opens_with_error").match(lines[0].lstrip())
-        or (traceback and any(map(_EXCEPTION.match, lines[-3:])))
-        or any(map(_RUN_FAILED.match, lines[-5:]))
+    last = output.rpartition("\n")[2]
+    complains = _is_complaint(last, script) and cue("work", "error").search(last)
+    return bool(complains or cue("work", "opens_with_error").match(output.lstrip()))
+
+
+def _shows_success(output: str, script: Script | None, code: int | None, ran: bool) -> bool:
+    """By the words of a result that shows no failure."""
+    if not ran or reports.shows_success(output):
+        return True
+    if (
+        script and script.hides_exit_code
+    ):  # Compilers say nothing when all is well, but a filter may hide what they say.
+        shown_whole = all(each.program in ("head", "tail", "tee") for each in script.commands if each.after == "|")
+        return not output and shown_whole and "2>&1" in script.text
+    return code == 0 or not (cue("work", "error").search(output) or cue("work", "running").search(output))
+
+
+def _is_complaint(line: str, script: Script | None) -> bool:
+    """Whether the shell or a program of the script speaks in its own name, as in `grep: bad pattern`."""
+    speaker, _, words = line.partition(": ")
+    programs = {"bash", "sh", "zsh", *(command.program for command in script.commands)} if script else ()
+    return bool(words) and speaker.rpartition("/")[2] in programs
+
+
+def _found_nothing(output: str, script: Script | None, code: int | None) -> bool:
+    lines = output.splitlines()
+    if len(lines) == 1 and cue("work", "no_match").search(output):
+        return True
+    if not (script and script.commands and code in (1, 123) and _SEARCHES.match(script.commands[-1].text)):
+        return False
+    complained = any(_is_complaint(line, script) for line in lines[-_LAST_LINES:])
+    return not (complained or (script.work and reports.shows_failure(output)))
+
+
+def _stated_error(fields: dict[str, Any]) -> str:
+    stated = fields.get("error") or fields.get("errors")
+    return squeeze(" ".join(str(value) for _, value in leaves(stated))) if stated and stated is not True else ""
+
+
+def _cause(output: str, script: Script | None, code: int | None) -> str:
+    """The line that says why it failed, if one clearly does."""
+    if stated := reports.stated_cause(output):
+        return stated
+    raised = reports.last_exception(output)
+    last = reports.after_exceptions(output).splitlines()[: -_LAST_LINES - 1 : -1]
+    opens = cue("work", "opens_with_error").match
+    complaint = next((line for line in last if _is_complaint(line, script) or opens(line)), "")
+    if raised and (reports.failed_tests(output) or not opens(complaint)):
+        return raised[1]
+    if not complaint and opens(output.lstrip()):
+        return output.lstrip().partition("\n")[0]
+    return complaint or next(
+        (line for line in last[:2] if line[:1].isalnum() and cue("work", "error").search(line)), ""
     )
 
 
-def _found_nothing(call: Call, code: int | None, lines: list[str]) -> bool:
-    if len(lines) == 1 and cue("work", "no_match").search(lines[0]):
-        return True
-    searched = any(_SEARCH.search(command.rpartition("|")[2]) for command in _last_commands(call))
-    return code in (1, 123) and searched and not any(_COMPLAINT.match(x) or _EXCEPTION.match(x) for x in lines[-5:])
-
-
-def _last_commands(call: Call) -> list[str]:
-    """Of each argument that may be a shell script, the pipeline that gives it its exit code."""
-    scripts = (_QUOTED.sub("", value[-2000:]).strip() for _, value in leaves(call.data) if isinstance(value, str))
-    return [re.split(r"&&|;|\n", script)[-1].strip() for script in scripts]
-
-
-def _reason(lines: list[str]) -> str:
-    backwards = lines[: -_TAIL - 1 : -1]
-    if raised := next(filter(None, map(_EXCEPTION.match, reversed(lines))), None):
-        return raised[1]
-    if telling := next((line for pattern in _TELLING for line in lines if pattern.match(line)), None):
-        return telling.removeprefix("E   ")
-    opening = [line for line in lines[:1] if cue("work", "opens_with_error").match(line.lstrip())]
-    return next((line for line in opening + backwards if cue("work", "error").search(line)), "".join(lines[-1:]))
+def _plain_words(output: str, fields: dict[str, Any], code: int | None) -> str:
+    """A short result that is marked as an error says why. What a program happened to print last does not."""
+    said = str(fields.get("stderr") or "").strip() if code else output
+    if said and (not code or "\n" not in said):
+        return said.rpartition("\n")[2] if fields else said
+    return f"exit code {code}" if code else "error"

@@ -1,0 +1,106 @@
+"""How test runners, compilers and other common programs report their results. Each function reads their output."""
+
+import re
+
+_PLACE = r"\S+?(?::\d+(?::\d+)?|\(\d+,\d+\)):? (?:- )?"
+_EXCEPTION = r"(?:\w+\.)*(?:\w+(?:Error|Exception)|KeyboardInterrupt)(?:(?::| \[).*|$)"
+_COMPILER_ERROR = re.compile(
+    rf"^(?:(?:{_PLACE})(?:fatal )?error\b.*|error(?:\[\w+\]| TS\d+): .*|\S+\.go:\d+:\d+: .*)", re.MULTILINE
+)
+_FAILED_TESTS = re.compile(
+    r"""^(?: (?:=+\ )?(?:\d+\ \w+,\ )*[1-9]\d*\ (?:failed|errors?)\b.*\ in\ [\d.]+s.*  # pytest
+           | FAILED\ \(.* | \ *Tests:?\ +[1-9]\d*\ failed.* | test\ result:\ FAILED.*  # unittest, jest, cargo
+         )""",
+    re.MULTILINE | re.VERBOSE,
+)
+_FAILED = re.compile(
+    r"""^(?: =+\ (?:FAILURES|ERRORS)\ =+ | (?:FAILED|ERROR)\ \S+\.py | FAIL(?:$|[:\t\ ]) | \ *---\ FAIL
+           | Test\ Suites:\ +\d+\ failed | test\ \S+\ \.\.\.\ FAILED | (?:error|fatal|panic):\ | npm\ (?:ERR!|error)
+           | g?make(?:\[\d+\])?:\ \*\*\* | CONFLICT\ \( | Automatic\ merge\ failed | \ !\ \[(?:remote\ )?rejected
+           | Found\ [1-9]\d*\ errors? | Node\.js\ v\d | BUILD\ FAIL | curl:\ \(\d+\) | ERROR:\ (?:Could\ not|No\ match)
+           | .{0,80}(?:Segmentation\ fault|:\ command\ not\ found) | Killed$
+         )""",
+    re.MULTILINE | re.VERBOSE,
+)
+_PASSED = re.compile(
+    r"""^(?: (?:=+\ )?[1-9]\d*\ passed\b.*\ in\ [\d.]+s | OK(?:$|\ \() | \ *Tests:?\ +(?:\d+\ \w+,\ )*\d+\ passed
+           | test\ result:\ ok | ok\ +\t | \ *Finished\ .*\Z | Success(?:fully\ |:) | All\ checks\ passed
+           | Found\ 0\ errors | BUILD\ SUCCESS | (?:<\ )?HTTP/[\d.]+\ 2\d\d
+         )""",
+    re.MULTILINE | re.VERBOSE,
+)
+_HTTP_STATUS = re.compile(r"^(?:< )?(HTTP/[\d.]+ (\d{3})\b.*)", re.MULTILINE)
+_PYTEST_CAUSE = re.compile(r"(?:^E {2,}.*\n?(?:^E$\n?)*)+", re.MULTILINE)
+_RAISED = re.compile(rf"^(?:E +|{_PLACE})?({_EXCEPTION})", re.MULTILINE)
+_TRACEBACK = re.compile(r"^(.*\n)?Traceback \(most recent call last\):\n(?: .*\n)*+(.*)", re.MULTILINE)
+_ENDS_IN_EXCEPTION = re.compile(rf"^ .*\n{_EXCEPTION}(?:\n[ \[(].*){{0,20}}+\Z", re.MULTILINE)
+_HANDLED = re.compile(r"warn|ignor|logging error|falling back|retrying", re.IGNORECASE)
+# The first that matches gives the cause, in its groups.
+_CAUSES = [
+    re.compile(pattern, re.MULTILINE)
+    for pattern in (
+        r"^(FAILED \S+ - .*)",
+        r"^ +● (?!Console)(.*)\n +(?:expect\(.*\n +(Expected.*)\n +(Received.*)|(.*))",
+        r"^(thread '.*?')(?: \(\d+\))?( panicked at .*)\n(.*)",
+        r"^ *(--- FAIL.*)(?:\n +(\S+_test\.go:.*))?",
+        r"^(panic: .*|CONFLICT \(.*| ! \[(?:remote )?rejected.*|curl: \(\d+\).*)",
+    )
+]
+
+
+def shows_failure(output: str) -> bool:
+    """Whether the output is that of a run which failed, with no word of success after that."""
+    marks = [found.end() for form in (_FAILED, _FAILED_TESTS, _COMPILER_ERROR) for found in form.finditer(output)]
+    crashed = "Traceback (most recent" in output or '  File "' in output
+    if http_error(output) or _FAILED_TESTS.search(output) or (crashed and _ENDS_IN_EXCEPTION.search(output)):
+        return True
+    return bool(marks) and not _PASSED.search(output, max(marks))
+
+
+def shows_success(output: str) -> bool:
+    return bool(_PASSED.search(output)) and not _FAILED.search(output)
+
+
+def http_error(output: str) -> str:
+    """The last status line, if it is that of an error."""
+    line, status = (_HTTP_STATUS.findall(output) or [("", 0)])[-1]
+    return line if int(status) >= 400 else ""
+
+
+def failed_tests(output: str) -> int:
+    """0 where the output does not tell."""
+    summary = " ".join(_FAILED_TESTS.findall(output))
+    counts = re.findall(r"(\d+) (?:failed|error)|(?:\(|, )(?:failures|errors)=(\d+)", summary)
+    return sum(int("".join(count)[:9]) for count in counts) or output.count("--- FAIL: ")
+
+
+def compiler_errors(output: str) -> int:
+    return len(_COMPILER_ERROR.findall(output))
+
+
+def stated_cause(output: str) -> str:
+    """Why a run failed, where a test runner, a compiler, git or a server says so."""
+    if blocks := _PYTEST_CAUSE.findall(output):
+        raised = _RAISED.search(blocks[-1])
+        return str(raised[1] if raised else blocks[-1].splitlines()[0][1:])
+    if found := next(filter(None, (pattern.search(output) for pattern in _CAUSES)), None):
+        return " ".join(filter(None, found.groups()))
+    return found[0] if (found := _COMPILER_ERROR.search(output)) else http_error(output)
+
+
+def last_exception(output: str) -> re.Match[str] | None:
+    """Its line is the group. One that was logged as a warning, or only printed before the program went on, is none."""
+    tracebacks = list(_TRACEBACK.finditer(output))
+    handled = {found.start(2) for found in tracebacks if _HANDLED.search(found[1] or "")}
+    uncaught = {found.start(2) for found in tracebacks} - handled
+    for raised in reversed(list(_RAISED.finditer(output))):
+        before, after = output[max(0, raised.start() - 300) : raised.start()], output[raised.end() : raised.end() + 300]
+        has_frames = raised.start(1) > raised.start() or re.search(r"\n .*\n\Z", before) or re.match(r"\n\s+at ", after)
+        if raised.start() in uncaught or (raised.start() not in handled and (has_frames or not after)):
+            return raised
+    return None
+
+
+def after_exceptions(output: str) -> str:
+    """What follows the last exception, handled or not."""
+    return output[max((raised.end() for raised in _RAISED.finditer(output)), default=0) :]

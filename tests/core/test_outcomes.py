@@ -1,0 +1,95 @@
+"""The ledger claims only what a result shows, tried on the real output of common programs."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from support.histories import call, result, step, user
+
+RUNS = tomllib.loads(Path(__file__).with_name("real_output.toml").read_text(encoding="utf-8"))
+HIDING = ["{} 2>&1 | tail -50", "{} || true", "{}; ls"]
+
+
+def ran(name, form="{}"):
+    """A command and its result. Any form but the plain one exits with 0."""
+    run = RUNS[name]
+    return form.format(run["command"]), f"{run['output']}Exit code: {run['code'] if form == '{}' else 0}"
+
+
+def ledger_after(conversation, *steps):
+    conversation.add(user("Go."))
+    for n, each in enumerate(steps):
+        conversation.add(step(n, *each) if isinstance(each, tuple) else edit(str(n), each))
+    return conversation.attempts()
+
+
+def edit(id, path):
+    return [call(id, "edit_file", path=path, new=id), result(id, "Edited.")]
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_the_cause_is_found_however_the_exit_code_is_hidden(chat, name):
+    run = RUNS[name]
+    steps = [ran(name), *(ran(name, form) for form in HIDING), (f"cd . && {run['command']}", run["output"])]
+    shown = 1 if name == "curl_silent" else len(steps)  # Only its exit code shows that it failed.
+    assert [each.error for each in ledger_after(chat(), *steps)] == ([run["cause"]] * shown if "cause" in run else [])
+
+
+@pytest.mark.parametrize("tool", ["pytest", "jest", "cargo", "go"])
+def test_behind_a_pipe_only_a_report_of_success_closes_an_entry(chat, tool):
+    conversation, command = chat(), f"{tool} 2>&1 | tail"
+    failed = RUNS["pytest_three" if tool == "pytest" else f"{tool}_fail"]["output"].splitlines()[-10:]
+    outputs = ["\n".join(failed), "   Compiling app", RUNS[f"{tool}_pass"]["output"]]
+    passed = [ledger_after(conversation, (command, f"{output}\nExit code: 0"))[0].passed for output in outputs]
+    assert passed == [False, False, True]
+
+
+def test_failing_in_another_way_is_not_passing(chat):
+    (attempt,) = ledger_after(chat(), ran("cargo_compile", HIDING[0]), ran("cargo_fail", HIDING[0]))
+    assert (attempt.count, attempt.passed) == (2, False)
+
+
+@pytest.mark.parametrize(
+    ("command", "closes"),
+    [
+        ("pip install yamlx && pytest -q", True),
+        ("source .venv/bin/activate && pip install -q yamlx 2>&1 | tail -1; timeout 300 pytest -q | tail", True),
+        ("git stash && pytest -q", False),
+        ("cd other && pytest -q", False),
+        ("pytest -q tests/test_b.py", False),
+    ],
+)
+def test_the_same_work_done_another_way_closes_an_entry(chat, command, closes):
+    (attempt,) = ledger_after(chat(), ran("pytest_import"), (command, ran("pytest_pass")[1]))
+    assert attempt.passed == closes
+
+
+def test_a_longer_timeout_closes_an_entry(chat):
+    conversation = chat()
+    conversation.add([user("Go."), call("1", command="make", timeout=5), result("1", "Command timed out")])
+    conversation.add([call("2", command="make", timeout=500), result("2", "Exit code: 0")])
+    assert [attempt.passed for attempt in conversation.attempts()] == [True]
+
+
+def test_an_edit_that_leaves_fewer_failures_is_not_blamed_and_the_call_is_no_repeat(chat):
+    conversation, (command, three) = chat(preset="agent"), ran("pytest_three")
+    (attempt,) = ledger_after(conversation, (command, three), "a.py", (command, ran("pytest_handled")[1]))
+    assert (attempt.count, attempt.fixes) == (2, ())
+    assert conversation.context().report.repeats == ()
+
+
+@pytest.mark.parametrize(
+    ("path", "failure", "blamed"),
+    [
+        ("a.py", ran("pytest_three"), True),
+        ("a.py", ran("python_chained"), True),
+        ("README.md", ran("pytest_three"), False),
+        ("a.py", ran("git_push"), False),
+        ("a.py", ("sleep 600", "Command was aborted"), False),
+        ("a.py", ("pytest", "Exit code: 124"), False),
+    ],
+)
+def test_an_edit_is_blamed_only_for_a_failure_that_it_bears_on(chat, path, failure, blamed):
+    (attempt,) = ledger_after(chat(), failure, path, failure)
+    assert bool(attempt.fixes) == blamed
