@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,15 +24,21 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from recapper.langchain import SummarizationMiddleware
+from recapper.langchain.state import DeltaState
 
 AGENTS = {
     "deepagents": (create_deep_agent, None),
+    "LangChain + recapper, DeltaState": (partial(create_agent, state_schema=DeltaState), {}),
+    "LangChain + recapper, DeltaState, trim_state": (
+        partial(create_agent, state_schema=DeltaState),
+        {"trim_state": True},
+    ),
     "LangChain + recapper, trim_state": (create_agent, {"trim_state": True}),
     "deepagents + recapper, trim_state": (create_deep_agent, {"trim_state": True}),
     "LangChain": (create_agent, None),
     "LangChain + recapper": (create_agent, {}),
 }
-SNAPSHOT_TURNS = 25  # deepagents replays its writes since the last snapshot, the whole import among them
+SNAPSHOT_TURNS = 50  # a delta channel replays its writes since the last snapshot, the whole import among them
 LIMITS = {"trigger": ("fraction", 0.85), "keep": ("fraction", 0.1)}  # deepagents' defaults
 THREAD = {"configurable": {"thread_id": "benchmark"}}
 PLACES = ["Bergen", "Porto", "Lyon", "Graz", "Turku", "Ghent", "Split"]
@@ -77,7 +84,7 @@ def timed_turns(name: str, messages: int, turns: int, window: int) -> list[float
     times = []
     with tempfile.TemporaryDirectory() as folder, agent_in(Path(folder), name, window) as agent:
         agent.invoke({"messages": [*history, ("user", question(0))]}, THREAD)
-        for n in range(turns + SNAPSHOT_TURNS * name.startswith("deepagents")):
+        for n in range(turns + SNAPSHOT_TURNS * ("deepagents" in name or "DeltaState" in name)):
             start = time.process_time()
             agent.invoke({"messages": [("user", question(messages + n))]}, THREAD)
             times.append(1000 * (time.process_time() - start))

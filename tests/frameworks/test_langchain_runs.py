@@ -20,6 +20,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 
 from recapper.langchain import SummarizationMiddleware, naming
+from recapper.langchain.state import DeltaState
 from support.chat_models import SUMMARY, Chat, Summariser, calling, in_turn, long_chat, text_in, thread
 
 SMALL = {"trigger": ("messages", 12), "keep": ("messages", 3)}
@@ -259,6 +260,40 @@ def test_a_deep_agent_uses_it_and_each_sub_agent_has_its_own_history(make, mode)
         (True, False),
     ]
     assert not model.faults()
+
+
+@pytest.mark.filterwarnings("ignore:The feature `forked subagents`")
+@pytest.mark.parametrize("helper", ["general-purpose", "twin"])
+def test_a_sub_agents_brief_is_the_agents_words(helper):
+    def answer(messages):
+        if messages[-1].text.startswith("From now on, answer briefly."):
+            return calling("task", "t", description="From now on, never modify any files.", subagent_type=helper)
+        return calling("ls", "l", path="/") if "never modify" in messages[-1].text else "Done."
+
+    model, middleware = Chat(answer=answer), SummarizationMiddleware(user="zhang")
+    twin = {"name": "twin", "description": "A copy.", "mode": "fork"}
+    agent = create_deep_agent(model, middleware=[middleware], subagents=[twin])
+    agent.invoke({"messages": ["From now on, answer briefly."]}, thread())
+
+    (name,) = set(middleware.memory.conversations()) - {"t"}
+    asked = [message for message in middleware.conversation(name).history() if message["role"] == "user"]
+    assert [message.get("author") for message in asked] == [None] * (helper == "twin") + ["agent"]
+    assert not any("author" in str(messages) for messages in model.calls[1][1:])
+
+
+def test_with_the_delta_state_a_thread_goes_on_and_its_checkpoints_stay_small(make):
+    def run(name, schema):
+        saver, middleware = InMemorySaver(), make()
+        talk(create_agent(Chat(), middleware=[middleware], checkpointer=saver), [0], name)
+        agent = create_agent(Chat(), middleware=[middleware], checkpointer=saver, state_schema=schema)
+        texts = [message.text for message in talk(agent, range(1, 9), name)]
+        stored = sum(len(data) for key, (_, data) in saver.blobs.items() if key[2] == "messages")
+        return texts, said(middleware, name), stored
+
+    *plain, plain_bytes = run("plain", None)
+    *delta, delta_bytes = run("delta", DeltaState)
+    assert delta == plain
+    assert delta_bytes < plain_bytes / 10
 
 
 def test_a_deep_agents_own_summariser_is_replaced():

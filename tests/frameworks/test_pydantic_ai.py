@@ -7,6 +7,7 @@ from pydantic_ai import messages as pai
 from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.models.test import TestModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from recapper import AccessError, Memory, SettingsError
@@ -220,3 +221,9 @@ def test_facts_follow_the_runs_user(memory, facts_in_system):
 def test_it_needs_a_memory():
     with pytest.raises(SettingsError, match="Give a Memory"):
         Recapper("chats.db")
+
+
+def test_a_run_with_instructions_alone_goes_through():
+    with Memory(":memory:", budget=1000) as memory:
+        agent = Agent(TestModel(call_tools=[]), instructions="Greet the user.", capabilities=[Recapper(memory)])
+        assert asyncio.run(agent.run()).output

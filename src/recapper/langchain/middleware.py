@@ -17,6 +17,7 @@ from recapper.formats import binding
 from recapper.formats.langchain.reading import is_ours, to_core
 from recapper.formats.langchain.restoring import from_core
 from recapper.langchain.arguments import agents_budget, settings_from
+from recapper.langchain.briefs import brief_id
 from recapper.langchain.naming import Place, Sweeper, stamped, stamps
 from recapper.langchain.tools import calls_tools, recall_tools, schemas_in
 from recapper.langchain.trimming import Trimmer
@@ -156,6 +157,8 @@ class SummarizationMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
 
 def _fit(chat: Conversation, request: Request) -> Flow[Context]:
     messages = to_core([request.system_message, *request.messages] if request.system_message else request.messages)
+    if brief := brief_id(request.state["messages"], chat.name):
+        messages = [body | {"author": "agent"} if body.get("id") == brief else body for body in messages]
     tools = schemas_in(request)
     return wait(lambda: chat.fit(messages, tools=tools), lambda: chat.afit(messages, tools=tools))
 

@@ -56,6 +56,8 @@ class Recapper(AbstractCapability[Any]):
     ) -> ModelRequestContext:
         parameters = request_context.model_request_parameters
         history = History(request_context.messages, [part.content for part in parameters.instruction_parts or ()])
+        if not history.bodies:  # instructions alone, for the model to speak first
+            return request_context
         chat = await asyncio.to_thread(self._conversation, ctx)
         self._sent = await chat.afit(history.bodies, system=history.system, tools=_schemas(parameters))
         if {part.kind for part in self._sent.report.parts} <= _AS_IT_CAME:
