@@ -190,6 +190,7 @@ def test_a_date_must_follow_from_the_words_and_their_own_date(said, follows, inv
 def test_a_relative_time_counts_from_its_own_message():
     source = "#1 [2024-12-31] Ann: I fly tomorrow.\n#2 [2025-03-04] Ann: I came back yesterday."
     assert unsupported("flew 2025-01-01, back 2025-03-03 (#1-2)", source) == []
+    assert unsupported("flew 2024-01-01", source) == [Problem("date", "01-01")]
     assert unsupported("flew 2025-03-05", source) == [Problem("date", "03-05")]
 
 

@@ -17,6 +17,8 @@ SHAPED = [
     "My card is 4111111111110123",
     "密码改成了 Xy0123",
     "密码是：我爱北京0123",
+    f"STRIPE_KEY={TAIL}",
+    "password: -x0123",
     "mysql -pS3cret0123",
     "curl -u bob:pw0123 localhost",
 ]
@@ -64,6 +66,7 @@ def test_a_credential_is_masked(text):
         'PASSWORD=${DB_PASSWORD} API_KEY="<your key>" PWD=/home/app2 PASSWORD_FILE=/run/s1',
         "max_token: 4096, token_count=1200, password_length: 128",
         "Bengaluru, PIN code 560001",
+        "The key is invalid/expired, a password is 8-20 characters, and USE_TOKEN=true",
         "pin numpy==1.26",
         "docker run -u 1000:1000 app && mkdir -pv2 x && gcc -pthread2",
         "It is 9400 1111 4222 3333 4444 5555 66",
@@ -80,6 +83,7 @@ def test_other_text_is_left_alone(text):
 
 WRITTEN = [
     "DB_PASS=SECRET",
+    "PASS=SECRET",
     "PGPASSWORD=SECRET psql",
     "export SECRET_KEY_BASE=SECRET",
     '{"clientSecret": "SECRET", "id": 7}',

@@ -44,7 +44,8 @@ _BARE = re.compile(
     rf"""["'“]?((?:[{HAN}]{{1,6}}(?=[!-~]{{0,9}}\d))?(?:(?!</|&\w+=)[!#-&(-~]){{3,500}}(?: \d{{3,}})*)"""
 )
 _PLACEHOLDER = re.compile(r"\$\{.*|\$\(.*|\$[A-Z_]+|\{.*\}|<[A-Za-z ].*|%\(?\w+\)?s|[*.x]+")
-_EXPRESSION = re.compile(r"[A-Za-z_][\w.]*[(\[].*|[A-Za-z_]+(?:[._][A-Za-z_]+)+|[-(\[{].*")
+_EXPRESSION = re.compile(r"[A-Za-z_][\w.]*[(\[].*|(?:self|this)\..*|[A-Za-z_]+(?:[._/][A-Za-z_]+)+|[-(\[{]\D*")
+_RANGE_OR_DATE = re.compile(r"\d\d?-\d\d?|\d{4}-\d\d-\d\d")
 _SHORT_CODE = re.compile(r"(?=.*\d)[\dA-Z][\dA-Z -]{2,9}")
 _CLAUSE_END = re.compile(r"[ \t]*(?:$|[^\w\s]|\n|(?:and|but|so|if|please|thanks)\b)", re.ASCII)
 _SHORTEST_KEY = 16  # letters; a shorter word with no digit is no key
@@ -101,8 +102,12 @@ def _is_secret(name: re.Match[str], value: str, end: int) -> bool:
     if name["code"]:
         return bool(_SHORT_CODE.fullmatch(value))
     if name[0].isupper() and name[0].endswith("=") and name["assigns"] == "=":  # An environment variable.
-        return not re.match(r"[\w.]+[(\[]", value)
-    if _EXPRESSION.fullmatch(value) or (not value.isascii() and ordinary.match(value)):
+        return not re.match(r"[\w.]+[(\[]|(?i:true|false|none)$", value)
+    if (
+        _EXPRESSION.fullmatch(value)
+        or _RANGE_OR_DATE.fullmatch(value)
+        or (not value.isascii() and ordinary.match(value))
+    ):
         return False
     if not (name["assigns"] or name["says"]):  # "password hunter2", but not "token 1234" or "secret 2nd floor"
         return any(map(str.isdigit, value)) and bool(name["password"] or len(value) >= _SHORTEST_KEY)
@@ -111,7 +116,7 @@ def _is_secret(name: re.Match[str], value: str, end: int) -> bool:
     if name["key"]:
         return len(value) >= _SHORTEST_KEY
     is_word = not terms(value) or ordinary.fullmatch(value.rstrip("!")) or names_credential(value)
-    return not is_word and bool(_CLAUSE_END.match(name.string, end))
+    return not is_word and bool(_CLAUSE_END.match(name.string, end) or (name["says"] and not value.islower()))
 
 
 @cache

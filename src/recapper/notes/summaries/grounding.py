@@ -51,6 +51,8 @@ _RUN = re.compile(r"[$€£¥]\d+,[\d,.]+|\d+(?:\.\d+)?")  # 100,200 may be two 
 _CAPITALISED = re.compile(r"\b[A-Z][a-z]+[A-Za-z]*\b", re.ASCII)
 _BEFORE = re.compile(rf"(?:\b\w+ (?:an? |the )?|[{HAN}])$", re.ASCII)
 _AFTER = re.compile(rf"\.? (?:an? |the )?\w+|[{HAN}]{{2}}", re.ASCII)
+_YEAR_BEFORE = re.compile(r"((?:19|20)\d\d)(?:[-/.]| ?年 ?)$")
+_YEAR_AFTER = re.compile(r"(?:,? |[-/.])((?:19|20)\d\d)(?![-/.]?\d| ?[元年])")
 _SMALL = 12
 _SHORTEST_CODE = 6  # digits
 _NAME_STEM = 4  # letters
@@ -132,6 +134,10 @@ class Source:
         calendar.read(self._stamped[start:], today)
         return calendar
 
+    @cached_property
+    def _sentences(self) -> list[str]:
+        return sentences(self.lower)
+
     def _has(self, pattern: str) -> bool:
         return re.search(pattern, self.lower, re.ASCII) is not None
 
@@ -146,7 +152,7 @@ class Source:
 
     def _only_promises(self, verb: str) -> bool:
         """Whether any verb is used only of a later time, with nothing reported after that."""
-        pieces = sentences(self.lower)
+        pieces = self._sentences
         uses = [n for n, piece in enumerate(pieces) if verb in piece]
         promises = [n for n in uses if cue("grounding", "delay").search(pieces[n][:_LONGEST_PROMISE])]
         if not promises or cue("grounding", "report").search("\n" + "".join(pieces[promises[-1] + 1 :])):
@@ -222,6 +228,13 @@ class _Calendar:
     weekdays: set[int] = field(default_factory=set)
     months: set[int] = field(default_factory=set)
     years: set[int] = field(default_factory=set)
+    named: set[tuple[int, int]] = field(default_factory=set)  # the days that are given outright, so in any year
+    derived: set[date] = field(default_factory=set)  # the days that follow from a date, so in one year
+
+    def has_date(self, month: int, day: int, year: int | None) -> bool:
+        if year is None or (month, day) in self.named:
+            return (month, day) in self.days
+        return any(each.timetuple()[:3] == (year, month, day) for each in self.derived)
 
     def has_day(self, number: float) -> bool:
         return any((month, number) in self.days for month in range(1, 13))
@@ -230,11 +243,11 @@ class _Calendar:
         text = _STAMP.sub("", text)
         named = {(found.month, found.day) for found in dates(text)}
         named_months = {found.month for found in months(text)} | {month for month, _ in named}
-        self.days |= named
         self.months |= named_months
         alone = {int(float(n.value)) for words in cue("grounding", "day").findall(text) for n in numbers(words)}
         near = [(today.month + step - 1) % 12 + 1 for step in (-1, 0, 1)] if today else range(1, 13)
-        self.days.update(product({*near, *named_months}, alone))  # "The 5th" names no month.
+        self.named.update(named, product({*near, *named_months}, alone))  # "The 5th" names no month.
+        self.days |= self.named
         if today is None:
             return
         self._add(Days(today, today))
@@ -251,7 +264,9 @@ class _Calendar:
         self.years.update(day.year for day in period)
         if period.length <= 31:
             self.months.update(day.month for day in period)
-            self.days.update((day.month, day.day) for day in (period.each() if period.length <= 7 else period))
+            days = list(period.each() if period.length <= 7 else period)
+            self.derived.update(days)
+            self.days.update((day.month, day.day) for day in days)
         if period.length <= 2:
             self.weekdays.update(day.weekday() for day in period)
 
@@ -262,8 +277,15 @@ def _dates(text: _Unread, source: Source) -> Iterator[str]:
         readings.setdefault((found.start, found.end), set()).add((found.month, found.day))
     for span, days in readings.items():
         written = text.take(*span)
-        if not days & source.calendar.days and not source.has(rf"(?<!\d){re.escape(written.lower())}(?!\d)"):
+        year = _year_beside(text.whole, *span)
+        given = any(source.calendar.has_date(month, day, year) for month, day in days)
+        if not given and not source.has(rf"(?<!\d){re.escape(written.lower())}(?!\d)"):
             yield written
+
+
+def _year_beside(text: str, start: int, end: int) -> int | None:
+    year = _YEAR_BEFORE.search(text, max(0, start - 7), start) or _YEAR_AFTER.match(text, end)
+    return int(year[1]) if year else None
 
 
 def _times(text: _Unread, source: Source) -> Iterator[str]:
