@@ -7,12 +7,13 @@ from langchain_core.language_models import GenericFakeChatModel
 from langgraph.checkpoint.memory import InMemorySaver
 
 from recapper.langchain import EventStreamRecorder, SummarizationMiddleware
+from recapper.langchain.state import DeltaState
 
 model = GenericFakeChatModel(messages=repeat("I am looking into it."))  # or "openai:gpt-4.1"
 middleware = SummarizationMiddleware(
     trigger=("messages", 20), keep=("messages", 4)
 )  # with model=, it writes the summary
-agent = create_agent(model, middleware=[middleware], checkpointer=InMemorySaver())
+agent = create_agent(model, middleware=[middleware], checkpointer=InMemorySaver(), state_schema=DeltaState)
 
 chat = middleware.conversation("ticket-42")
 config = {"configurable": {"thread_id": "ticket-42"}, "callbacks": [EventStreamRecorder(chat)]}

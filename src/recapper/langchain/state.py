@@ -17,6 +17,6 @@ _WRITES_BETWEEN_SNAPSHOTS = 100
 class DeltaState(AgentState[Any]):
     """Each checkpoint holds only the messages that its step wrote. Only a few hold the whole list."""
 
-    messages: Required[  # type: ignore[misc]
+    messages: Required[
         Annotated[list[AnyMessage], DeltaChannel(_messages_delta_reducer, snapshot_frequency=_WRITES_BETWEEN_SNAPSHOTS)]
     ]
