@@ -215,9 +215,10 @@ def test_a_chinese_table_however_it_is_saved(saved_again):
     assert times(request)[-1] == "2024-05-18T15:05:00"
 
 
-def test_a_table_names_the_columns_that_it_leaves_out():
-    request = read_request("Subject,Speaker,Text,Empty\nKettle,customer,It leaks,\n")
-    assert (gist(request), request.warnings) == (["user: It leaks"], ("Left out these columns: 'Subject'.",))
+def test_a_table_names_what_it_leaves_out():
+    request = read_request("Subject,Speaker,Text,Empty\nKettle,customer,It leaks,\nPhoto,customer,,\n")
+    assert gist(request) == ["user: It leaks"]
+    assert request.warnings == ("Left out these columns: 'Subject'.", "Left out rows with no text: 1.")
 
 
 def test_a_table_inside_a_chat_is_part_of_its_message():

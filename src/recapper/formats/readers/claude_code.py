@@ -28,7 +28,8 @@ class _Entry(Schema):
     subtype: str | None = None
     timestamp: str | float | None = None
     message: _Message | None = None
-    attachment: Record | None = None
+    attachment: object = None
+    content: object = None
     sidechain: bool | None = Field(None, alias="isSidechain")
     parent_tool_use_id: str | None = None
     meta: bool | None = Field(None, alias="isMeta")
@@ -38,6 +39,10 @@ class _Entry(Schema):
     @property
     def of_sub_agent(self) -> bool:
         return bool(self.sidechain or self.parent_tool_use_id)
+
+    @property
+    def is_notice(self) -> bool:
+        return bool(self.attachment or self.content) and not self.message and self.subtype != "compact_boundary"
 
     @property
     def reply_id(self) -> str | None:
@@ -64,7 +69,7 @@ def read(records: list[Record]) -> Request:
     warnings = (
         *left_out(_spoken(list(by_id.values())) - _spoken(live), ABANDONED),
         *left_out(_spoken(entries) - _spoken(own), "messages within sub-agents"),
-        *left_out(sum(not each.message for each in live if each.attachment), "attachments that Claude Code added"),
+        *left_out(sum(entry.is_notice for entry in live), "attachments and notices that Claude Code added"),
     )
     return Request(_messages(live), warnings=warnings)
 

@@ -51,18 +51,21 @@ def read(text: str, order: DateOrder | None) -> list[SavedConversation]:
     if not (header := _header(text)):
         raise InputError("The table needs a column for the speaker and one for the text.")
     conversations: dict[str, list[Utterance]] = {}
-    name, unread = "", set[int]()
+    name, unread, textless = "", set[int](), 0
     for line, row in _rows(text, header):
         cells = {column: row[index] for column, index in header.columns.items() if index < len(row)}
         name = cells.get("conversation") or name  # a spreadsheet's merged cell is saved in its first row alone
         if cells.get("text"):
             conversations.setdefault(name, []).append(_utterance(line, cells))
             unread.update(index for index, cell in enumerate(row) if cell)
+        elif any(row):
+            textless += 1
     if not conversations:
         raise InputError(f"The table has headings on line {header.line}, and no messages below them.")
     others = [repr(header.headings[index]) for index in sorted(unread - set(header.columns.values()))]
     warnings = [f"Left out these columns: {', '.join(others)}."] if others else []
     warnings += left_out(header.line - 1, "lines above the headings")
+    warnings += left_out(textless, "rows with no text")
     times = TimeReader([each.time for utterances in conversations.values() for each in utterances], order)
     return [SavedConversation(partial(_request, rows, times, warnings), name) for name, rows in conversations.items()]
 

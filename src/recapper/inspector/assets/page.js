@@ -113,6 +113,9 @@ function drawControls() {
 function drawPanel() {
   byId("panel").setAttribute("aria-labelledby", `tab-${state.tab}`);
   byId("panel").replaceChildren(...[TABS[state.tab].draw()].flat().filter(Boolean));
+  const list = byId("panel").querySelector(".list"),
+    match = state.tab !== "search" && list?.querySelector("mark");
+  if (match) list.scrollTop = match.offsetTop - list.clientHeight / 2;
 }
 
 // Each part of the page, with the choices that it depends on.

@@ -36,11 +36,14 @@ function verdict({ messages, routes }) {
   if (!now.size) return say(messages.length ? "not_said_yet" : "never_said", values);
   const before = routes.findLastIndex((found, turn) => turn < state.turn && had(found));
   const after = routes.findIndex((found, turn) => turn > state.turn && had(found));
-  const lose = () => go({ turn: before + 1, tab: "compaction", source: null });
+  // An excerpt lasts for one turn, so what left is what the window or the notes last held.
+  const left =
+    routes.findLastIndex((found, turn) => turn < state.turn && (found.has("window") || found.has("notes"))) + 1;
+  const explain = () => go({ turn: left, tab: "compaction", source: null });
   return [
     h("b.missing", say("lacked_it", values)),
     before >= 0 && turnLink(before, say("last_had", { n: before + 1 })),
-    before >= 0 && data.turns[before + 1].compacted && button(say("see_why"), lose, { class: "link" }),
+    left && data.turns[left].compacted && button(say("see_why"), explain, { class: "link" }),
     after >= 0 && turnLink(after, say("next_had", { n: after + 1 })),
   ];
 }
