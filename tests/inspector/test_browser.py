@@ -198,9 +198,12 @@ def test_a_search_finds_a_value_in_the_notes_and_in_an_excerpt(show, support):
     page = show(support, "#lang=en&tab=search&q=DD20240501-0042")
     assert "Notes" in page.locator("#verdict .badge").all_inner_texts()
     assert (turns_of(page, "window")[0], turns_of(page, "notes")[-1]) == (1, 101)
-    page.fill("#query", "林建国")  # the last question asks for this name
+    data = json.loads(re.search(r'id="data">(.*?)</script>', support)[1])
+    turn, recalled = next((n, turn["recalled"]) for n, turn in enumerate(data["turns"], 1) if turn["recalled"])
+    go_to(page, turn)
+    page.fill("#query", data["originals"][recalled[0][0] - 1][2][:6])
     assert "Excerpt" in page.locator("#verdict .badge").all_inner_texts()
-    assert turns_of(page, "excerpt")[-1] == 101
+    assert turn in turns_of(page, "excerpt")
 
 
 def test_a_compaction_says_why_what_left_and_what_changed(show, support):

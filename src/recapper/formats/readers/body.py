@@ -39,7 +39,8 @@ def read_list(items: list[Any]) -> Request:
     records = objects(items, "Message")
     for reader in (langchain, sharegpt, message_list):
         if reader.claims(records):
-            return reader.read(records)
+            request: Request = reader.read(records)
+            return request
     raise refusal_of_records(records)
 
 
