@@ -3,18 +3,25 @@
 import os
 import random
 import re
+from itertools import islice
 
 import pytest
 
 from recapper import InputError, Memory
 from support import strict
 from support.histories import assistant, step, text_in, user
+from support.random_histories import WRITERS
 
 SEEDS = range(int(os.environ.get("RECAPPER_SEEDS", 5)))
 SETTINGS = [{}, {"strategy": "window"}, {"preset": "agent"}, {"join_memory": False}, {"trigger": ("messages", 9)}]
 TITLE = user("Write a title for this chat.")
 CODE = re.compile(r"PK-\d+")
 BUDGET = 500
+
+
+def stored(chat):
+    """The messages of every branch."""
+    return [entry.body for entry in chat._store.now(lambda tx: [*tx.log.after(0), *tx.log.abandoned()])]
 
 
 class Program:
@@ -61,11 +68,6 @@ class Program:
         else:
             assert self.chat.fit([TITLE]).messages == [TITLE]
 
-    def stored_codes(self):
-        """On every branch."""
-        entries = self.chat._store.now(lambda tx: [*tx.log.after(0), *tx.log.abandoned()])
-        return CODE.findall(text_in([entry.body for entry in entries]))
-
 
 @pytest.mark.parametrize("way", ["whole", "context", "last messages"])
 @pytest.mark.parametrize("seed", SEEDS)
@@ -85,5 +87,28 @@ def test_retries_and_side_calls_store_nothing_twice_and_bring_back_nothing_delet
             program.calls = [call for call in program.calls if call[0] < len(program.history)]
             program.calls.append((len(program.history), context.messages))
             program.change()
-        codes = program.stored_codes()
+        codes = CODE.findall(text_in(stored(program.chat)))
     assert len(codes) == len(set(codes))
+
+
+@pytest.mark.parametrize("sends_context", [False, True], ids=["whole", "context"])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_in_every_format_a_call_repeated_after_a_side_call_stores_nothing_more(seed, sends_context):
+    writer = WRITERS[seed % len(WRITERS)](seed)
+    messages, sent, known = writer.history(), [], 0
+    calls = (messages[:n] for n in range(1, len(messages) + 1))
+    with Memory(":memory:", budget=800, **writer.random.choice(SETTINGS)) as memory:
+        chat, title = memory.conversation("c"), [writer.user("Write a title.")]
+        chat.fit(title)
+        for history in islice(filter(is_ready_for_a_reply, calls), 12):
+            listed = [*sent, *history[known:]] if sends_context else history
+            chat.fit(listed)
+            count = len(stored(chat))
+            chat.fit(title)
+            sent, known = chat.fit(listed).messages, len(history)
+            assert (chat.history(), len(stored(chat))) == (history, count)
+            assert strict.faults(sent) == []
+
+
+def is_ready_for_a_reply(history):
+    return (history[-1].get("role") == "user" or strict.results(history[-1])) and not strict.faults(history)
