@@ -47,6 +47,7 @@ class ParsedMessage:
     attached: str = ""  # the text in those parts, which is nobody's words
     server_calls: tuple[str, ...] = ()  # ids of calls that the provider runs itself
     server_results: tuple[str, ...] = ()  # ids of such calls that it answers
+    flawed: bool = False  # it holds something that a strict provider refuses
 
     @property
     def blank(self) -> bool:

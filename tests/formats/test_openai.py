@@ -153,3 +153,13 @@ def test_a_moved_breakpoint_is_no_edit_and_a_preview_keeps_it(chat):
 )
 def test_unknown_fields_and_parts_are_counted(chat, reply):
     assert chat(100_000).fit([user("Go."), reply]).tokens > len(LOG.split())
+
+
+def test_a_failure_is_noted_for_the_right_one_of_two_calls_with_one_id(chat):
+    calls = [call("a", command=command)["tool_calls"][0] for command in ("make", "ls")]
+    conversation = chat()
+    conversation.fit(
+        [user("Go."), assistant(None, tool_calls=calls), result("a", "Error: no rule"), result("a", "a.py")]
+    )
+    assert conversation.failed("bash", {"command": "make"})
+    assert not conversation.failed("bash", {"command": "ls"})

@@ -227,3 +227,17 @@ def test_a_run_with_instructions_alone_goes_through():
     with Memory(":memory:", budget=1000) as memory:
         agent = Agent(TestModel(call_tools=[]), instructions="Greet the user.", capabilities=[Recapper(memory)])
         assert asyncio.run(agent.run()).output
+
+
+def test_a_later_system_prompt_and_calls_with_one_id_come_through_a_compaction(memory):
+    order = pai.SystemPromptPart("Answer in French.")
+    calls = [pai.ToolCallPart("read_file", {"path": path}, "same") for path in ("a.py", "b.py")]
+    returns = [pai.ToolReturnPart("read_file", text, "same") for text in ("first", "second")]
+    messages = [*history(80), asked("Read both.", order), answered(*calls), asked(*returns), answered("Lu.")]
+    sent = parts(seen(memory, "Thanks.", messages))
+    called = [part.tool_call_id for part in sent if isinstance(part, pai.ToolCallPart)]
+    assert [(p.tool_call_id, p.content) for p in sent if isinstance(p, pai.ToolReturnPart)] == [
+        *zip(called, ("first", "second"), strict=True)
+    ]
+    assert len(set(called)) == 2
+    assert "Answer in French." in str(sent)

@@ -77,6 +77,11 @@ class AnthropicWriter(ChatWriter):
     def opening(self):
         return [assistant([{"type": "compaction", "content": "So far.", "signature": "c2ln"}])] * self.sometimes(0.3)
 
+    def damage(self, messages):
+        """A change of tools is sent where the program put it, so it is not damaged."""
+        messages[:] = [message for message in messages if message["role"] != "system"]
+        super().damage(messages)
+
     def directive(self):
         return [system([{"type": "tool_removal", "tool": {"type": "tool_reference", "name": "rm"}}])]
 

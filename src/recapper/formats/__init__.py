@@ -1,6 +1,7 @@
 """Providers' message formats. Each message is known by its own shape, so there is no format to configure."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from recapper.formats import events
 from recapper.formats.anthropic import Anthropic
@@ -17,8 +18,8 @@ FORMATS: tuple[Format, ...] = (Gemini(), Anthropic(), Bedrock(), RESPONSES, CHAT
 
 
 def format_of(message: Message) -> Format:
-    if len(message) == 2 and "role" in message and isinstance(message.get("content"), str):  # most messages
-        return CHAT
+    if message.get("role") in ("user", "assistant", "tool") and isinstance(message.get("content", ()), str | None):
+        return CHAT  # most messages, at once
     for candidate in FORMATS:
         if candidate.claims(message):
             return candidate
@@ -32,8 +33,12 @@ def format_among(messages: Iterable[Message]) -> Format:
 
 
 def read(body: Message) -> ParsedMessage:
-    body = well_formed(body)
-    return events.read(body) if is_event(body) else format_of(body).read(body)
+    mended = well_formed(body)
+    if is_event(mended):
+        return events.read(mended)
+    format = format_of(mended)
+    parsed = format.read(mended)
+    return parsed if format.tidy(mended) is body else replace(parsed, flawed=True)
 
 
 def thinks(message: Message) -> bool:

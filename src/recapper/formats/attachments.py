@@ -81,8 +81,9 @@ def _bedrock_media(part: Part) -> Part | None:
             mime = "text/plain" if file.get("format") in _TEXT_FORMATS else ""
             return {"type": "file", "base64": base64_of(source.get("bytes")), "mime_type": mime}
     for kind in ("image", "audio", "video"):
-        if isinstance(inner := part.get(kind), dict) and isinstance(source := inner.get("source"), dict):
-            return {"type": kind, "base64": base64_of(source.get("bytes"))}
+        match part.get(kind):
+            case {"source": dict(source)}:
+                return {"type": kind, "base64": base64_of(source.get("bytes"))}
     return None
 
 

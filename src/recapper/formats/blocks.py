@@ -21,7 +21,7 @@ from recapper.messages import Call, Message, ParsedMessage, Result, Role
 # A server call is one that the provider runs itself. A mark is for its cache. Any other block is an attachment.
 Kind: TypeAlias = Literal["text", "thinking", "call", "result", "server call", "server result", "mark", "attachment"]
 ROLES = ("user", "assistant", "system")
-_NOBODYS_WORDS = ("server call", "server result", "attachment")
+_NOBODYS_WORDS: tuple[Kind, ...] = ("server call", "server result", "attachment")
 
 
 class BlockFormat(Format):

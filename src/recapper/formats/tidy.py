@@ -7,6 +7,11 @@ from recapper.messages import Message
 
 
 def tidy(message: Message) -> Message:
-    if not message.keys().isdisjoint(OURS):
-        message = {key: value for key, value in message.items() if key not in OURS}
-    return format_of(message).tidy(well_formed(message))
+    return format_of(message).tidy(well_formed(without_our_fields(message)))
+
+
+def without_our_fields(message: Message) -> Message:
+    """All the tidying that a message needs unless it was read as flawed."""
+    if message.keys().isdisjoint(OURS):
+        return message
+    return {key: value for key, value in message.items() if key not in OURS}

@@ -42,7 +42,7 @@ def with_digests(
         for result in entry.parsed.results:
             if writer.count(result.text) > cap and tokens >= _SMALLEST:
                 written = yield from MapReduce(writer, store, prompts).summarise([redact(result.text)], tokens)
-                digests |= {result.id: written.text} if written.writer == "model" else {}
+                digests |= {result.text: written.text} if written.writer == "model" else {}
         message = shrinker.shortener().previewed(entry, cap, digests)
         smaller = shrinker.counter.message(read(message)) <= preview
         return {key: message} if digests and smaller else {}

@@ -60,23 +60,25 @@ def distinct(entries: Sequence[Entry]) -> list[Entry]:
 
 def steps(entries: Sequence[Entry]) -> Iterator[Step]:
     """A result with no id answers the latest call that is waiting. A failure that answers none stands alone."""
-    waiting: dict[str, tuple[Call, str]] = {}
+    waiting: dict[str, list[tuple[Call, str]]] = {}  # the calls of one reply that share an id are answered in order
+    replying = False
     for entry in entries:
         for call in entry.parsed.calls:
-            waiting.pop(call.id, None)
-            waiting[call.id] = call, entry.parsed.text
-        for result in entry.parsed.results:
-            if result.partial:
-                continue
-            if answered := waiting.pop(_answered_id(result, waiting), None):
-                yield Step(entry, answered[0], result, answered[1])
+            earlier = waiting.pop(call.id, [])
+            waiting[call.id] = [*(earlier if replying else []), (call, entry.parsed.text)]
+            replying = entry.is_message
+        replying = replying and entry.parsed.role == "assistant"
+        for result in (result for result in entry.parsed.results if not result.partial):
+            if calls := waiting.pop(id := _answered_id(result, waiting), None):
+                waiting |= {id: calls[1:]} if calls[1:] else {}
+                yield Step(entry, calls[0][0], result, calls[0][1])
             elif result.error and not entry.is_message:
                 yield Step(entry, Call("", events.action_of(entry.body), ""), result)
 
 
-def _answered_id(result: Result, waiting: dict[str, tuple[Call, str]]) -> str:
+def _answered_id(result: Result, waiting: dict[str, list[tuple[Call, str]]]) -> str:
     if result.name and result.id not in waiting:
-        return next((id for id, (call, _) in waiting.items() if call.name == result.name), "")
+        return next((id for id, calls in waiting.items() if calls[0][0].name == result.name), "")
     return result.id or next(reversed(waiting), "")
 
 

@@ -71,6 +71,8 @@ class Excerpts:
         if len(hit.text) <= 8 * longest and self.count(whole := self._whole(hit)) <= longest:
             return f"{handle} {whole}"
         role = hit.record.parsed.role if isinstance(hit.record, Entry) else hit.kind
+        if isinstance(hit.record, Entry) and hit.record.parsed.attached and not hit.record.parsed.results:
+            role = "media"  # the passages may be a document's, and so not the speaker's words
         return f"{handle} {labelled(self.language, label(self.language, role), self._passages(hit.text, longest))}"
 
     def _whole(self, hit: Hit) -> str:

@@ -1,14 +1,13 @@
 """A compaction state applied to a snapshot: the messages that are sent, apart from the system prompt and the notes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import takewhile
 
 from recapper.formats import format_among, format_of, read, thinks, without_thinking
 from recapper.formats.base import Edit, Format
-from recapper.formats.content import content_key
 from recapper.formats.marks import with_marks
-from recapper.formats.tidy import tidy
+from recapper.formats.tidy import tidy, without_our_fields
 from recapper.measures import MeasureUnit
 from recapper.messages import Entry, Message, Result
 from recapper.notes.attempts.ledger import Attempt
@@ -51,7 +50,7 @@ class Arrangement:
 
 
 def opens_turn(unit: Unit) -> bool:
-    return unit[0].parsed.opens_turn and unit[0].treatment != "repaired"
+    return unit[0].parsed.opens_turn and not unit[0].ours
 
 
 def in_thinking_loop(arranged: Arrangement) -> bool:
@@ -105,8 +104,9 @@ def _items(snapshot: Snapshot, state: CompactionState) -> Iterator[Item]:
                 _warned(message, repeats, language_of(said)),
                 "warned" if treatment == "kept" else treatment,
             )
-        item = Item(message, entry.parsed if message is entry.body else read(message), entry.position, treatment)
-        yield item if (sendable := tidy(message)) is message else _tidied(item, sendable)
+        parsed = entry.parsed if message is entry.body else read(message)
+        item = Item(without_our_fields(message), parsed, entry.position, treatment)
+        yield item.repaired(tidy(message)) if parsed.flawed else item
 
 
 def _opening(first: Item, format: Format, is_cut: bool) -> Item | None:
@@ -116,12 +116,6 @@ def _opening(first: Item, format: Format, is_cut: bool) -> Item | None:
         return None
     text = label(language_of(first.parsed.full_text), "omitted" if is_cut else "opening")
     return made_up(format.user_message(text), 0)
-
-
-def _tidied(item: Item, sendable: Message) -> Item:
-    """Taking off fields that were meant for recapper is no repair."""
-    key = content_key(sendable)
-    return replace(item, message=sendable) if sendable.get(key) == item.message.get(key) else item.repaired(sendable)
 
 
 def _version(entry: Entry, state: CompactionState) -> tuple[Message, Treatment]:

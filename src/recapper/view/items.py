@@ -1,6 +1,7 @@
 """A message on its way into a context, with what was done to it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, Self, TypeAlias
 
 from recapper.formats import format_of, read
@@ -10,7 +11,7 @@ from recapper.messages import Message, ParsedMessage
 Treatment: TypeAlias = Literal["kept", "request", "previewed", "blanked", "warned", "repaired", "memory"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Item:
     message: Message
     parsed: ParsedMessage
@@ -18,8 +19,9 @@ class Item:
     treatment: Treatment = "kept"
     seam: bool = False  # it did not directly follow the item before it, so the two may be joined
     sources: tuple[int, ...] = ()  # the originals, where it was rebuilt from several
+    ours: bool = False  # recapper made it up
 
-    @property
+    @cached_property
     def format(self) -> Format:
         return format_of(self.message)
 
@@ -33,4 +35,4 @@ class Item:
 
 
 def made_up(message: Message, position: int, treatment: Treatment = "repaired") -> Item:
-    return Item(message, read(message), position, treatment, seam=True)
+    return Item(message, read(message), position, treatment, seam=True, ours=True)

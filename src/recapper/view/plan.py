@@ -175,8 +175,9 @@ class Planner:
         budget, overhead = self.budget, self._snapshot.overhead
         state = self.shrinker.fit(self.shrinker.cut(plan.state, cut), budget.room, budget.block)
         if self._spare(state) < 0:
+            fixed = overhead + self.shrinker.lasting_size(state)  # tools may also be added within the history
             raise BudgetError(
-                f"The system prompt and the tools take {overhead} tokens of {overhead + budget.room}, "
+                f"The system prompt and the tools take {fixed} tokens of {overhead + budget.room}, "
                 "which leaves no room for the conversation. Raise the budget, or shorten them."
             )
         return self.with_new_block(replace(plan, state=state))

@@ -24,7 +24,10 @@ class Shortener:
     handles: bool  # whether a stand-in names its original
 
     def previewed(self, entry: Entry, cap: int, digests: Mapping[str, str] | None = None) -> Message:
-        """With each of its pieces at most `cap` tokens, as far as that can be done."""
+        """With each of its pieces at most `cap` tokens, as far as that can be done.
+
+        `digests` are by the text that each stands for, since two results may share an id.
+        """
         notice = self._notice("previewed", entry)
         drop_media = entry.parsed.media > cap and _edited(entry, Edit(media=False)) != _edited(entry, Edit())
 
@@ -35,8 +38,8 @@ class Shortener:
             return f"{text}\n[{notice}]".lstrip() if drop_media and notice not in text else text
 
         def result(old: Result) -> str:
-            if digests and old.id in digests:
-                return f"[{self._notice('digested', entry)}]\n{digests[old.id]}"
+            if digests and old.text in digests:
+                return f"[{self._notice('digested', entry)}]\n{digests[old.text]}"
             oversized = self.count(old.text) > cap
             return marked(cut(old.text, self._gist(notice, entry, old, cap * 2 // 3)) if oversized else old.text)
 

@@ -104,7 +104,7 @@ class Shrinker:
         for pinned in (self.request, self.request[-1:]):
             if self.arrange(state).tokens > room:
                 state = replace(state, pinned=pinned)
-                state = self._squeeze(state, self.arrange(state).pinned, room - self._lasting_size(state))
+                state = self._squeeze(state, self.arrange(state).pinned, room - self.lasting_size(state))
         return state
 
     def _without_large_summary(self, state: CompactionState, room: int) -> CompactionState:
@@ -113,7 +113,8 @@ class Shrinker:
             return state
         return replace(state, lasting={at: message for at, message in state.lasting.items() if not is_summary(message)})
 
-    def _lasting_size(self, state: CompactionState) -> int:
+    def lasting_size(self, state: CompactionState) -> int:
+        """The tokens of what stays in force from before the cut."""
         arranged = self.arrange(state)
         return self._size([arranged.summary, arranged.settings])
 
@@ -150,7 +151,7 @@ class Shrinker:
         return asked, [unit for unit in sent if unit[0].position not in self.request]
 
     def _beside_request(self, state: CompactionState, room: int, block: int) -> int:
-        left = max(room - self._size(self._split(state)[0]) - self._lasting_size(state), 0)
+        left = max(room - self._size(self._split(state)[0]) - self.lasting_size(state), 0)
         return left - min(block, left // 3)
 
     def _size(self, units: list[Unit]) -> int:
