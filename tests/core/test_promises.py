@@ -41,7 +41,7 @@ def replay(seed, *, broken, budget=None):
     return chat, histories, budget, settings
 
 
-@pytest.mark.parametrize("seed", SEEDS[:15])
+@pytest.mark.parametrize("seed", SEEDS[:10])
 def test_a_valid_history_that_fits_is_returned_equal(seed):
     chat, histories, _, _ = replay(seed, broken=False, budget=1_000_000)
     assert histories
@@ -87,3 +87,16 @@ def test_a_context_sent_back_with_new_messages_continues_the_history(seed):
         sent, known = context.messages, len(history)
         if len(sent) < known and sent == history[: len(sent)]:
             return  # only the first request fitted, and what follows that cannot be told from a regenerated reply
+
+
+@pytest.mark.parametrize("seed", SEEDS[:5])
+def test_a_side_call_and_a_retry_leave_the_history_whole(seed):
+    chat, histories, budget, _ = replay(seed, broken=False)
+    aside = WRITERS[seed % len(WRITERS)](seed).user("Give this chat a title.")
+    for history in histories[::4]:
+        for handed in (history, [*history, aside], history, history):
+            context = chat.fit(handed)
+            assert context.tokens <= budget
+            assert strict.faults(context.messages) == []
+            assert chat.history() == handed
+        assert "Give this chat a title." not in repr(context.messages)

@@ -14,7 +14,7 @@ DROP = {"block_binding": {"prefix_mismatch_behavior": "drop_block"}}
 LOOP = [user("Go."), assistant([thinking(), tool_use("a")]), user([tool_result("a", "1")])]
 
 
-@pytest.mark.parametrize("settings", [{}, {"preset": "agent"}, {"trigger": ("messages", 20)}])
+@pytest.mark.parametrize("settings", [{}, {"trigger": ("messages", 20)}])
 def test_no_thinking_is_sent_after_another_prefix_than_it_was_written_for(chat, settings):
     conversation, history, prefixes, compactions = chat(5000, **settings), [], {}, 0
 

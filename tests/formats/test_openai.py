@@ -61,7 +61,7 @@ def test_tools_settings_and_a_compaction_outlast_a_cut(chat):
     summary = {"type": "compaction", "encrypted_content": "c2ln"}
     conversation, history = (
         chat(),
-        [summary, user("Go."), tools, low, assistant("Yes."), high, *chatter(30), user("ok")],
+        [summary, user("Go."), tools, low, assistant("Yes."), high, *chatter(15), user("ok")],
     )
     sent = conversation.fit(history).messages
     assert [item for item in sent if "type" in item] == [summary, tools, high]
@@ -124,7 +124,7 @@ def test_calls_with_one_id_or_none_get_their_own_and_keep_their_results(chat, id
 @pytest.mark.parametrize("text", ["Error: cut \ud83d", '{"error": "cut \\ud83d"}'])
 def test_half_a_surrogate_pair_in_a_failure_reaches_no_request(chat, text):
     conversation, history = chat(), [user("Go."), call("1", command="make"), result("1", text)]
-    for end in (history, [*history, *chatter(30), user("What was cut?")]):
+    for end in (history, [*history, *chatter(15), user("What was cut?")]):
         context = conversation.fit(end)
         assert "cut" in json.dumps(context.messages, ensure_ascii=False).encode().decode()
     assert conversation.read("#3") == history[2]

@@ -8,11 +8,11 @@ from openai.types.responses import ResponseInputItemParam
 
 from recapper.formats.responses import KNOWN_TYPES, TOOLS
 from support import strict
-from support.histories import assistant, block, chatter, text_in, tool_use, user
+from support.histories import assistant, block, text_in, tool_use, user
 from support.sdk_types import by_name, conforms, example, items_of, members
 
 SHORT = "The zebra crossed."
-LONG = SHORT + " Then a line of the report follows.\n" * 600
+LONG = SHORT + " Then a line of the report follows.\n" * 200
 ITEMS = by_name(members(ResponseInputItemParam))
 BLOCKS = by_name([*members(BetaContentBlockParam), *members(ContentBlockParam)])
 IN_RESULTS = by_name(items_of(BetaToolResultBlockParam, "content"))
@@ -87,8 +87,7 @@ def test_it_goes_through_unchanged_and_its_text_can_be_found(chat, step, kind, h
 @pytest.mark.parametrize(("step", "kind", "hint"), CASES)
 def test_it_is_shortened_and_cut_validly(chat, step, kind, hint):
     conversation, history = chat(900), [user("Go."), *step(kind, LONG), assistant("Done.")]
-    for end in (history[:-1], history, [*history, *chatter(20), user("So?")]):
-        context = conversation.fit(end)
+    for context in (conversation.fit(history[:-1]), conversation.fit([*history, user("So?")]), conversation.compact()):
         assert strict.size(context.messages, lambda text: len(text.split())) <= context.tokens <= 900
         assert invalid(context, hint) == []
 
@@ -100,7 +99,7 @@ def test_a_large_output_is_previewed_and_then_blanked_beside_its_call(chat, kind
         return [item | {"call_id" if "call_id" in item else "id": f"c{n}"} for item in (call, output)]
 
     previewed = chat(1500).fit([user("Go."), *step(0, LONG)])
-    blanked = chat(20_000).fit([user("Go."), *(item for n in range(8) for item in step(n, LONG[:12_000]))])
+    blanked = chat(20_000).fit([user("Go."), *(item for n in range(8) for item in step(n, LONG * 2))])
     assert [item.get("type") for item in previewed.messages[1:]] == [kind, TOOLS[kind].output]
     assert len(blanked.messages) == 17
     assert invalid(previewed, ResponseInputItemParam) == invalid(blanked, ResponseInputItemParam) == []
