@@ -1,6 +1,7 @@
 import hashlib
 
 import pytest
+from starlette.responses import Response
 
 from recapper import SettingsError
 from recapper.proxy import stored_user
@@ -86,13 +87,21 @@ def test_a_named_tenant_outlasts_its_tokens(start, provider, naming):
     assert proxy.memory.erase(user=stored_user("acme", "zhang")) == 2
 
 
+def test_a_refused_key_cannot_write_to_a_named_tenants_memory(start, provider):
+    proxy = start(naming=Naming(tenant="acme"))
+    provider.script(Response(status_code=401))
+    assert proxy.http.post("/v1/chat/completions", json={"messages": TOLD}).status_code == 401
+    assert not proxy.memory.conversations()
+
+
 def test_a_tenant_header_keeps_tenants_apart_and_must_be_there(start, provider):
     proxy = start(naming=Naming(tenant_header="X-Team"))
     post(proxy, TOLD, headers={"x-team": "a"})
     post(proxy, ASKED, headers={"x-team": "b"})
     assert "ORD-58213" not in text_in(provider.last.messages)
+    provider.requests.clear()
     refusal = proxy.http.post("/v1/chat/completions", json={"messages": ASKED})
-    assert (refusal.status_code, len(provider.requests)) == (400, 2)
+    assert (refusal.status_code, provider.requests) == (400, [])
     assert "X-Team" in refusal.text
 
 

@@ -71,7 +71,8 @@ class Exchange:
 
     async def _chat(self, request: ChatRequest) -> None:
         accepted, keys = self._services.accepted, request.credentials.tenant
-        if len(request.raw) >= LARGE and not accepted.get(keys) and await self._relay_refusal_of_key(request):
+        must_be_known = len(request.raw) >= LARGE or self._services.naming.names_tenants
+        if must_be_known and not accepted.get(keys) and await self._relay_refusal_of_key(request):
             return
         try:
             await (self._count(request) if request.only_counts else self._complete(request))
@@ -80,7 +81,10 @@ class Exchange:
                 accepted[keys] = self._client.status == 200
 
     async def _relay_refusal_of_key(self, request: ChatRequest) -> bool:
-        """Find out whether the upstream refuses the caller, before any time is spent on a large request."""
+        """Find out whether the upstream refuses the caller, before anything is stored.
+
+        It matters where the request would take long to store, or would go into a memory that other keys use.
+        """
         async with self._upstream.send(self._request, request.without_prompt) as reply:
             if refused := reply.status_code in _KEY_REFUSED:
                 await self._stream(reply, {}, None)

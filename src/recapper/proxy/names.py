@@ -60,6 +60,10 @@ class Naming:
         if self.tenant is not None and not (self.tenant and _is_id(self.tenant, LONGEST_TENANT)):
             raise SettingsError(f"--tenant takes a name of 1 to {LONGEST_TENANT} printable characters.")
 
+    @property
+    def names_tenants(self) -> bool:
+        return bool(self.tenant or self.tenant_header)
+
     def caller(self, request: HTTPConnection, credentials: Credentials, user_in_body: str) -> Caller:
         """Programs fill in the body's user for other purposes, often with one value for all, so it is trusted less."""
         user_id, conversation_id = _id(request, USER), _id(request, CONVERSATION)
