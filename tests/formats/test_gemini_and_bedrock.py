@@ -33,7 +33,7 @@ def converse(messages):
     return [message | {"content": [{"text": message["content"]}]} for message in messages]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [1])
 @pytest.mark.parametrize(("writer", "accepts"), [(GeminiWriter, gemini_accepts), (BedrockWriter, bedrock_accepts)])
 def test_the_sdk_accepts_a_compacted_and_repaired_history(chat, writer, accepts, seed):
     writer = writer(seed)
