@@ -87,7 +87,8 @@ def _start(store: str, settings: dict[str, Any], last_request: c_double) -> None
     global _memory, _last_request
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the proxy ends this process once its own requests are answered
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    with Memory(":memory:", **settings | {"embedder": None}) as scratch:  # loads the tokenizer while no lock is held
+    offline: dict[str, Any] = settings | {"embedder": None}
+    with Memory(":memory:", **offline) as scratch:  # this loads the tokenizer while no lock on the store is held
         scratch.conversation("scratch").fit([{"role": "user", "content": "Hello"}])
     _memory, _last_request = Memory(store, **settings), last_request
 

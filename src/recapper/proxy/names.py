@@ -68,9 +68,10 @@ class Naming:
         """Programs fill in the body's user for other purposes, often with one value for all, so it is trusted less."""
         user_id, conversation_id = _id(request, USER), _id(request, CONVERSATION)
         carry_over = bool(user_id or (user_in_body and self.carry_over))
-        derived = credentials.strict_tenant if carry_over or conversation_id else credentials.tenant
         whole = not (self.last_messages and conversation_id)
-        tenant = self._named_tenant(request) or derived
+        tenant = self._named_tenant(request) or (
+            credentials.strict_tenant if carry_over or conversation_id else credentials.tenant
+        )
         return Caller(tenant, user_id or user_in_body, conversation_id, carry_over, whole)
 
     def _named_tenant(self, request: HTTPConnection) -> str | None:

@@ -1,12 +1,15 @@
 """Whose memory a request may use. A tenant is a digest of the caller's keys, unless the operator names it."""
 
 import hashlib
+import logging
 import re
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 from starlette.requests import HTTPConnection
 
+logger = logging.getLogger("recapper")
 SHORTEST_KEY = 20  # characters; a shorter one may be a placeholder that many callers send
 
 _KEY_NAME = re.compile(
@@ -21,7 +24,7 @@ _NOT_A_KEY = re.compile(
     | .*idempotency-key | prompt_cache_key | x-(user|conversation)-id""",
     re.VERBOSE,
 )
-_USUAL_PATH = re.compile(r"(/v1)?/(chat/completions|messages(/count_tokens)?|responses(/input_tokens)?)/?")
+_ROUTE = re.compile(r"(/v1)?/(chat/completions|messages(/count_tokens)?|responses(/input_tokens)?)/?$")
 
 
 class Credentials(NamedTuple):
@@ -36,8 +39,10 @@ class Credentials(NamedTuple):
     @property
     def strict_tenant(self) -> str:
         """The tenant of a request that draws on what is stored. With no real key in sight, any field may be the key."""
-        has_real_key = any(len(key) >= SHORTEST_KEY for key in self.keys)
-        return self.tenant if has_real_key else tenant_of(*self.keys, *self.unknown)
+        if not self.unknown or any(len(key) >= SHORTEST_KEY for key in self.keys):
+            return self.tenant
+        _warn_once()
+        return tenant_of(*self.keys, *self.unknown)
 
 
 def tenant_of(*keys: str) -> str:
@@ -58,6 +63,14 @@ def credentials_of(request: HTTPConnection, body: Mapping[str, Any]) -> Credenti
     return Credentials(frozenset(keys - {""}), frozenset(unknown))
 
 
+@cache
+def _warn_once() -> None:
+    logger.warning(
+        "A request has an id but no real key, so its unknown headers, cookies and parameters count as its key. "
+        "If they change, it gets an empty memory. To prevent that, use --tenant or --tenant-header."
+    )
+
+
 def _fields(request: HTTPConnection, body: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Every place where a key can travel, as a name in lower case and a value."""
     for name, value in request.headers.items():
@@ -67,8 +80,8 @@ def _fields(request: HTTPConnection, body: Mapping[str, Any]) -> Iterator[tuple[
         else:
             yield name, value
     yield from ((name.lower(), value) for name, value in request.query_params.multi_items())
-    if not _USUAL_PATH.fullmatch(request.scope["path"]):
-        yield "path", request.scope["path"]
+    if prefix := _ROUTE.sub("", request.scope["path"]):
+        yield "path", prefix
     for name, value in body.items():
         if isinstance(value, str) and _KEY_NAME.fullmatch(name.lower()):
             yield name.lower(), value

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from recapper.store.schema import LOG, conversations, pack, records, unpack
 
@@ -45,7 +45,7 @@ def move_lasting_commands(connection: Connection, expiring: ColumnElement[bool])
                 connection.execute(update.values(conversation=heir, body=pack(last.body)))
 
 
-def _last_commands(rows: Iterable[Row[Any]]) -> list[_LastCommand]:
+def _last_commands(rows: Iterable[Any]) -> list[_LastCommand]:
     """The correction of a pinned fact becomes a pin itself, since the first pin may be going."""
     last: dict[str, _LastCommand] = {}
     for row in rows:
