@@ -40,6 +40,11 @@ def test_a_second_process_stores_a_large_history_as_fit_would(provider, tmp_path
             assert int(headers["x-recapper-tokens-after"]) <= 1500
             with Memory(store, budget=1500) as memory:
                 assert memory.conversation(headers["x-recapper-conversation"]).history() == history
+        counting = {"messages": first[1:], "metadata": PADDING["metadata"]}
+        proxy.http.post("/v1/messages/count_tokens", json=counting).raise_for_status()
+        assert 0 < len(provider.last.messages) < len(first[1:])
+        too_much = {"messages": first, "tools": [{"name": "f", "description": "word " * 30_000}]}
+        assert proxy.http.post("/v1/messages/count_tokens", json=too_much).json()["error"]["code"] == "over_budget"
         process.terminate()
         assert (process.wait(40), process.stdout.read()) == (0, "")
     stored = sql(store, "SELECT time FROM recapper_records WHERE record_type = 'log'")

@@ -7,6 +7,8 @@ from recapper.memory.conversation import Conversation
 from recapper.memory.memory import Memory
 from recapper.proxy.chat_request import ChatRequest
 from recapper.recall.tools import READ
+from recapper.settings import Settings
+from recapper.view.report import Context
 
 
 @dataclass(frozen=True)
@@ -41,3 +43,9 @@ class FitCall:
     def open(self, memory: Memory) -> Conversation:
         memory = memory.using(stub_handles=self.stub_handles)
         return memory.conversation(self.name, user=self.user, carry_over=self.carry_over)
+
+    def fit_unstored(self, settings: Settings) -> Context:
+        """Fit it in a store of its own, which is thrown away. No model is called."""
+        offline = {"background": lambda job: None, "embedder": None, "on_signal": None}
+        with Memory(":memory:", **{**settings.given(), **offline}) as scratch:
+            return self.open(scratch).fit(**self.arguments)

@@ -13,7 +13,7 @@ from recapper.formats import binding
 from recapper.formats.identity import same
 from recapper.memory.conversation import Conversation
 from recapper.memory.memory import Memory
-from recapper.messages import Call, Result
+from recapper.messages import Call, Message, Result
 from recapper.proxy.chat_request import ChatRequest, encoded
 from recapper.proxy.edits import former_name
 from recapper.proxy.fit_call import FitCall
@@ -55,19 +55,11 @@ class Fitter:
 
     async def fit(self, request: ChatRequest) -> Fitted:
         name, before = self._names(request)
-        call = FitCall.of(request, name)
         with self._metrics.fit_seconds.time():
             async with self._turn(name):
                 await asyncio.to_thread(self._follow_name, request, name, before)
-                if self._ingester:
-                    await self._ingester.prepare(request.raw, call)
-                chat = await asyncio.to_thread(call.open, self._memory)
-                if request.hidden:
-                    context = await asyncio.to_thread(_fit_and_take_back, chat, call, len(request.hidden))
-                else:
-                    context = await chat.afit(**call.arguments)
-        fitted = _fitted(request, chat, context)
-        self._metrics.count(context, fitted.tokens_before)
+                fitted = await self._fit(request, FitCall.of(request, name))
+        self._metrics.count(fitted.context, fitted.tokens_before)
         return fitted
 
     async def look_up(self, request: ChatRequest, calls: Sequence[Call]) -> list[Result]:
@@ -81,7 +73,17 @@ class Fitter:
         """Fit a request that may never be sent. Its conversation is left as it was, and a new one is not stored."""
         names = self._names(request)
         async with self._turn(names[0]):
-            return await asyncio.to_thread(self._rehearse, request, names)
+            for name in names:
+                if history := await asyncio.to_thread(self._memory.conversation(name).history):
+                    call = FitCall.of(request, name)
+                    try:
+                        return await self._fit(request, call)
+                    finally:
+                        await asyncio.to_thread(self._put_back, call, history)
+        call = FitCall.of(request, names[0])
+        context = await self._ingester.fit_unstored(request.raw, call) if self._ingester else None
+        context = context or await asyncio.to_thread(call.fit_unstored, self._memory.settings)
+        return _fitted(request, self._memory.conversation(call.name), context)
 
     async def learn(self, fitted: Fitted, feedback: Feedback) -> bool:
         """Returns False if the upstream seems to have truncated the request. The reply is never lost over it."""
@@ -95,6 +97,14 @@ class Fitter:
         except StoreError as error:
             logger.error("%s", error)
         return True
+
+    async def _fit(self, request: ChatRequest, call: FitCall) -> Fitted:
+        if self._ingester:
+            await self._ingester.prepare(request.raw, call)
+        chat = await asyncio.to_thread(call.open, self._memory)
+        if request.hidden:
+            return _fitted(request, chat, await asyncio.to_thread(_fit_and_take_back, chat, call, len(request.hidden)))
+        return _fitted(request, chat, await chat.afit(**call.arguments))
 
     def _names(self, request: ChatRequest) -> tuple[str, str]:
         return request.caller.conversation(request.messages, self._memory.settings.ceiling)
@@ -112,6 +122,9 @@ class Fitter:
             with suppress(StoreError):  # another process made it at the same moment, or `fit` is about to fail too
                 self._memory.rename(before, name)
 
+    def _put_back(self, call: FitCall, history: list[Message]) -> None:
+        call.open(self._memory).fit(**replace(call, messages=history, whole=True).arguments)
+
     def _look_up(self, call: FitCall, lookups: Sequence[Call]) -> list[Result]:
         """Chats that open alike share a log, and another's request may move its branch at any moment."""
         chat = call.open(self._memory)
@@ -121,21 +134,6 @@ class Fitter:
         if call.whole and not _is_current(chat, call):  # it was moved by another process
             return [Result(lookup.id, "Error: the memory was busy. Call again.") for lookup in lookups]
         return results
-
-    def _rehearse(self, request: ChatRequest, names: Sequence[str]) -> Fitted:
-        for name in names:
-            if history := self._memory.conversation(name).history():
-                call = FitCall.of(request, name)
-                chat = call.open(self._memory)
-                try:
-                    return _fitted(request, chat, chat.fit(**call.arguments))
-                finally:
-                    chat.fit(**replace(call, messages=history, whole=True).arguments)
-        no_jobs = {"background": lambda job: None, "embedder": None, "on_signal": None}
-        with Memory(":memory:", **{**self._memory.settings.given(), **no_jobs}) as scratch:
-            call = FitCall.of(request, names[0])
-            chat = call.open(scratch)
-            return _fitted(request, chat, chat.fit(**call.arguments))
 
 
 def _fit_and_take_back(chat: Conversation, call: FitCall, hidden: int) -> Context:

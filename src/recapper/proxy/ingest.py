@@ -12,12 +12,12 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
 from ctypes import c_double
 from itertools import pairwise, takewhile
-from typing import Any
+from typing import Any, TypeVar
 
 from cachetools import LRUCache
 
@@ -28,7 +28,9 @@ from recapper.memory.conversation import Conversation
 from recapper.memory.memory import Memory
 from recapper.proxy.fit_call import FitCall
 from recapper.proxy.names import is_reply, without_system
+from recapper.view.report import Context
 
+T = TypeVar("T")
 logger = logging.getLogger("recapper")
 LARGE = 2**17  # bytes
 _REMEMBERED_PIECES = 500_000
@@ -51,23 +53,31 @@ class Ingester:
         """Call it before each `fit`."""
         if len(body) < LARGE or self._new_bytes(call.name, body) < LARGE:
             self._last_request.value = time.time()
-            return
+        else:
+            await self._run(_ingest, call)
+
+    async def fit_unstored(self, body: bytes, call: FitCall) -> Context | None:
+        """As `FitCall.fit_unstored`. None means that the caller is to do it."""
+        return await self._run(_fit_unstored, call) if len(body) >= LARGE else None
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+
+    async def _run(self, function: Callable[[FitCall], T], call: FitCall) -> T | None:
         self._pool = self._pool or ProcessPoolExecutor(1, self._context, _start, self._arguments)
         try:
-            work = asyncio.wrap_future(self._pool.submit(_ingest, call))
+            work = asyncio.wrap_future(self._pool.submit(function, call))
             try:
-                await asyncio.shield(work)
+                return await asyncio.shield(work)
             finally:
                 await asyncio.wait([work])  # after a hang-up too, or the next request would write beside it
         except BrokenExecutor:
             logger.warning("The process that stores large requests has ended. The next one starts it again.")
             self._pool = None
-        except RecursionError:
-            pass  # it is nested too deeply to hand over, and `fit` will refuse it
-
-    def close(self) -> None:
-        if self._pool:
-            self._pool.shutdown(cancel_futures=True)
+        except (RecapperError, RecursionError):
+            pass  # the proxy's own `fit` meets the same fault, and reports it
+        return None
 
     def _new_bytes(self, name: str, body: bytes) -> int:
         """Roughly how much of the body was not in the conversation's last large request."""
@@ -103,15 +113,18 @@ def _skip_job(job: object) -> None:
     """The proxy's own jobs cover the same messages."""
 
 
+def _fit_unstored(call: FitCall) -> Context:
+    return call.fit_unstored(_memory.settings)
+
+
 def _ingest(call: FitCall) -> None:
-    with suppress(RecapperError):  # the proxy's `fit` meets the same error, and reports it
-        chat = call.open(_memory)
-        for batch in _batches(_continuation(chat, call.messages) if call.whole else []):
-            started = time.process_time()
-            chat.add(batch)
-            if time.time() - _last_request.value < _QUIET:
-                time.sleep(_REST * (time.process_time() - started))
-        chat.fit(**call.arguments)
+    chat = call.open(_memory)
+    for batch in _batches(_continuation(chat, call.messages) if call.whole else []):
+        started = time.process_time()
+        chat.add(batch)
+        if time.time() - _last_request.value < _QUIET:
+            time.sleep(_REST * (time.process_time() - started))
+    chat.fit(**call.arguments)
 
 
 def _continuation(chat: Conversation, messages: Sequence[Any]) -> Sequence[Any]:
