@@ -20,7 +20,7 @@ from recapper.notes.attempts.ledger import Attempt
 from recapper.notes.episodes.briefing import Briefing
 from recapper.notes.episodes.episode import Episode
 from recapper.notes.facts.fact import Fact
-from recapper.notes.kind import Line, NoteKind, Section
+from recapper.notes.kind import Line, NoteKind, Question, Section
 from recapper.notes.signals.signal import Signal
 from recapper.notes.summaries.tree import Summary
 from recapper.policy import Policy
@@ -52,6 +52,7 @@ __all__ = [
     "Note",
     "NoteKind",
     "Policy",
+    "Question",
     "Reason",
     "RecapperError",
     "Report",

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
+from recapper.authors import Author, author_of_user_turn
+
 Message: TypeAlias = dict[str, Any]
 Role: TypeAlias = Literal["system", "user", "assistant", "tool"]
 MAX_NESTING = 100
@@ -79,9 +81,31 @@ class Entry:
     body: Message
     parsed: ParsedMessage
     is_message: bool = field(init=False)
+    author: Author = field(init=False)  # whose words its text holds
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "is_message", not is_event(self.body))
+        object.__setattr__(self, "author", author_of(self.body, self.parsed))
+
+    @property
+    def opens_turn(self) -> bool:
+        """Whether it asks something of the assistant. Output and reminders that come as user turns do not."""
+        return self.parsed.opens_turn and self.author not in ("tool", "harness")
+
+    @property
+    def persons_text(self) -> str:
+        """Its text, if a person sent it."""
+        return self.parsed.text if self.author == "person" else ""
+
+
+def author_of(body: Message, parsed: ParsedMessage) -> Author:
+    if parsed.role == "assistant":
+        return "assistant"
+    if parsed.role == "system":
+        return "harness"
+    if parsed.role == "tool" and not parsed.text:
+        return "tool"
+    return author_of_user_turn(parsed.text, body.get("author"))
 
 
 def parse_or_keep(text: str) -> Any:

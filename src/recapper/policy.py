@@ -43,19 +43,122 @@ class Policy:
 
     # The memory block
 
-    block_base_tokens: int = 550
-    """What the block may take in any budget: enough for the rules, the identifiers and a few quotations."""
-
-    block_share: float = 0.15
-    """Of the room, what the block may take besides."""
-
     most_block_share: float = 0.6
     """The most of a small room that the block takes, so that the latest turns still fit."""
 
+    block_base_tokens: int = 550
+    """What the block may take in any budget: enough for the rules, the identifiers and a few quotations."""
+
+    quoted_block_share: float = 0.15
+    """Of the room, what a block of quotations may take besides. Quotations say less for their size than notes do."""
+
+    written_block_share: float = 0.38
+    """Of the room, what a block that a model writes may take. Its log answers most questions without any recall."""
+
+    profile_tokens: int = 200
+    """The most that each kind of note brings from the user's other conversations, apart from pins and rules."""
+
+    # Sections take turns at the block's room in proportion to these weights, and leave what they do not use.
+
+    state_weight: float = 30
+    """The state is what the model carries on from."""
+
+    alerts_weight: float = 20
+    """Urgent signals and open promises are few, and costly to miss."""
+
+    log_weight: float = 12
+    """The log is asked for at about the size that this gives it."""
+
+    identifiers_weight: float = 10
+    """A tool's identifiers are short, and the next call fails without them."""
+
+    failures_weight: float = 8
+    """An agent that forgets a failure repeats it."""
+
+    quotations_weight: float = 8
+    """Quotations are all that is said of the messages that no model has read."""
+
+    facts_weight: float = 6
+    """The log repeats much of what the facts say."""
+
+    files_weight: float = 3
+    """Paths are short, so a small share holds many."""
+
+    # What a model is asked to write. Talk is a conversation, and work is a tool loop.
+
+    talk_state_share: float = 0.1
+    """Of the block, the state in talk, where little is open at a time."""
+
+    work_state_share: float = 0.3
+    """Of the block, the state in work, which holds the findings, the changes and the plan."""
+
+    talk_log_share: float = 0.7
+    """Of the block, the log in talk. Its oldest part is condensed when it grows past this."""
+
+    work_log_share: float = 0.3
+    """Of the block, the log in work, which leaves room for the failed calls and the files."""
+
+    talk_log_rate_share: float = 0.14
+    """The size of the log against the talk that it covers."""
+
+    work_log_rate_share: float = 0.06
+    """The same for work, where most of the text is output."""
+
+    condensed_share: float = 0.4
+    """Of the log's room, what the condensed part takes. Less loses detail, and more is condensed again sooner."""
+
+    longest_reply_tokens: int = 16_000
+    """The most that one reply is asked to hold. Few models write more at a time."""
+
+    most_read_tokens: int = 32_000
+    """The most of one message that a model reads. Of a longer one it reads the two ends, so one result costs little."""
+
     # Recall
 
-    recall_reserve_share: float = 0.45
-    """Of recall's room, how much is kept free. It has the rest while the recent messages do not need it."""
+    large_recall_tokens: int = 1600
+    """The excerpts for a message that plainly needs the past. They then hold most of what answers it."""
+
+    small_recall_tokens: int = 400
+    """The excerpts for a message that may need it, and for any message once the allowance is spent."""
+
+    most_recall_share: float = 0.4
+    """The most of a small room that the excerpts of one message take."""
+
+    recall_allowance_tokens: int = 2400
+    """What recall may spend within `recall_allowance_messages`. Excerpts bring the next compaction nearer."""
+
+    recall_allowance_messages: int = 20
+    """The stretch of messages that the allowance is for."""
+
+    large_need: float = 0.7
+    """The need from which recall is large. A need of 1 is a question whose words are all in one past message."""
+
+    small_need: float = 0.5
+    """The need from which recall is small. Below it, the matches are mostly common words."""
+
+    nearby_penalty: float = 0.5
+    """Taken off the need of a question with "it" or "that", which is mostly about the last messages."""
+
+    listener_penalty: float = 1.0
+    """Taken off the need of a question about the listener, such as "How was your trip?"."""
+
+    looks_back_bonus: float = 0.9
+    """Added to the need of a sentence that points to the past, such as by "last time" or by a date."""
+
+    about_someone_bonus: float = 0.5
+    """Added to the need of a question about the speaker or a named person, of whom only the conversation tells."""
+
+    speaker_weight: float = 1.0
+    """What is added to a message's score, as a part of it, for being by the speaker whom the question names."""
+
+    period_weight: float = 1.0
+    """The same for being from the day or the month that the question names."""
+
+    same_day_weight: float = 0.3
+    """The part of a day's best score that its other messages get, since a topic runs through a sitting."""
+
+    faintest_share: float = 0.15
+    """Of the best score, the least that an excerpt may have."""
 
     def __post_init__(self) -> None:
         for field in fields(self):

@@ -61,6 +61,7 @@ class SettingsDict(TypedDict, total=False):
     fact_schema: "type[BaseModel] | None"
     on_signal: Callable[[Any], object] | None
     recall: bool
+    mask: Callable[[str], str] | None
     embedder: object
     episode_events: int | None
     episode_tokens: int | None
@@ -103,6 +104,7 @@ class Settings:
     fact_schema: Any = None
     on_signal: Callable[[Any], object] | None = None
     recall: bool = True
+    mask: Callable[[str], str] | None = None
     embedder: Any = None
     # When an episode ends
     episode_events: int | None = 20
@@ -127,9 +129,12 @@ class Settings:
         for name in ("summary_prompt", "reduce_prompt"):
             if (template := getattr(self, name)) is not None and "{messages}" not in str(template):
                 raise SettingsError(f"{name} needs a {{messages}} placeholder, where the conversation goes.")
-        if self.model is None and self.model_options:
-            raise SettingsError(f"{next(iter(self.model_options))} belongs to a summariser: give model= too.")
-        for name in ("on_signal", "summarizer"):
+        idle = [
+            name for name in self.model_options if self.model is None and not (name == "timeout" and self.summarizer)
+        ]
+        if idle:
+            raise SettingsError(f"{idle[0]} belongs to a summariser: give model= too.")
+        for name in ("on_signal", "summarizer", "mask"):
             if not (getattr(self, name) is None or callable(getattr(self, name))):
                 raise SettingsError(f"{name} must be a function.")
         if not callable(self.background):
@@ -187,6 +192,17 @@ class Settings:
             case int() | float() as seconds if seconds > 0:
                 return timedelta(seconds=seconds)
         raise SettingsError('episode_boundary must be "daily", or an idle gap as a timedelta or in seconds.')
+
+    @property
+    def has_summariser(self) -> bool:
+        """Whether summaries are written, and not only quoted."""
+        return self.model is not None or self.summarizer is not None
+
+    @property
+    def sets_episode_trigger(self) -> bool:
+        """Whether the program has said when an episode ends, and so wants episodes written as they end."""
+        triggers = (field for field in fields(self) if field.name.startswith("episode_"))
+        return any(getattr(self, field.name) not in (field.default, None, False) for field in triggers)
 
     @property
     def model_options(self) -> dict[str, Any]:

@@ -7,14 +7,15 @@ from typing import Literal
 from recapper.measures import Measure, Trigger
 from recapper.settings import PresetName, Settings, StrategyName
 
-_OF_WORK = frozenset({"failures", "files", "episodes"})
+_OF_WORK = frozenset({"failures", "files"})
+_OF_SUPPORT = frozenset({"signals", "promises"})
 
 # The kinds of note that each preset leaves out of the memory block.
 PRESETS: Mapping[PresetName, frozenset[str]] = {
     "general": frozenset(),
-    "chat": _OF_WORK | {"signals"},
+    "chat": _OF_WORK | _OF_SUPPORT,
     "support": _OF_WORK,
-    "agent": frozenset({"signals"}),
+    "agent": _OF_SUPPORT,
 }
 
 
@@ -26,14 +27,14 @@ class Phase:
     has_block: bool = True
     without: frozenset[str] = frozenset()  # kinds of note
     recalls: bool = True
-    tree: Literal["merging", "running"] | int = "merging"  # a number means so many summaries of `step` turns each
+    tree: Literal["condensed", "running"] | int = "condensed"  # or so many summaries of `step` turns each
     turns: int | None = None  # exactly so many turns stay, however much room there is
     step: int = 1  # they leave so many at a time
 
 
 STRATEGIES: Mapping[StrategyName, tuple[Phase, ...]] = {
     "tiered": (Phase(),),
-    "summary": (Phase(without=frozenset({"statements", "episodes"}), recalls=False, tree="running"),),
+    "summary": (Phase(recalls=False, tree="running"),),
     "window": (Phase(has_block=False, recalls=False, turns=10),),
     "by-length": (
         Phase(),
@@ -57,7 +58,7 @@ class Strategy:
 
     def shows(self, kind: str) -> bool:
         """Whether the memory block may hold this kind of note."""
-        return self.phase.has_block and kind not in self.without
+        return kind == "pins" or (self.phase.has_block and kind not in self.without)
 
 
 def strategy_for(settings: Settings, turns: int) -> Strategy:

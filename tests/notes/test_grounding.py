@@ -1,6 +1,6 @@
 import pytest
 
-from recapper.notes.summaries.grounding import Problem, Source, unsupported
+from recapper.notes.checks.grounding import Problem, Source, unsupported
 
 ENGLISH = """User: I'm Maria Lopez. Order AB-20931 cost $1,200 and came broken on 2024-05-20 at 14:30. I want a refund.
 Assistant: Sorry, Ms. Lopez. We will refund it within two days. Is 415-555-0134 or maria@example.com best?

@@ -65,7 +65,7 @@ def test_processes_that_start_together_upgrade_once(store):
 
 
 def test_a_failed_upgrade_changes_nothing(store):
-    step = Upgrade(lambda connection: connection.exec_driver_sql("CREATE TABLE added (n integer)"), dict)
+    step = Upgrade(lambda connection: connection.exec_driver_sql("CREATE TABLE added (n integer)"), list)
     database = Database(store)
     with pytest.raises(StoreError, match="exists"), database.transaction() as connection:
         bring_up_to_date(connection, database.backend, [*UPGRADES, step, step])

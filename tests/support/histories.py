@@ -70,6 +70,18 @@ def chatter_zh(turns, start=0):
     ]
 
 
+def say(conversation, *texts):
+    """Add an exchange for each text, and compact so that all of them are in the notes."""
+    for text in texts:
+        conversation.add([user(text), assistant("OK.")])
+    conversation.add(user("Thanks."))
+    return conversation.compact()
+
+
+def values(conversation, kind="fact"):
+    return [fact.value for fact in conversation.facts() if fact.kind == kind]
+
+
 def text_in(value):
     """Every string in a context, a message or a list of them."""
     value = getattr(value, "messages", value)

@@ -8,7 +8,7 @@ from recapper.testing import ScriptedModel
 
 CODE = re.compile(r"\bORD-\d+")
 _SOURCE = re.compile(r"<source>\n(.*?)\n</source>", re.DOTALL)
-_NOTHING_NOTED = json.dumps({"facts": [], "signals": [], "summary": "Work went on.", "result": "open"})
+_NOTHING_NOTED = json.dumps({"summary": "Work went on.", "result": "open"})
 
 
 def source_of(messages):
@@ -50,8 +50,10 @@ class Scribe:
 
     def __call__(self, messages):
         instructions = _SOURCE.sub("", messages[-1]["content"])
-        if '{"claims"' in instructions:
+        if '{"claims"' in instructions or len(messages) > 1:
             return self.checking(messages)
+        if "\n## " in instructions and "\n## State" not in instructions:
+            return "none"
         is_note = "Reply with JSON alone" in instructions or "只输出 JSON" in instructions
         return self.noting(messages) if is_note else self.writing(messages)
 
@@ -66,6 +68,24 @@ class Scribe:
     @property
     def calls(self):
         return sum(len(model.prompts) for model in (self.writing, self.checking, self.noting))
+
+
+class NoteTaker:
+    """Answers each call for notes with the next reply, after a state and a log that say little."""
+
+    def __init__(self, *replies, checks=("OK",)):
+        self.writing, self.checking = ScriptedModel(*replies or [""]), ScriptedModel(*checks)
+
+    def __call__(self, messages):
+        if len(messages) > 1:
+            return self.checking(messages)
+        reply = self.writing(messages)
+        has_own = "## State" in reply or "## Log" in reply or "\n## State" not in messages[0]["content"]
+        return reply or "none" if has_own else f"## Log\nThey talked.\n{reply}"
+
+    @property
+    def prompts(self):
+        return [messages[0]["content"] for messages in self.writing.prompts]
 
 
 class Gate:

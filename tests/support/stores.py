@@ -44,17 +44,21 @@ CODING = [
 def model(messages):
     """A summariser that knows each prompt by the form of reply that it asks for, and only repeats what it is shown."""
     prompt = messages[-1]["content"]
-    if '"facts"' in prompt:
-        found = re.findall(r"(I live in (\w+)|我住在(\w+))", prompt)
-        return json.dumps({"facts": [{"key": "user.city", "value": a or b, "quote": said} for said, a, b in found]})
-    if '"signals"' in prompt:
-        return '{"signals": []}'
     if '"category"' in prompt:
         return json.dumps({"category": "change", "summary": "The parser test passes now.", "result": "success"})
-    if '"claims"' in prompt:
+    if len(messages) > 1 or '"claims"' in prompt:
         return '{"claims": []}'
     said = re.findall(r"I live in \w+|我住在\w+|the walk should be pleasant|The parser test passes now", prompt)
-    return ". ".join(dict.fromkeys(said)) + "."
+    summary = ". ".join(dict.fromkeys(said)) + "."
+    if "\n## " not in prompt:
+        return summary
+    homes = re.findall(r"^#(\d+) .*?(I live in (\w+)|我住在(\w+))", prompt, re.MULTILINE)
+    facts = [f'user.city = {a or b} | #{handle} "{words}"' for handle, words, a, b in homes]
+    rules = [f'always | #{n} "{words}"' for n, words in re.findall(r"^#(\d+) .*?(以后不要\w+)", prompt, re.MULTILINE)]
+    ends = [f'success | #{n} "passes now"' for n in re.findall(r"^#(\d+) .*passes now", prompt, re.MULTILINE)]
+    return "\n".join(
+        ["## Log", summary if said else "Talk.", "## Facts", *facts, "## Rules", *rules, "## Ended", *ends]
+    )
 
 
 def embedder(texts):

@@ -78,7 +78,7 @@ def upgrade(store, start):
     database = Database(store)
     start.wait()
     with database.transaction() as connection:
-        bring_up_to_date(connection, database.backend, [*UPGRADES, Upgrade(add_table, dict)])
+        bring_up_to_date(connection, database.backend, [*UPGRADES, Upgrade(add_table, list)])
 
 
 def hang_in_a_job(store, started):

@@ -1,16 +1,18 @@
-"""The program's orders on facts and signals, and the facts that the model asks to keep."""
+"""The program's commands on facts and signals, and the facts that the model asks to keep."""
 
 from dataclasses import replace
 from datetime import datetime
 
 from recapper.errors import InputError
+from recapper.notes.checks.evidence import has_quote, why_unsupported
 from recapper.notes.commands import Action, Command
-from recapper.notes.evidence import Evidence
 from recapper.notes.facts.fact import clean_key
 from recapper.notes.facts.ledger import fact_named
+from recapper.notes.forgetting import forgotten_in
 from recapper.notes.signals.signal import URGENT
 from recapper.store.conversation import Transaction
 from recapper.text.credentials import has_credential, names_credential
+from recapper.text.fingerprints import fingerprint
 
 LONGEST_VALUE = 2000  # characters
 _RECENT = 200  # entries that the model may quote from
@@ -30,9 +32,12 @@ def set_fact(tx: Transaction, action: Action, key: str, value: object) -> None:
 
 
 def forget_fact(tx: Transaction, key: str) -> None:
+    """The command holds fingerprints of every value that the fact has had, and none of their text."""
     if (old := fact_named(tx.notes, clean_key(key))) is None:
         raise InputError(f"There is no fact {key!r} to forget. facts() lists the keys.")
-    _give(tx, "forget", old.key, old.value)
+    fingerprints = tuple(fingerprint(fact.value) for fact in (*old.history, old))
+    tx.notes.write([replace(_command(tx, "forget", old.key, ""), fingerprints=fingerprints)])
+    tx.header.touch()
 
 
 def resolve_signals(tx: Transaction, kind: str | None) -> None:
@@ -43,9 +48,11 @@ def resolve_signals(tx: Transaction, kind: str | None) -> None:
 
 def remember_fact(tx: Transaction, key: str, value: str, quote: str) -> None:
     """It is checked as any fact by a model is. The call that asks for it is no evidence."""
-    recent = [entry for entry in tx.log.last(_RECENT) if not entry.parsed.calls]
-    source = Evidence(recent).source_of(key := clean_key(key), value, quote) if value.strip() else None
-    if source is None:
+    forgotten = forgotten_in(tx.notes)
+    recent = [forgotten.entry(entry) for entry in tx.log.last(_RECENT) if not entry.parsed.calls]
+    key = clean_key(key)
+    source = next((entry for entry in reversed(recent) if has_quote(entry.parsed.full_text, quote)), None)
+    if source is None or not value.strip() or why_unsupported(key, value, source, quote, recent):
         raise InputError("Not kept: the quote must be copied from a recent message, and hold the value and no secret.")
     command = _command(tx, "remember", key, value.strip())
     tx.notes.write([replace(command, start=source.position, position=command.after, quote=quote)])

@@ -6,34 +6,34 @@ from recapper.memory.runtime import Runtime
 from recapper.memory.sent_context import remember, sent_context_of
 from recapper.models import Meter
 from recapper.store.conversation import Transaction
-from recapper.view.plan import Plan, Planner, Reason
+from recapper.view.arrangement import Arrangement
+from recapper.view.attachments import sent_with
+from recapper.view.plan import Plan
 from recapper.view.render import render
 from recapper.view.report import Context, Part, Report, parts_of
-from recapper.view.snapshot import Attachment
-from recapper.view.state import CompactionState
+from recapper.view.snapshot import Snapshot
 
 
 def render_context(
     tx: Transaction,
     runtime: Runtime,
     fixed: FixedParts,
-    planner: Planner,
+    snapshot: Snapshot,
+    arranged: Arrangement,
     plan: Plan,
-    state: CompactionState,
-    attachment: Attachment,
-    new_turn: bool,
     meter: Meter,
 ) -> Context:
-    settings, counter, snapshot = runtime.settings, runtime.counter, planner.shrinker.snapshot
-    arranged = planner.shrinker.arrange(state)
-    items = render(arranged, well_formed(state.block), well_formed(attachment.text), join_memory=settings.join_memory)
+    """`snapshot` has the final state and attachments, and `arranged` has that state's messages."""
+    settings, counter, state = runtime.settings, runtime.counter, snapshot.state
+    attachments = sent_with(state, snapshot.attachments)
+    attached = {position: well_formed(attachment.text) for position, attachment in attachments.items()}
+    items = render(arranged, well_formed(state.block), attached, join_memory=settings.join_memory)
     remember(tx, sent_context_of(items, snapshot.length))
 
-    if not (new_turn or plan.reasons) and attachment != snapshot.attachment:  # it gave way to a growing tool loop
-        plan = Plan(state, frozenset({Reason.OVER_BUDGET}))
     parts = [*fixed.parts(snapshot.system, snapshot.entries, counter)]
     parts += parts_of(arranged, state, counter, snapshot.strategy.phase.has_block)
-    parts += [Part("recalled", counter.lines(attachment.text))] if attachment.text else []
+    parts += [Part("recalled", sum(map(counter.note, attached.values())))] if attached else []
+    newest = attachments.get(snapshot.asked.position) if snapshot.asked else None
     latest = [item.position for unit in arranged.recent[-1:] for item in unit]
     report = Report(
         budget=settings.ceiling,
@@ -43,7 +43,7 @@ def render_context(
         compacted=plan.why,
         reasons=plan.reasons,
         memory=state.block,
-        recalled=tuple(attachment.handles),
+        recalled=newest.handles if newest else (),
         repeats=tuple(attempt for position in latest for attempt in snapshot.repeats.get(position, ())),
         usage=meter,
     )

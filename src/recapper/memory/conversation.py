@@ -13,13 +13,11 @@ from recapper.memory import commands, feedback, rewriting, search, tools
 from recapper.memory.alerts import announce
 from recapper.memory.append import add_messages, append, take_back
 from recapper.memory.background import Background, hand_over
-from recapper.memory.block import standing_summaries
 from recapper.memory.fit import FitRequest, fit
 from recapper.memory.fixed_parts import FixedParts
 from recapper.memory.jobs import Job
 from recapper.memory.runtime import Runtime
 from recapper.memory.search import EpisodeFilters, SearchFilters
-from recapper.memory.update_notes import do_job
 from recapper.messages import Call, Message
 from recapper.models import Meter
 from recapper.notes.attempts.ledger import Attempt, ledger, record_of
@@ -80,12 +78,15 @@ class Conversation:
     ) -> Context:
         return await arun(self._fit(FitRequest(FixedParts.of(system, tools), _listed(messages), whole)))
 
-    def compact(self, *, tools: Tools = None, system: Any = None) -> Context:
-        """Compact now, down to `keep` or else the last turn, and bring every note up to date."""
-        return run(self._fit(FitRequest(FixedParts.of(system, tools), force=True)))
+    def compact(self, *, tools: Tools = None, system: Any = None, focus: str = "") -> Context:
+        """Compact now, down to `keep` or else the last turn, and bring every note up to date.
 
-    async def acompact(self, *, tools: Tools = None, system: Any = None) -> Context:
-        return await arun(self._fit(FitRequest(FixedParts.of(system, tools), force=True)))
+        `focus` tells the model what matters most in the notes that it now writes.
+        """
+        return run(self._fit(FitRequest(FixedParts.of(system, tools), force=True, focus=str(focus))))
+
+    async def acompact(self, *, tools: Tools = None, system: Any = None, focus: str = "") -> Context:
+        return await arun(self._fit(FitRequest(FixedParts.of(system, tools), force=True, focus=str(focus))))
 
     def report_usage(self, context: Context, usage: object) -> bool:
         """Correct later counts by a reply's usage. Returns False if the server seems to have truncated the request."""
@@ -157,7 +158,7 @@ class Conversation:
         self._store.now(lambda tx: commands.set_fact(tx, "correct", key, value), create=True)
 
     def forget(self, key: str) -> None:
-        """Drop a fact. The originals stay; `Memory.erase` removes those."""
+        """Drop a fact, and never send its value again. The originals stay; `Memory.erase` removes those."""
         self._store.now(lambda tx: commands.forget_fact(tx, key), create=True)
 
     def signals(self) -> list[Signal]:
@@ -203,8 +204,8 @@ class Conversation:
     # Summaries
 
     def summary(self) -> str:
-        """The summaries that stand for what has left the window, in order."""
-        return "\n".join(self._store.now(lambda tx: standing_summaries(tx, self._runtime.settings)))
+        """The log and the state that stand for the messages that are no longer sent."""
+        return self._store.now(lambda tx: search.summary_text(tx, self._runtime.settings))
 
     def summaries(self) -> list[Summary]:
         """The whole tree. A parent's range, from `start` to `position`, covers its children's."""
@@ -252,7 +253,9 @@ class Conversation:
         if callable(queue := self._runtime.settings.background):
             yield from wait(lambda: hand_over(queue, job))
         else:
-            self._background.submit(self.name, lambda meter: run(do_job(self._runtime, self._store, job, meter)))
+            self._background.submit(
+                self.name, lambda meter: run(rewriting.do_job(self._runtime, self._store, job, meter))
+            )
 
 
 def _listed(messages: Iterable[Any]) -> list[Any]:

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 from recapper.flow import Flow, together
 from recapper.formats import read
-from recapper.memory.runtime import Runtime
 from recapper.messages import Entry, Message
-from recapper.models import Meter
+from recapper.notes.context import NoteContext
 from recapper.notes.summaries.model import MapReduce
 from recapper.notes.summaries.prompts import digest_prompts
 from recapper.store.conversation import ConversationStore
@@ -19,19 +18,13 @@ from recapper.view.shrinker import Shrinker
 _SMALLEST, _LARGEST, _NOTICE = 60, 1500, 30  # tokens
 
 
-def with_digests(
-    runtime: Runtime, store: ConversationStore, shrinker: Shrinker, plan: Plan, meter: Meter
-) -> Flow[Plan]:
+def with_digests(writer: NoteContext, store: ConversationStore, shrinker: Shrinker, plan: Plan) -> Flow[Plan]:
     """A digest is used only if it passes its check, and takes no more room than the preview."""
     snapshot, state = shrinker.snapshot, plan.state
-    due = [
-        snapshot.at[int(key)]
-        for key, preview in state.previews.items()
-        if preview is not snapshot.state.previews.get(key)
-    ]
-    if not (due and runtime.model):
+    new = [key for key, preview in state.previews.items() if preview is not snapshot.state.previews.get(key)]
+    due = [snapshot.at[int(key)] for key in new]
+    if not (due and writer.model):
         return plan
-    writer = runtime.writer(snapshot.language, meter)
     asked = abridge(redact("\n".join(snapshot.at[position].parsed.text for position in shrinker.request)), 1000)
     prompts = digest_prompts(writer, asked.strip() or label(writer.language, "nothing"))
 
@@ -40,7 +33,7 @@ def with_digests(
         preview = shrinker.counter.message(read(state.previews[key]))
         tokens = min(cap, preview, _LARGEST) - _NOTICE
         for result in entry.parsed.results:
-            if writer.count(result.text) > cap and tokens >= _SMALLEST:
+            if cap < writer.count(result.text) <= writer.settings.policy.most_read_tokens and tokens >= _SMALLEST:
                 written = yield from MapReduce(writer, store, prompts).summarise([redact(result.text)], tokens)
                 digests |= {result.text: written.text} if written.writer == "model" else {}
         message = shrinker.shortener().previewed(entry, cap, digests)

@@ -10,17 +10,19 @@ from typing import Any, NamedTuple
 from recapper.flow import Flow
 from recapper.memory.alerts import announce
 from recapper.memory.append import Logged
-from recapper.memory.attaching import Attaching
-from recapper.memory.block import build_block
+from recapper.memory.attach import attach
+from recapper.memory.block import block_is_outdated, build_block
 from recapper.memory.context import render_context
 from recapper.memory.digests import with_digests
 from recapper.memory.fixed_parts import FixedParts
 from recapper.memory.jobs import Job, background_job, job_for
+from recapper.memory.recall import measure_need, prepare_query
 from recapper.memory.runtime import Runtime
-from recapper.memory.snapshot import load_snapshot
+from recapper.memory.snapshot import load_snapshot, mark_request
 from recapper.memory.sync_log import sync_log
 from recapper.memory.update_notes import update_notes
 from recapper.models import Meter
+from recapper.recall.need import Need
 from recapper.store.conversation import ConversationStore, Transaction
 from recapper.view.budget import divide_budget
 from recapper.view.plan import Planner
@@ -37,6 +39,7 @@ class FitRequest:
     history: Sequence[Any] | None = None  # None where recapper holds it
     whole: bool = True  # False where the history holds only the last messages
     force: bool = False
+    focus: str = ""
 
 
 class Fitted(NamedTuple):
@@ -51,33 +54,35 @@ def fit(runtime: Runtime, store: ConversationStore, request: FitRequest, meter: 
     settings = runtime.settings
     waits = request.force or not settings.background
 
-    def read(tx: Transaction) -> tuple[Logged, Snapshot]:
+    def read(tx: Transaction) -> tuple[Logged, Snapshot, Need]:
         history = request.history
         logged = Logged() if history is None else sync_log(tx, runtime.kinds, history, whole=request.whole)
-        return logged, load_snapshot(tx, runtime, request.fixed, logged.variants, force=request.force)
+        snapshot = load_snapshot(tx, runtime, request.fixed, logged.variants, force=request.force)
+        return logged, snapshot, measure_need(tx, runtime, snapshot, snapshot.state)
 
-    logged, snapshot = yield from store.transact(read, create=request.history is not None)
+    logged, snapshot, need = yield from store.transact(read, create=request.history is not None)
     store = store.insisting_on(snapshot.head)
+    context = runtime.note_context(snapshot.language, meter, snapshot.forgotten)
     yield from announce(settings, store.name, logged.signals)
 
-    attaching = Attaching(runtime, snapshot)
-    news, excerpts = attaching.news_room, attaching.excerpt_room
-    budget = divide_budget(snapshot, settings.policy, runtime.counter, news, excerpts, attaching.is_new)
+    budget = divide_budget(snapshot, settings, runtime.counter, need.tokens)
     planner = Planner(Shrinker(snapshot, runtime.counter, stub_handles=settings.stub_handles), budget, settings.policy)
     plan = planner.plan(force=request.force)
-    if attaching.outdates_block and plan.block_room is None:
+    if plan.block_room is None and block_is_outdated(runtime, planner, plan):
         plan = planner.with_new_block(plan)
 
-    job = job_for(store, settings, planner, plan.state.cut, everything=request.force, new_turn=attaching.is_new)
-    yield from update_notes(runtime, store, snapshot.language, job, meter, waits=waits)
-    if waits:
-        plan = yield from with_digests(runtime, store, planner.shrinker, plan, meter)
-    query = yield from attaching.query(store, plan.state, meter, waits=waits)
+    job = job_for(runtime, store, planner, plan.state.cut, everything=request.force)
+    if waits or not settings.has_summariser:
+        yield from update_notes(runtime, store, context, job, request.focus)
+        plan = yield from with_digests(context, store, planner.shrinker, plan)
+    query = yield from prepare_query(runtime, store, snapshot, plan.state, context)
 
     def write(tx: Transaction) -> Context:
-        state = build_block(tx, runtime, snapshot, plan)
-        attachment = attaching.attach(tx, planner, state, query)
-        return render_context(tx, runtime, request.fixed, planner, plan, state, attachment, attaching.is_new, meter)
+        final = build_block(tx, runtime, planner, plan, meter)
+        needed = need if final.state is snapshot.state else measure_need(tx, runtime, snapshot, final.state)
+        final = attach(tx, context, final, needed, query, planner.free(final))
+        mark_request(tx, snapshot)
+        return render_context(tx, runtime, request.fixed, final, planner.shrinker.arrange(final.state), plan, meter)
 
-    context = yield from store.transact(write)
-    return Fitted(context, None if waits else background_job(runtime, store, planner, plan, job, attaching.is_new))
+    fitted = yield from store.transact(write)
+    return Fitted(fitted, None if waits else background_job(runtime, store, planner, plan, job))

@@ -8,11 +8,14 @@ from recapper.errors import InputError
 from recapper.formats.identity import same
 from recapper.formats.intake import Admitted, admit, is_many
 from recapper.memory.jobs import Job
+from recapper.memory.runtime import Runtime
 from recapper.messages import is_event
 from recapper.notes.episodes.spans import is_work
 from recapper.notes.kinds import NoteKinds
-from recapper.settings import Settings
+from recapper.notes.reader.progress import SUMMARIES
 from recapper.store.conversation import Transaction
+from recapper.strategies import strategy_for
+from recapper.view.budget import block_room
 
 
 def admit_log(given: Iterable[Any]) -> list[Admitted]:
@@ -44,15 +47,11 @@ def take_log(tx: Transaction, kinds: NoteKinds, items: Sequence[Admitted]) -> in
     return len(new)
 
 
-def job_to_the_end(tx: Transaction, settings: Settings) -> Job:
-    """For the notes that a turn leaves until their messages have left the window."""
-    end = tx.header.length
-    agent = settings.preset == "agent"
-    worked = agent or any(map(is_work, tx.log.after(0)))
-    return Job(
-        tx.header.name,
-        facts=0 if agent else end,
-        signals=end,
-        episodes=end if worked else 0,
-        carry_over=tx.scope.user is not None,
-    )
+def job_to_the_end(tx: Transaction, runtime: Runtime) -> Job:
+    """For the notes that a turn leaves until their messages are no longer sent."""
+    settings, end = runtime.settings, tx.header.length
+    strategy = strategy_for(settings, tx.log.turns())
+    kinds = [kind.name for kind in runtime.kinds.all if kind.name != SUMMARIES and strategy.shows(kind.name)]
+    worked = settings.preset == "agent" or any(map(is_work, tx.log.after(0)))
+    room = block_room(settings, settings.ceiling)
+    return Job(tx.header.name, dict.fromkeys(kinds, end), episodes=end if worked else 0, block_room=room)

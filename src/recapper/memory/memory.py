@@ -14,8 +14,8 @@ from recapper.memory.background import Background
 from recapper.memory.conversation import Conversation
 from recapper.memory.importing import admit_log, job_to_the_end, take_log
 from recapper.memory.jobs import Job
+from recapper.memory.rewriting import do_job
 from recapper.memory.runtime import Runtime
-from recapper.memory.update_notes import do_job
 from recapper.models import Meter
 from recapper.settings import Settings, SettingsDict
 from recapper.store.conversation import ConversationStore
@@ -107,7 +107,7 @@ class Memory:
         chat = Conversation(self.using(background=False)._runtime, conversation_store, self._background)
         chat.redo()  # what an earlier run had to quote
         chat.context()
-        chat.usage.absorb(self.work(conversation_store.now(lambda tx: job_to_the_end(tx, self.settings))))
+        chat.usage.absorb(self.work(conversation_store.now(lambda tx: job_to_the_end(tx, self._runtime))))
         return chat.usage
 
     def load(self, name: str, history: Iterable[Any], *, user: str | None = None) -> int:

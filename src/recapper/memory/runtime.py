@@ -1,12 +1,14 @@
 """The settings, with everything that they name made ready."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 from recapper.errors import SettingsError
 from recapper.models import Embedder, Meter, Model
 from recapper.notes.context import NoteContext
+from recapper.notes.forgetting import NOTHING_FORGOTTEN, Forgotten
 from recapper.notes.kinds import NoteKinds
+from recapper.notes.reader.backoff import Backoff
 from recapper.settings import Settings
 from recapper.text.language import Language
 from recapper.text.tokens import counting_function
@@ -22,6 +24,7 @@ class Runtime:
     model: Model | None
     embedder: Embedder | None
     kinds: NoteKinds
+    backoff: Backoff
 
     @classmethod
     def of(cls, settings: Settings, like: "Runtime | None" = None) -> Self:
@@ -36,17 +39,11 @@ class Runtime:
             like.model if like and same("model", "base_url", "temperature", "timeout") else _model(settings),
             like.embedder if like and same("embedder") else _embedder(settings),
             NoteKinds(settings.note_kinds),
+            like.backoff if like and same("model") else Backoff(),
         )
 
-    @property
-    def has_author(self) -> bool:
-        """Whether summaries are written, and not only quoted."""
-        return bool(self.model or self.settings.summarizer)
-
-    def writer(self, language: Language, meter: Meter, *, quoting: bool = False) -> NoteContext:
-        if quoting:
-            return NoteContext(replace(self.settings, summarizer=None), None, self.counter.text, language, meter)
-        return NoteContext(self.settings, self.model, self.counter.text, language, meter)
+    def note_context(self, language: Language, meter: Meter, forgotten: Forgotten = NOTHING_FORGOTTEN) -> NoteContext:
+        return NoteContext(self.settings, self.model, self.counter.text, language, meter, forgotten)
 
 
 def _model(settings: Settings) -> Model | None:

@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 from recapper.errors import InputError
 from recapper.flow import Flow
 from recapper.memory.runtime import Runtime
+from recapper.memory.snapshot import settings_key
 from recapper.messages import Entry
 from recapper.models import Meter
 from recapper.notes.attempts.ledger import Attempt
@@ -13,16 +14,23 @@ from recapper.notes.context import NoteContext
 from recapper.notes.episodes.briefing import Briefing, brief
 from recapper.notes.episodes.episode import Episode, Outcome
 from recapper.notes.episodes.writing import unwritten, write_episodes
+from recapper.notes.forgetting import Forgotten, forgotten_in
+from recapper.notes.summaries.tree import last_state, shown_roots
 from recapper.notes.transcript import language_in
 from recapper.recall.embeddings import embed_missing, query_for
 from recapper.recall.hits import Hit
+from recapper.recall.ranking import Query
 from recapper.recall.search import Time, filter_of, has_metadata, search
+from recapper.settings import Settings
 from recapper.store.conversation import ConversationStore, Transaction
 from recapper.store.header import names
 from recapper.store.index import Filter
+from recapper.strategies import strategy_for
+from recapper.view.state import CompactionState
 
 _RESUMED = 50  # of the user's latest conversations
 _CANDIDATES = 200
+_LANGUAGE_SAMPLE = 40  # entries
 _IMPORTANCE, _RECENCY = 0.3, 0.2  # of the best relevance
 
 
@@ -57,7 +65,10 @@ def find_hits(
     def wanted(hit: Hit) -> bool:
         return kind in (None, hit.kind) and has_metadata(hit.metadata, metadata)
 
-    return find(runtime, store, meter, text, filter_of(runtime.kinds.classes, kind, since, until), wanted, limit)
+    among = filter_of(runtime.kinds.classes, kind, since, until)
+    if kind == "episode":
+        yield from write_episodes(*(yield from at_head(runtime, store, meter)))
+    return (yield from find(runtime, store, meter, text, among, wanted, limit))
 
 
 def find(
@@ -71,19 +82,35 @@ def find(
 ) -> Flow[list[Hit]]:
     if not isinstance(text, str) or type(limit) is not int or limit < 0:
         raise InputError("A search takes a string, and a limit that is a whole number.")
+    query = Query(text)
     if runtime.embedder:
-        yield from embed_missing(runtime.embedder, runtime.kinds.classes, store, meter)
-    query = yield from query_for(text, runtime.embedder, meter)
+        context, _, _ = yield from at_head(runtime, store, meter)
+        yield from embed_missing(runtime.embedder, runtime.kinds.classes, store, context)
+        query = yield from query_for(text, runtime.embedder, context)
     return (yield from store.transact(lambda tx: search(tx, runtime.kinds.classes, query, among, wanted, limit)))
 
 
 def at_head(
-    runtime: Runtime, store: ConversationStore, meter: Meter
+    runtime: Runtime, store: ConversationStore, meter: Meter, through: int = 0
 ) -> Flow[tuple[NoteContext, ConversationStore, int]]:
-    """A writer in the conversation's language, a store that keeps to the branch as it is now, and its length."""
-    recent: list[Entry] = yield from store.transact(lambda tx: tx.log.last(40))
+    """For work on the branch as it is now, up to a position or to its end: its context, its store and its length."""
+
+    def read(tx: Transaction) -> tuple[list[Entry], Forgotten]:
+        end = min(through, tx.header.length) or tx.header.length
+        return tx.log.between(end - _LANGUAGE_SAMPLE + 1, end), forgotten_in(tx.notes)
+
+    recent, forgotten = yield from store.transact(read)
     head = recent[-1] if recent else None
-    return runtime.writer(language_in(recent), meter), store.at(head), head.position if head else 0
+    return runtime.note_context(language_in(recent), meter, forgotten), store.at(head), head.position if head else 0
+
+
+def summary_text(tx: Transaction, settings: Settings) -> str:
+    """The log and the state that stand for the entries before the cut."""
+    state = tx.notes.find(CompactionState, settings_key(settings)) or tx.notes.last(CompactionState)
+    standing = shown_roots(tx.notes, state.cut if state else 0, strategy_for(settings, tx.log.turns()))
+    latest = last_state(standing)
+    text = "\n".join(filter(None, [*(summary.text for summary in standing), latest.state if latest else ""]))
+    return forgotten_in(tx.notes).text(text)
 
 
 def find_episodes(
@@ -133,7 +160,7 @@ def resume(runtime: Runtime, store: ConversationStore, topic: str) -> Briefing |
     """It never waits on a model: work that has no episode yet is quoted."""
 
     def work_in(tx: Transaction) -> tuple[list[Episode], list[Attempt]]:
-        writer = runtime.writer(language_in(tx.log.last(40)), Meter(), quoting=True)
+        writer = runtime.note_context(language_in(tx.log.last(_LANGUAGE_SAMPLE)), Meter())
         pending = [episode for _, episode in unwritten(writer, tx, tx.header.length)]
         return [*tx.notes.read(Episode), *pending], tx.notes.read(Attempt)
 

@@ -2,29 +2,34 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from recapper.formats import read
 from recapper.formats.identity import without_notes
-from recapper.memory.attaching import Attaching
 from recapper.memory.feedback import calibration_of
 from recapper.memory.fixed_parts import FixedParts
 from recapper.memory.runtime import Runtime
 from recapper.messages import Entry, Message
 from recapper.notes.attempts.ledger import Attempt, by_position
 from recapper.notes.commands import commands_within_reach
-from recapper.notes.facts.ledger import heard_elsewhere
-from recapper.notes.summaries.tree import Summary
+from recapper.notes.facts.ledger import heard_elsewhere, pinned_facts
+from recapper.notes.forgetting import Forgotten, forgotten_in, with_text
+from recapper.notes.reader.progress import read_through
 from recapper.notes.transcript import language_in
 from recapper.settings import Settings
 from recapper.store.conversation import Transaction
 from recapper.store.notes import hash_text
 from recapper.strategies import strategy_for
+from recapper.text.language import hanging
+from recapper.text.markup import disarmed
 from recapper.view.arrangement import arrange
-from recapper.view.snapshot import Attachment, Snapshot, request_in
+from recapper.view.attachments import Attachment
+from recapper.view.budget import notes_size
+from recapper.view.counter import TokenCounter
+from recapper.view.snapshot import Snapshot, request_in
 from recapper.view.state import CompactionState
 
 _NEWEST_COMMANDS = 100
+_PIN_TOKENS, _BLOCK_TOKENS = 4, 50  # besides a pin's key and value; and the block's tags, title and heading
 
 
 def load_snapshot(
@@ -39,9 +44,16 @@ def load_snapshot(
     was_for_room = state.reach and not (state.forced or force or snapshot.strategy.trigger.clauses)
     if was_for_room and snapshot.history_tokens <= snapshot.room:
         whole = _snapshot(tx, runtime, fixed, variants, uncompacted)
-        if arrange(whole, uncompacted, runtime.counter).tokens <= whole.room - Attaching(runtime, whole).news_room:
+        notes = max(notes_size(whole, runtime.counter), whole.required_tokens)
+        if arrange(whole, uncompacted, runtime.counter).tokens + notes <= whole.room:
             return whole
     return snapshot
+
+
+def mark_request(tx: Transaction, snapshot: Snapshot) -> None:
+    """Record that the newest user message has had its first context."""
+    if tx.notes.sees(0):  # or else the branch was abandoned or erased meanwhile
+        tx.header.put("last_request", snapshot.asked.hash.hex() if snapshot.asked else "")
 
 
 def settings_key(settings: Settings) -> str:
@@ -65,31 +77,73 @@ def _snapshot(
 
     has_results = any(entry.parsed.results for entry in entries)
     attempts = tx.notes.read(Attempt, after=state.cut) if has_results else []
-    attachment: dict[str, Any] | None = tx.header.get("attachment")
     commands = commands_within_reach(tx.notes, _NEWEST_COMMANDS)
+    if len(commands) >= _NEWEST_COMMANDS and commands[0].id > state.last_command:
+        commands = commands_within_reach(tx.notes)
+    forgotten = forgotten_in(tx.notes) if commands else Forgotten(tx.header.name, ())
+    commands = [command for command in commands if command.id > state.last_command]
+    if any(command.action == "forget" for command in commands):
+        state = _without(forgotten, state, entries)
     has_others = tx.index.size() > length
-    summary = tx.notes.last(Summary) if settings.background else None
+
+    strategy = strategy_for(settings, tx.log.turns())
+    room = calibration.allowance(settings.ceiling, length) - overhead
+    may_have_block = state.block or state.reach or strategy.trigger.clauses or has_others or recent_tokens > room
+    shown = [forgotten.entry(_disarmed(entry) if may_have_block else entry) for entry in entries]
+    masked = {new.position for new, old in zip(shown, entries, strict=True) if new is not old}
+    entries = shown
+
+    request, last_request = request_in(entries, length), tx.header.get("last_request")
+    at = {entry.position: entry for entry in entries}
+    oldest = min(state.cut, *state.pinned, length - settings.policy.recall_allowance_messages)
     return Snapshot(
         state=state,
         entries=entries,
-        at={entry.position: entry for entry in entries},
+        at=at,
         head=tx.log.head(),
-        request=request_in(entries, length),
+        request=request,
         system=system,
         language=language_in(entries),
-        strategy=strategy_for(settings, tx.log.turns()),
+        strategy=strategy,
         calibration=calibration,
         overhead=overhead,
-        room=calibration.allowance(settings.ceiling, length) - overhead,
+        room=room,
         history_tokens=state.removed_tokens + recent_tokens,
         repeats=by_position(attempt for attempt in attempts if attempt.streak > 1),
         always_warn=settings.preset == "agent",
-        attachment=Attachment(**attachment) if attachment else None,
-        commands=[command for command in commands if command.id > state.last_command],
+        forgotten=forgotten,
+        masked=masked,
+        attachments=tx.notes.read(Attachment, after=oldest - 1),
+        is_new_turn=last_request != (at[request[-1]].hash.hex() if request else ""),
+        is_first=last_request is None,
+        required_tokens=_pinned_tokens(tx, counter) if commands else state.pinned_tokens,
+        commands=commands,
         has_others=has_others,
         heard=heard_elsewhere(tx.notes) if has_others else 0,
-        prepared=summary.position if summary else 0,
+        prepared=read_through(tx.notes, "summaries") if settings.background else 0,
     )
+
+
+def _pinned_tokens(tx: Transaction, counter: TokenCounter) -> int:
+    sizes = [counter.text(hanging(f"{pin.key}: {pin.value}")) + _PIN_TOKENS for pin in pinned_facts(tx.notes)]
+    return sum(sizes) + _BLOCK_TOKENS if sizes else 0
+
+
+def _without(forgotten: Forgotten, state: CompactionState, entries: list[Entry]) -> CompactionState:
+    """The state with what was forgotten taken out of its shortened messages."""
+    at = {str(entry.position): entry for entry in entries}
+
+    def hidden(messages: dict[str, Message]) -> dict[str, Message]:
+        return {
+            key: forgotten.entry(replace(at[key], body=body, parsed=read(body))).body for key, body in messages.items()
+        }
+
+    return replace(state, previews=hidden(state.previews), blanks=hidden(state.blanks))
+
+
+def _disarmed(entry: Entry) -> Entry:
+    """A user turn cannot pass for recapper's own notes."""
+    return with_text(entry, disarmed) if entry.parsed.role == "user" and "<" in entry.parsed.text else entry
 
 
 def _as_sent(entry: Entry, variants: Mapping[int, Message]) -> Entry:

@@ -13,12 +13,13 @@ from recapper.formats.intake import admit
 from recapper.memory.runtime import Runtime
 from recapper.messages import Entry
 from recapper.models import Meter
+from recapper.notes.checks import summary as check
+from recapper.notes.checks.summary import Verdict
 from recapper.notes.context import NoteContext
-from recapper.notes.summaries import check
-from recapper.notes.summaries.check import Verdict
-from recapper.notes.summaries.model import MapReduce, Outcome
+from recapper.notes.summaries.model import MapReduce
 from recapper.notes.summaries.prompts import summary_prompts
 from recapper.notes.summaries.quoting import quote_summary, said_in, said_in_text, with_opening
+from recapper.notes.summaries.tree import Outcome
 from recapper.notes.transcript import language_in, passages
 from recapper.settings import Settings
 from recapper.store.conversation import ConversationStore
@@ -116,12 +117,12 @@ def _verify(summary: str | Summarized, source: Source, model: Any) -> Flow[Verdi
 def _prepare(source: Source, settings: Settings) -> tuple[NoteContext, str | list[Entry]]:
     runtime = Runtime.of(settings)
     if isinstance(source, str):
-        return runtime.writer(language_of(source), Meter()), source
+        return runtime.note_context(language_of(source), Meter()), source
     if isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):
         raise InputError(f"The source must be a string or a list of messages, not {type(source).__name__}.")
     admitted = dropwhile(lambda item: item.parsed.role == "system", admit(source))
     entries = [Entry(n, 0, b"", item.time, item.body, item.parsed) for n, item in enumerate(admitted, 1)]
-    return runtime.writer(language_in(entries), Meter()), entries
+    return runtime.note_context(language_in(entries), Meter()), entries
 
 
 def _passages(source: str | list[Entry], writer: NoteContext) -> list[str]:

@@ -9,17 +9,19 @@ from recapper.memory.runtime import Runtime
 from recapper.memory.search import find
 from recapper.messages import parse_or_keep
 from recapper.models import Meter
+from recapper.notes.forgetting import forgotten_in
 from recapper.recall.excerpts import Excerpts
 from recapper.recall.handles import resolve
+from recapper.recall.hits import Hit
 from recapper.recall.ranking import Query
 from recapper.recall.search import filter_of
 from recapper.recall.tools import READ, SEARCH, TOOLS
-from recapper.store.conversation import ConversationStore
+from recapper.store.conversation import ConversationStore, Transaction
 from recapper.text.clip import start_of
 from recapper.text.language import label, language_of
 from recapper.text.markup import SOURCE, enclose
 
-_HITS = 10
+_HITS = 20
 
 
 def run_tool(runtime: Runtime, store: ConversationStore, meter: Meter, name: str, arguments: Any) -> Flow[str]:
@@ -43,26 +45,30 @@ def run_tool(runtime: Runtime, store: ConversationStore, meter: Meter, name: str
     return "Kept."
 
 
+def original_text(tx: Transaction, runtime: Runtime, handle: str) -> str:
+    """An original as a model may read it: without what was forgotten, and masked if it is another conversation's."""
+    parsed = resolve(tx, handle).parsed
+    text = forgotten_in(tx.notes).text(parsed.full_text) or label("en", "media" if parsed.media else "empty")
+    is_elsewhere = handle.strip().rpartition("#")[0] not in ("", tx.header.name)
+    return runtime.settings.mask(text) if runtime.settings.mask and is_elsewhere else text
+
+
 def _search(runtime: Runtime, store: ConversationStore, meter: Meter, text: str, room: int) -> Flow[str]:
-    language = language_of(text)
-    excerpts = Excerpts(store.name, Query(text), language, runtime.counter.text, handles_elsewhere=True)
-    hits = yield from find(
-        runtime,
-        store,
-        meter,
-        text,
-        filter_of(runtime.kinds.classes),
-        lambda hit: not hit.text.startswith(tuple(TOOLS)),
-        3 * _HITS,
+    def is_wanted(hit: Hit) -> bool:
+        return not hit.text.startswith(tuple(TOOLS))  # the model's own searches would match every word
+
+    context = runtime.note_context(language_of(text), meter)
+    hits = yield from find(runtime, store, meter, text, filter_of(runtime.kinds.classes), is_wanted, _HITS)
+    found = yield from store.transact(
+        lambda tx: Excerpts(tx, context, Query(text), names_others=True).fitting(hits, room)
     )
-    return enclose(SOURCE, excerpts.written(excerpts.fitting(hits, room)[:_HITS])) or label(language, "nothing_found")
+    return enclose(SOURCE, found.text) or label(context.language, "nothing_found")
 
 
 def _read(runtime: Runtime, store: ConversationStore, handle: str, page: Any, room: int) -> Flow[str]:
     """Pages are of one length in characters, so that any of them can be found without counting those before."""
-    parsed = (yield from store.transact(lambda tx: resolve(tx, handle))).parsed
-    language = language_of(parsed.full_text)
-    text = parsed.full_text or label(language, "media" if parsed.media else "empty")
+    text = yield from store.transact(lambda tx: original_text(tx, runtime, handle))
+    language = language_of(text)
     length = max(len(start_of(text, room, runtime.counter.text)), 1)
     pages = max(-(-len(text) // length), 1)
     if not (str(page).isdecimal() and len(str(page)) < 10 and 1 <= (number := int(page)) <= pages):

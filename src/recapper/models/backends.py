@@ -21,6 +21,16 @@ class Request:
     limit: int  # on output tokens
     json: bool
     timeout: float
+    cached: bool = False  # another request will begin with the same first message
+
+    @property
+    def marked_messages(self) -> list[Message]:
+        """The messages for Claude, whose cache holds only what is marked."""
+        if not self.cached:
+            return self.messages
+        first, *rest = self.messages
+        block = {"type": "text", "text": first["content"], "cache_control": {"type": "ephemeral"}}
+        return [first | {"content": [block]}, *rest]
 
 
 class Backend(ABC):
@@ -62,10 +72,12 @@ class LangChainBackend(Backend):
     def send(self, request: Request) -> Flow[Reply]:
         # The empty list replaces the callbacks of the surrounding run, which feed its streams.
         config = {"tags": ["nostream"], "callbacks": []}
+        is_anthropic = "anthropic" in str(read(self._model, "_llm_type"))
+        messages = request.marked_messages if is_anthropic else request.messages
         message = yield from call(
-            partial(self._model.invoke, request.messages, config=config),
+            partial(self._model.invoke, messages, config=config),
             request.timeout,
-            partial(self._model.ainvoke, request.messages, config=config),
+            partial(self._model.ainvoke, messages, config=config),
         )
         content = getattr(message, "content", message)
         refused = read(message, "additional_kwargs", "refusal") or has_block(content, "refusal")

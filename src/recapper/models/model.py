@@ -20,6 +20,9 @@ from recapper.models.usage import Meter, output_tokens, prompt_tokens
 from recapper.text.tokens import estimate
 
 DEFAULT_WINDOW = 32_000
+DEFAULT_TIMEOUT = 60.0  # seconds
+_QUICK_REPLY, _TOKENS_A_SECOND = 1500, 25  # unless a timeout is given, a longer reply has more time at this pace
+_USUAL_OUTPUT_CAP = 4096
 REASONING_TOKENS = 8192
 SHORTEST_ANSWER = 32
 SMALLEST_SERVER_WINDOW = 2048
@@ -39,7 +42,7 @@ class Model:
         api_key: str | None = None,
         temperature: float | None = None,
         window: int | None = None,
-        timeout: float = 60.0,
+        timeout: float | None = None,
         retries: int = 2,
     ) -> None:
         if window is not None and (not isinstance(window, int) or window <= SHORTEST_ANSWER):
@@ -49,7 +52,8 @@ class Model:
         self._backend = _backend(source, client, base_url, api_key, temperature)
         self.name = self._backend.name
         self._window = window
-        self._guard = Guard(self.name, timeout, retries)
+        self._guard = Guard(self.name, DEFAULT_TIMEOUT if timeout is None else timeout, retries)
+        self._timeout = timeout
         self._reasons = False
 
     def __repr__(self) -> str:
@@ -68,6 +72,18 @@ class Model:
 
         `max_tokens` is the size wanted. The model is allowed more, so that a slightly long answer still arrives whole.
         """
+        return (yield from self._reply(messages, max_tokens, meter, json=json, cached=False)).answer(self.name)
+
+    def write(self, messages: list[Message], *, max_tokens: int, meter: Meter) -> Flow[tuple[str, bool]]:
+        """The whole lines of an answer, and whether that is all of it. A follow-up may reuse the first message."""
+        reply = yield from self._reply(messages, max_tokens, meter, json=False, cached=True)
+        if reply.stop in ("length", "max_tokens") and not reply.starved and "\n" in reply.text.strip():
+            return replace(reply, text=reply.text.rpartition("\n")[0], stop="").answer(self.name), False
+        return reply.answer(self.name), True
+
+    def _reply(
+        self, messages: list[Message], max_tokens: int, meter: Meter, *, json: bool, cached: bool
+    ) -> Flow[Reply]:
         yield from wait(lambda: self._listing)  # the first look-up is too slow for an event loop
         messages = [m | {"content": encodable(m["content"])} if isinstance(m["content"], str) else m for m in messages]
         prompt = "\n".join(text_of(m["content"]) for m in messages)
@@ -75,10 +91,11 @@ class Model:
         if self.window - size < min(max_tokens, SHORTEST_ANSWER):
             raise ModelOverflowError(f"The prompt is too long for the {self.window}-token window of {self.name}.")
 
-        reply = yield from self._ask(Request(messages, max_tokens, json, self._guard.timeout), size, meter)
+        timeout = self._timeout or DEFAULT_TIMEOUT + max(max_tokens - _QUICK_REPLY, 0) / _TOKENS_A_SECOND
+        reply = yield from self._ask(Request(messages, max_tokens, json, timeout, cached), size, meter)
         if not self._backend.reports_overflow and _was_truncated(prompt, prompt_tokens(reply.usage)):
             raise ModelOverflowError(f"The server of {self.name} read only part of the prompt. Give its true window.")
-        return reply.answer(self.name)
+        return reply
 
     @cached_property
     def _listing(self) -> Listing | None:
@@ -100,13 +117,14 @@ class Model:
 
     def _within_cap(self, request: Request, wanted: int, size: int, meter: Meter) -> Flow[Reply]:
         """Servers cap the output, or count it against the window. The headroom is given up before the call is."""
+        lower = [limit for limit in (wanted, _USUAL_OUTPUT_CAP) if limit < request.limit and limit <= wanted]
         try:
             return (yield from self._metered(request, size, meter))
         except Exception as error:
             blamed = self._backend.takes_limit and status(error) == 400 and _OUTPUT_LIMIT.search(wording(error))
-            if not blamed or request.limit <= wanted:
+            if not (blamed and lower):
                 raise
-        return (yield from self._metered(replace(request, limit=wanted), size, meter))
+        return (yield from self._within_cap(replace(request, limit=lower[0]), wanted, size, meter))
 
     def _metered(self, request: Request, size: int, meter: Meter) -> Flow[Reply]:
         meter.add(calls=1)

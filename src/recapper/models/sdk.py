@@ -110,7 +110,7 @@ class AnthropicBackend(SdkBackend):
     def _create(self, client: Any, request: Request, **arguments: Any) -> Any:
         if system := [text_of(m["content"]) for m in request.messages if m["role"] == "system"]:
             arguments["system"] = "\n\n".join(system)
-        turns = [m for m in request.messages if m["role"] != "system"]
+        turns = [m for m in request.marked_messages if m["role"] != "system"]
         return client.messages.create(messages=turns, max_tokens=request.limit, **arguments)
 
     def _read(self, response: Any) -> Reply:

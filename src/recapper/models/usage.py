@@ -60,6 +60,12 @@ class Meter:
                 self.misconfigured = self.misconfigured or str(error)
         logger.log(logging.ERROR if isinstance(error, ModelSetupError) else logging.WARNING, "%s", error)
 
+    def report(self, problem: str) -> None:
+        """Record and log something that the program should know, and that no model caused."""
+        with _LOCK:
+            self.errors += [problem] * (problem not in self.errors)
+        logger.warning("%s", problem)
+
     def raise_if_misconfigured(self) -> None:
         """For callers that would sooner fail than go on without the model that they named."""
         if self.misconfigured:

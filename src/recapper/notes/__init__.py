@@ -1,1 +1,1 @@
-"""What is derived from the log. Each kind has a quoting writer, and most have a model writer too."""
+"""Notes: everything that is derived from the log. kind.py has the interface, and kinds.py lists the kinds."""

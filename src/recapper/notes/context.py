@@ -7,8 +7,9 @@ from typing import TypeVar
 from recapper.errors import BadReplyError, ModelError, ModelOverflowError
 from recapper.flow import Flow
 from recapper.models import Meter, Model, parse_json
+from recapper.notes.forgetting import NOTHING_FORGOTTEN, Forgotten
 from recapper.settings import Settings
-from recapper.text.chunks import Chunk, chunks, halves
+from recapper.text.chunks import Chunk, even_chunks, halves
 from recapper.text.language import Language, fill, label, prompt
 from recapper.text.markup import SOURCE, enclose
 from recapper.text.tokens import CountTokens
@@ -21,16 +22,30 @@ _SMALLEST_HALF = 200  # characters
 
 @dataclass(frozen=True)
 class NoteContext:
+    """The settings, the model and the language that one piece of writing uses, and the meter of its calls."""
+
     settings: Settings
     model: Model | None
     count: CountTokens
     language: Language
     meter: Meter
+    forgotten: Forgotten = NOTHING_FORGOTTEN
 
     @property
     def reply_room(self) -> int:
         """The most tokens to ask for as JSON."""
         return min(1500, self.model.window // 5) if self.model else 0
+
+    @property
+    def longest_reply(self) -> int:
+        """The most tokens to ask for as notes. The check holds the reply again, beside the messages."""
+        longest = self.settings.policy.longest_reply_tokens
+        return min(longest, self.model.window // 5) if self.model else longest
+
+    def masked(self, text: str) -> str:
+        """The text as a model may see it: without what was forgotten, and through the program's `mask`."""
+        text = self.forgotten.text(text)
+        return self.settings.mask(text) if self.settings.mask else text
 
     def template(self, name: str) -> str:
         return prompt(self.language, name)
@@ -41,7 +56,7 @@ class NoteContext:
 
     def length(self, tokens: int) -> str:
         """A limit as a writer thinks of it, with a margin."""
-        return label(self.language, "limit", words=max(tokens // 2, 5), characters=max(tokens * 7 // 10, 8))
+        return label(self.language, "limit", words=max(tokens * 11 // 20, 5), characters=max(tokens * 9 // 10, 8))
 
     def split(self, passages: Iterable[str], beside: int, *, whole: bool = False) -> list[Chunk]:
         """Chunks that leave the model room for its instructions and `beside` more tokens.
@@ -52,7 +67,7 @@ class NoteContext:
         fitting = min(max(window * 9 // 10 - _INSTRUCTIONS - beside, window // 4), _LARGEST_CHUNK)
         unit, size = (None if whole else self.settings.chunk) or ("tokens", fitting)
         overlap = 0 if whole else min(self.settings.chunk_overlap, size // 2)
-        found = chunks(passages, size, overlap, len if unit == "characters" else self.count)
+        found = even_chunks(list(passages), size, overlap, len if unit == "characters" else self.count)
         return [chunk for chunk in found if chunk.text]
 
     def ask(
@@ -60,9 +75,10 @@ class NoteContext:
     ) -> Flow[str]:
         if self.model is None:
             raise ModelError("No model was named.")
-        text = fill(template, messages=enclose(SOURCE, source), limit=self.length(tokens), **values)
+        shown = {name: self.masked(str(value)) for name, value in values.items()}
+        text = fill(template, messages=enclose(SOURCE, self.masked(source)), limit=self.length(tokens), **shown)
         if repair:
-            text += "\n\n" + fill(self.template("repair"), problems=repair)
+            text += "\n\n" + fill(self.template("repair"), problems=self.masked(repair))
         request = [{"role": "user", "content": text}]
         return (yield from self.model.complete(request, max_tokens=tokens, meter=self.meter, json=json))
 

@@ -1,20 +1,24 @@
 """The one interface for a kind of note.
 
 A note is anything that is derived from the log: a summary, a fact, a failed attempt. A kind says what it notes as
-messages arrive, and which lines it offers to the memory block. Storage, branches, archives and search follow from the
-classes that it names.
+messages arrive, what it asks of the model, and which lines it offers to the memory block. Storage, branches, archives,
+search and background jobs follow from that.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import ClassVar, NamedTuple
 
 from recapper.messages import Entry
+from recapper.notes.batch import Batch
+from recapper.notes.forgetting import Forgotten
 from recapper.notes.stream import Step
+from recapper.settings import Settings
 from recapper.store.log import Log
 from recapper.store.notes import Note, Notes
 from recapper.strategies import Strategy
-from recapper.text.language import Language
+from recapper.text.language import Language, label
 from recapper.text.tokens import CountTokens
 
 
@@ -23,9 +27,28 @@ class NewEntries:
     """What has just been logged."""
 
     entries: Sequence[Entry]
-    steps: Sequence[Step]  # the tool results among them, each with its call
-    earlier_steps: Sequence[Step]  # those just before them
+    earlier: Sequence[Entry]  # some of those before them
+    steps: Sequence[Step]  # the tool results among the new entries, each with its call
+    earlier_steps: Sequence[Step]
     notes: Notes  # what is stored so far
+
+
+class Question(NamedTuple):
+    """One section that the model is asked to write, with one item on each line."""
+
+    heading: str
+    instructions: str
+    read: Callable[[str], Iterable[Note]]  # makes notes of one line, or raises `UnsupportedError`
+    known: str = ""  # what is noted so far, which the model is shown
+    tokens: int = 200  # the room that the section may need in the reply
+
+
+class Answers(NamedTuple):
+    """What one kind got from a reply, after the checks."""
+
+    notes: Sequence[Note]
+    complete: bool  # the reply had sections and was not cut off, so what it leaves out was left out on purpose
+    problems: tuple[str, ...]  # why lines of any kind were mended or dropped
 
 
 @dataclass(frozen=True)
@@ -35,41 +58,63 @@ class BlockSource:
     notes: Notes
     log: Log
     cut: int  # the block stands for the entries up to here
-    facts_through: int
-    request: Sequence[Entry]  # entries before the cut that are sent beside the block, word for word
+    facts_through: int  # the cut, or later where facts are sent as soon as they are known
+    sent: frozenset[int]  # the positions before the cut that are sent beside the block, word for word
+    room: int
+    forgotten: Forgotten
+    settings: Settings
     strategy: Strategy
     language: Language
     count: CountTokens
+
+    def cited(self, text: str, note: Note, speaker: str = "") -> str:
+        """The text, followed by who said it, when, and where."""
+        is_ours = note.conversation == self.notes.conversation
+        if not is_ours and self.settings.mask:
+            text = self.settings.mask(text)
+        place = f"#{note.start}" if is_ours else label(self.language, "elsewhere")
+        day = note.time.date().isoformat() if note.time else ""
+        return f"{text} ({', '.join(filter(None, (speaker, day, place)))})"
 
 
 class Line(NamedTuple):
     """One item of a section. Items are written in the order of `row`, and those of one row share a line."""
 
-    row: tuple[int, ...]
+    row: int
     text: str
-    column: int = 0
     prefix: str = "- "
-    joint: str = ""  # stands between the items of one row
-    point: str = ""  # where given, the item is needless once another section holds these words
+    column: int = 0
+    day: date | None = None  # it is written above the first of that day's lines
+    needs: Sequence["Line"] = ()  # it would mislead without these, so it is shown with them or not at all
 
 
 class Section(NamedTuple):
     """Lines that a kind offers to the block, the most important first. Sections with one heading are written as one."""
 
     heading: str
-    lines: Iterator[Line]
-    weight: float  # its share of the room, against the others that still have something to say
+    lines: Iterable[Line]
+    weight: float = 10  # its share of the room, against the others; `Policy` has those of the built-in kinds
+    first: bool = False  # its lines come before all others, and may take more than the block's share
+    required: bool = False  # it is an error if one of its lines does not fit
 
 
 class NoteKind:
     """A kind of note. A program adds its own with `Memory(store, note_kinds=[...])`."""
 
     name: ClassVar[str]
-    records: ClassVar[Mapping[str, type[Note]]] = {}
+    note_classes: ClassVar[Sequence[type[Note]]] = ()
 
     def notes_from(self, new: NewEntries) -> Iterable[Note]:
         """The notes that need no model. They are stored in the transaction that logs the entries."""
         return ()
+
+    def questions(self, batch: Batch, notes: Notes) -> Iterable[Question]:
+        """What the model is to write about a batch of messages. All kinds share one call."""
+        return ()
+
+    def store(self, batch: Batch, notes: Notes, answers: Answers) -> None:
+        """Keep what the model wrote."""
+        notes.write(answers.notes)
 
     def sections(self, source: BlockSource) -> Iterable[Section]:
         """What it offers to the memory block."""

@@ -7,10 +7,13 @@ from recapper.messages import Entry
 from recapper.notes.attempts.kind import Attempts
 from recapper.notes.commands import Command
 from recapper.notes.episodes.kind import Episodes
-from recapper.notes.facts.kind import IdentifierList, Instructions, KeyedFacts, Statements
+from recapper.notes.facts.kind import KeyedFacts, Pins
 from recapper.notes.files.kind import FileList
+from recapper.notes.identifiers.kind import IdentifierList
 from recapper.notes.kind import NewEntries, NoteKind
 from recapper.notes.progress import Progress
+from recapper.notes.quotations.kind import Quotations
+from recapper.notes.rules.kind import Rules
 from recapper.notes.signals.kind import Signals
 from recapper.notes.stream import LOOK_BACK, distinct, steps
 from recapper.notes.summaries.kind import Summaries
@@ -20,15 +23,16 @@ from recapper.store.schema import CACHES, LOG
 
 # In the order of their sections in the memory block.
 BUILT_IN: tuple[NoteKind, ...] = (
-    Instructions(),
+    Pins(),
+    Rules(),
     KeyedFacts(),
     Signals(),
     Attempts(),
     FileList(),
-    Statements(),
     IdentifierList(),
     Episodes(),
     Summaries(),
+    Quotations(),
 )
 
 
@@ -39,7 +43,7 @@ class NoteKinds:
         if not isinstance(own, list | tuple) or not all(isinstance(k, NoteKind) and hasattr(k, "name") for k in own):
             raise SettingsError("note_kinds must be a list of NoteKind objects, each with a name.")
         self.all = (*BUILT_IN, *own)
-        records = [pair for kind in self.all for pair in kind.records.items()]
+        records = [(note_class.RECORD_TYPE, note_class) for kind in self.all for note_class in kind.note_classes]
         _refuse_repeats([kind.name for kind in self.all])
         _refuse_repeats([LOG, *CACHES, Command.RECORD_TYPE, Progress.RECORD_TYPE, *(name for name, _ in records)])
 
@@ -56,7 +60,7 @@ class NoteKinds:
         entries = [entry for entry in stream if entry.position >= first]
         recent = list(steps(stream)) if any(entry.parsed.results for entry in entries) else []
         earlier = [step for step in recent if step.entry.position < first]
-        arrived = NewEntries(entries, recent[len(earlier) :], earlier, tx.notes)
+        arrived = NewEntries(entries, stream[: len(stream) - len(entries)], recent[len(earlier) :], earlier, tx.notes)
         notes = [note for kind in self.all for note in kind.notes_from(arrived)]
         tx.notes.write(notes)
         return notes

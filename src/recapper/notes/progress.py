@@ -1,4 +1,4 @@
-"""How far each writer has read, and storing what it wrote when another may be doing the same work."""
+"""How far each kind of note has been written, and storing notes when another worker may be doing the same work."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from recapper.store.notes import Note, Notes
 
 @dataclass(frozen=True, kw_only=True)
 class Progress(Note):
+    """The work of this name is done as far as `position`."""
+
     RECORD_TYPE: ClassVar[str] = "progress"
 
     name: str

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from recapper.formats import events
 from recapper.messages import Call, Entry, Message, Result
 from recapper.notes.calls import signature
+from recapper.notes.text_calls import with_text_calls
 
 LOOK_BACK = 100  # entries between a call and its result, or between two reports of one thing
 
@@ -27,7 +28,11 @@ class _Report:
 
 
 def distinct(entries: Sequence[Entry]) -> list[Entry]:
-    """Each entry, less whatever a recorder or the history has already reported."""
+    """Each entry, less whatever a recorder or the history has already reported.
+
+    A command in an agent's text is read as a call, and its output as the result.
+    """
+    entries = with_text_calls(entries)
     if all(entry.is_message for entry in entries):
         return list(entries)
     reports: dict[tuple[str, str], _Report] = {}

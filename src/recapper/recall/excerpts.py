@@ -1,95 +1,135 @@
 """Hits as text for a model: in time order, with speaker, date and handle."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 from recapper.messages import Entry
+from recapper.notes.context import NoteContext
 from recapper.notes.episodes.episode import Episode
-from recapper.notes.transcript import spoken
+from recapper.notes.facts.fact import Fact
+from recapper.notes.facts.ledger import keyed_facts
+from recapper.notes.forgetting import forgotten_in
+from recapper.notes.transcript import speaker_of, spoken
 from recapper.recall.hits import Hit
 from recapper.recall.ranking import Query
+from recapper.recall.surroundings import Surroundings
+from recapper.store.conversation import Transaction
 from recapper.text.clip import abridge
 from recapper.text.credentials import redact
-from recapper.text.language import Language, label, labelled
+from recapper.text.language import label, labelled
 from recapper.text.markup import SOURCE
-from recapper.text.sentences import sentences, squeeze
-from recapper.text.tokens import CountTokens
+from recapper.text.sentences import sentences, squeeze, whole_sentences
 
 _MISSES = 4
 _SCANNED = 200_000  # characters of a long original
 _DATE = 8  # tokens
+_LONGEST = 300  # characters of a sentence
+_LABELLED = ("summary", "fact", "episode")
 
 
-@dataclass(frozen=True)
+class Recalled(NamedTuple):
+    text: str = ""
+    handles: tuple[str, ...] = ()
+
+
+class _Excerpt(NamedTuple):
+    hit: Hit
+    line: str
+
+
 class Excerpts:
-    conversation: str
-    query: Query
-    language: Language
-    count: CountTokens
-    handles_elsewhere: bool = False  # they hold another conversation's name, which may hold a customer's
+    """Writes hits as lines, each with whatever it would mislead without."""
 
-    def fitting(self, hits: Iterable[Hit], room: int) -> list[tuple[Hit, str]]:
-        """The best that fit. Each is whole, unless it would take most of the room alone."""
-        chosen: list[tuple[Hit, str]] = []
+    def __init__(self, tx: Transaction, context: NoteContext, query: Query, *, names_others: bool = False) -> None:
+        """`names_others` gives handles into other conversations, whose names may hold a customer's."""
+        self._notes, self._context, self._query, self._names_others = tx.notes, context, query, names_others
+        self._forgotten = forgotten_in(tx.notes)
+        self.surroundings = Surroundings(tx)
+
+    def fitting(self, hits: Iterable[Hit], room: int, is_sent: Callable[[Hit], bool] = lambda hit: False) -> Recalled:
+        """The best that fit, in time order. Each is whole, unless it would take most of the room alone."""
+        count, longest = self._context.count, room * 2 // 3
+        changed = [fact for fact in keyed_facts(self._notes) if fact.history]
+        groups: list[list[_Excerpt]] = []
         seen: set[object] = set()
-        longest, misses = room * 2 // 3, 0
+        left, misses = room, 0
         for hit in hits if room > 0 else ():
-            if not hit.text.strip() or hit.text in seen or hit.text.startswith(f"<{SOURCE}>"):
+            if is_sent(hit) or hit.text in seen or not hit.text.strip() or hit.text.startswith(f"<{SOURCE}>"):
                 continue
-            line = self._line(hit, longest)
-            day = hit.conversation, hit.time and hit.time.date()
-            cost = self.count(line) + 1 + (_DATE if hit.time and day not in seen else 0)
-            if cost <= room:
-                room -= cost
-                seen |= {hit.text, day}
-                chosen.append((hit, line))
+            needed = [each for each in self.surroundings.of(hit) if not is_sent(each) and each.source not in seen]
+            group = [_Excerpt(each, self._line(each, longest, changed)) for each in (hit, *needed)]
+            days = {(each.conversation, each.time.date()) for each, _ in group if each.time} - seen
+            if (cost := sum(count(line) + 1 for _, line in group) + _DATE * len(days)) <= left:
+                left -= cost
+                seen |= {*days, *(part for each, _ in group for part in (each.text, each.source))}
+                groups.append(group)
             elif (misses := misses + 1) > _MISSES:
                 break
-        return chosen
 
-    def written(self, chosen: list[tuple[Hit, str]]) -> str:
+        while groups and count(self._written(groups)) > room:
+            groups.pop()
+        return Recalled(self._written(groups), tuple(hit.source for group in groups for hit, _ in group))
+
+    def _written(self, groups: list[list[_Excerpt]]) -> str:
+        chosen = [excerpt for group in groups for excerpt in group]
         began: dict[str, float] = {}
-        for hit, _ in sorted(chosen, key=lambda pair: pair[0].position):
+        for hit, _ in sorted(chosen, key=lambda excerpt: excerpt.hit.position):
             began.setdefault(hit.conversation, hit.time.timestamp() if hit.time else 0)
 
-        def order(pair: tuple[Hit, str]) -> tuple[bool, float, str, int]:
-            name = pair[0].conversation
-            return name == self.conversation, began[name], name, pair[0].position
+        def order(excerpt: _Excerpt) -> tuple[bool, float, str, int]:
+            name = excerpt.hit.conversation
+            return name == self._notes.conversation, began[name], name, excerpt.hit.position
 
         lines, day = [], None
         for hit, line in sorted(chosen, key=order):
             if (date := hit.time and hit.time.date()) != day:
-                lines.append(f"[{date or label(self.language, 'undated')}]")
+                lines.append(f"[{date or label(self._context.language, 'undated')}]")
             day = date
             lines.append(line)
         return "\n".join(lines)
 
-    def _line(self, hit: Hit, longest: int) -> str:
-        handle = f"#{hit.position}"
-        if hit.conversation != self.conversation:
-            handle = squeeze(hit.source) if self.handles_elsewhere else f"({label(self.language, 'elsewhere')})"
-        if len(hit.text) <= 8 * longest and self.count(whole := self._whole(hit)) <= longest:
-            return f"{handle} {whole}"
-        role = hit.record.parsed.role if isinstance(hit.record, Entry) else hit.kind
-        if isinstance(hit.record, Entry) and hit.record.parsed.attached and not hit.record.parsed.results:
-            role = "media"  # the passages may be a document's, and so not the speaker's words
-        return f"{handle} {labelled(self.language, label(self.language, role), self._passages(hit.text, longest))}"
+    def _line(self, hit: Hit, longest: int, changed: Sequence[Fact]) -> str:
+        language, mask = self._context.language, self._context.settings.mask
+        text = self._forgotten.text(self._said(hit, longest))
+        for fact in changed:
+            if fact.value not in hit.text and any(old.value in hit.text for old in fact.history):
+                now = labelled(language, fact.key, fact.value)
+                text += f"\n  ({labelled(language, label(language, 'changed_since'), now)})"
+        if hit.conversation == self._notes.conversation:
+            return f"#{hit.position} {text}"
+        handle = squeeze(hit.source) if self._names_others else f"({label(language, 'elsewhere')})"
+        return f"{handle} {mask(text) if mask else text}"
 
-    def _whole(self, hit: Hit) -> str:
-        if isinstance(hit.record, Entry):
-            return spoken(hit.record.parsed, self.language, brief=True)
-        text = hit.record.line(self.language) if isinstance(hit.record, Episode) else hit.text
-        return labelled(self.language, label(self.language, hit.kind), text)
+    def _said(self, hit: Hit, longest: int) -> str:
+        language, record = self._context.language, hit.record
+        if not isinstance(record, Entry):
+            name = label(language, hit.kind) if hit.kind in _LABELLED else hit.kind
+            whole = labelled(language, name, record.line(language) if isinstance(record, Episode) else hit.text)
+        else:
+            name = label(language, "tool") if record.parsed.results else speaker_of(record, language)
+            if record.parsed.attached and not record.parsed.results:
+                name = label(language, "media")  # the passages may be a document's, and so not the speaker's words
+            is_short = len(hit.text) <= 8 * longest
+            whole = spoken(record.parsed, language, record.author, brief=True) if is_short else hit.text
+        if len(hit.text) <= 8 * longest and self._context.count(whole) <= longest:
+            return whole
+        return labelled(language, name, self._passages(hit.text, longest))
 
     def _passages(self, text: str, tokens: int) -> str:
-        """The few sentences that have most of the query's words, each from where the first of them stands."""
+        """The few sentences that have most of the query's words, or lines where it is not prose."""
         found = []
-        for n, sentence in enumerate(sentences(text[:_SCANNED])):
+        pieces = (piece for whole in whole_sentences(text[:_SCANNED]) for piece in _within_reason(whole))
+        for n, sentence in enumerate(pieces):
             lower = sentence.lower()
-            if places := [at for word in self.query.words if (at := lower.find(word)) >= 0]:
-                found.append(
-                    (len(places), n, sentence[max(min(places) - 60, 0) :] if len(sentence) > 300 else sentence)
-                )
+            if places := [at for word in self._query.words if (at := lower.find(word)) >= 0]:
+                start = max(min(places) - 60, 0) if len(sentence) > _LONGEST else 0
+                found.append((len(places), n, sentence[start:]))
         best = sorted(sorted(found, reverse=True)[:3], key=lambda each: each[1]) or [(0, 0, text)]
-        width = min(max(tokens // len(best), 40), 300)
-        return "… " + " … ".join(abridge(redact(squeeze(sentence[: 4 * width])), width) for _, _, sentence in best)
+        width = min(max(3 * tokens // len(best), 40), _LONGEST)
+        return (
+            "… " + " … ".join(abridge(redact(squeeze(sentence[: 4 * width])), width) for _, _, sentence in best) + " …"
+        )
+
+
+def _within_reason(sentence: str) -> list[str]:
+    return [sentence] if len(sentence) <= _LONGEST else sentences(sentence)

@@ -20,6 +20,8 @@ _MEANING = 0.5  # of the best score by words
 
 @dataclass(frozen=True)
 class Query:
+    """What is searched for: its text, and its vector where there is an embedder."""
+
     text: str
     embedder: str = ""
     vector: list[float] | None = None
@@ -50,7 +52,7 @@ class Match:
 def scores(index: Index, query: Query, among: Filter, depth: int | None, width: int) -> dict[int, float]:
     """By record. Each word is followed back through `depth` records, which keeps the cost flat as the log grows."""
     found: dict[int, float] = defaultdict(float)
-    lists = sorted(_weighed(index, query.words, among, depth), key=lambda each: _slight(each[0]))
+    lists = sorted(weighed(index, query.words, among, depth), key=lambda each: _slight(each[0]))
     for word, weight, records in lists:
         for record in found.keys() & records if _slight(word) and not _slight(lists[0][0]) else records:
             found[record] += weight
@@ -74,9 +76,7 @@ def batches(index: Index, classes: NoteClasses, scored: dict[int, float], size: 
         ]
 
 
-def _weighed(
-    index: Index, words: list[str], among: Filter, depth: int | None
-) -> Iterator[tuple[str, float, list[int]]]:
+def weighed(index: Index, words: list[str], among: Filter, depth: int | None) -> Iterator[tuple[str, float, list[int]]]:
     """Each word, its weight and its records. A lone Chinese character says little, and is followed less far."""
     total = index.size()
     for lone, share in ((False, 1), (True, _LONE)):
@@ -84,6 +84,11 @@ def _weighed(
         for word, records in zip(group, index.postings(group, among, limit), strict=True):
             spread = len(records) if len(records) != limit else max(len(records), total // 20)
             yield word, share * math.log(1 + (max(total - spread, 0) + 0.5) / (spread + 0.5)), records
+
+
+def rarest_weight(index: Index) -> float:
+    """The weight of a word that only one record has."""
+    return math.log(1 + (max(index.size(), 2) - 0.5) / 1.5)
 
 
 def _slight(word: str) -> bool:

@@ -1,4 +1,4 @@
-"""What the newest user message needs from outside the window.
+"""Ranking the messages that may answer the newest user message.
 
 An answer often lacks the words of its question, so a message also scores for its neighbours, for the sitting that it
 is part of, and for being by the speaker or from the day or month that the question names.
@@ -8,45 +8,30 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
-from typing import cast
 
-from recapper.notes.episodes.episode import Episode
+from recapper.policy import Policy
 from recapper.recall.hits import Hit
+from recapper.recall.need import DEPTH
 from recapper.recall.periods import Period, periods_named
 from recapper.recall.ranking import Match, Query, batches, scores
 from recapper.store.index import Filter, Index
-from recapper.store.schema import LOG
-from recapper.text.language import cue
-from recapper.text.salience import says_nothing
-from recapper.text.sentences import sentences
 from recapper.text.terms import terms
 
-_DEPTH = 200
 _SPREAD = {-2: 0.15, -1: 0.3, 0: 1.0, 1: 0.5, 2: 0.25}  # a match's share for each place near it
-_SITTING, _SPEAKER, _PERIOD = 0.3, 1.0, 1.0
 _THEN = 0.15  # of the best score, for being from the period at all
-_FAINTEST = 0.15  # of the best score
-_ENDING = 2000  # characters
 
 Place = tuple[str, int]
 
 
-def asks(text: str) -> bool:
-    """Whether it has a question or a request that is about something, or points to what was said before."""
-    wanting = (cue("facts", name).search for name in ("question", "request", "looks_back"))
-    said = [sentence for sentence in sentences(text[-_ENDING:]) if not says_nothing(sentence)]
-    return any(any(map(search, said)) for search in wanting)
-
-
 def relevant(
-    index: Index, query: Query, through: int, width: int, speakers: Iterable[str], now: datetime
+    index: Index, query: Query, among: Filter, width: int, speakers: Iterable[str], now: datetime, policy: Policy
 ) -> Iterator[Hit]:
     """Best first. `width` is how many matches are weighed."""
     named = (name for name in speakers if not set(terms(name)).isdisjoint(query.words))
     query = replace(query, speakers=frozenset(named))
-    scored = scores(index, query, Filter(("log", "episode"), through=through), _DEPTH, width)
-    found = next(batches(index, {"episode": Episode}, scored, width), [])
-    matched = {match.place: match for match in found if match.row.record_type == LOG}
+    scored = scores(index, query, among, DEPTH, width)
+    found = next(batches(index, {}, scored, width), [])
+    matched = {match.place: match for match in found}
 
     spread: dict[Place, float] = defaultdict(float)
     sittings: dict[Place, float] = defaultdict(float)
@@ -56,33 +41,30 @@ def relevant(
         for offset, share in _SPREAD.items():
             spread[conversation, position + offset] += share * match.score
     promising = sorted(spread, key=spread.__getitem__, reverse=True)[:width]
-    near = _fetch(index, (place for place in promising if place not in matched), through)
-    then, dated = _said_in(index, periods_named(query.text, now), through, 2 * width)
+    near = _fetch(index, (place for place in promising if place not in matched), among.through)
+    then, dated = _said_in(index, periods_named(query.text, now), among, 2 * width)
     originals = {match.place: match for match in (*dated, *near, *matched.values())}.values()
 
     best = max(spread.values(), default=1)
     for match in originals:
-        match.score = spread[match.place] + _SITTING * sittings[_sitting(match)]
+        match.score = spread[match.place] + policy.same_day_weight * sittings[_sitting(match)]
         if any(period.admits(match.hit.time) for period in then):
-            match.score = (match.score + _THEN * best) * (1 + _PERIOD)
-        match.score *= 1 + _SPEAKER * bool(query.speakers and match.hit.speaker in query.speakers)
-    episodes = [match for match in found if match.row.record_type != LOG]
-    for match in episodes:
-        match.score *= 1 + cast("Episode", match.hit.record).importance
-    ranked = sorted([*originals, *episodes], key=lambda match: (-match.score, -match.place[1]))
-    return (match.hit for match in ranked if match.score >= _FAINTEST * ranked[0].score)
+            match.score = (match.score + _THEN * best) * (1 + policy.period_weight)
+        match.score *= 1 + policy.speaker_weight * bool(query.speakers and match.hit.speaker in query.speakers)
+    ranked = sorted(originals, key=lambda match: (-match.score, -match.place[1]))
+    return (match.hit for match in ranked if match.score >= policy.faintest_share * ranked[0].score)
 
 
-def _said_in(index: Index, periods: list[Period], through: int, most: int) -> tuple[list[Filter], list[Match]]:
+def _said_in(index: Index, periods: list[Period], among: Filter, most: int) -> tuple[list[Filter], list[Match]]:
     """The latest messages of the periods or, if they have none, of the days just after them."""
     for spans in (periods, map(Period.prolonged, periods)):
-        filters = [Filter([LOG], *span, through) for span in spans]
+        filters = [replace(among, since=span.since, until=span.until) for span in spans]
         if found := [Match(row, {}) for each in filters for row in index.latest(each, most)]:
             return filters, found
     return [], []
 
 
-def _fetch(index: Index, places: Iterable[Place], through: int) -> list[Match]:
+def _fetch(index: Index, places: Iterable[Place], through: int | None) -> list[Match]:
     wanted: dict[str, list[int]] = defaultdict(list)
     for conversation, position in places:
         wanted[conversation].append(position)

@@ -7,7 +7,7 @@ from typing import Any
 
 from recapper.errors import InputError
 from recapper.formats.times import parse_time
-from recapper.notes.facts.ledger import facts_in_force
+from recapper.notes.facts.ledger import keyed_facts
 from recapper.recall.hits import Hit, NoteClasses, record_types_by_kind
 from recapper.recall.ranking import Query, batches, scores
 from recapper.store.conversation import Transaction
@@ -30,7 +30,7 @@ def search(
     tx: Transaction, classes: NoteClasses, query: Query, among: Filter, wanted: Callable[[Hit], bool], limit: int
 ) -> list[Hit]:
     """A fact that was corrected or forgotten is not found."""
-    in_force = cache(lambda: {fact.id for fact in facts_in_force(tx.notes, bounded=True)})
+    in_force = cache(lambda: {fact.id for fact in keyed_facts(tx.notes)})
     found: list[Hit] = []
     for matches in batches(tx.index, classes, scores(tx.index, query, among, None, max(limit, _BATCH)), _BATCH):
         hits = (match.hit for match in matches)

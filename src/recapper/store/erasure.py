@@ -45,6 +45,9 @@ def _unquote(connection: Connection, owners: list[str]) -> None:
     """A user's other conversations may quote the erased in a memory block, in excerpts, or in work under way."""
     for start in range(0, len(owners), _BATCH):
         theirs = _c.owner.in_(owners[start : start + _BATCH])
-        connection.execute(conversations.update().where(theirs).values(attachment=None, erasures=_c.erasures + 1))
-        states = records.c.conversation.in_(select(_c.id).where(theirs)), records.c.record_type == "compaction"
-        connection.execute(records.delete().where(*states, records.c.key.is_not(None)))
+        connection.execute(conversations.update().where(theirs).values(last_request=None, erasures=_c.erasures + 1))
+        states = (
+            records.c.conversation.in_(select(_c.id).where(theirs)),
+            records.c.record_type.in_(["compaction", "attachment"]),
+        )
+        connection.execute(records.delete().where(*states))

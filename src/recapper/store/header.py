@@ -12,7 +12,7 @@ from recapper.store.schema import conversations, pack, unpack
 if TYPE_CHECKING:
     from recapper.store.backend import Backend
 
-Slot: TypeAlias = Literal["system", "calibration", "attachment"]
+Slot: TypeAlias = Literal["system", "calibration", "last_request"]
 MAX_NAME = 500
 ABSENT = 0  # the id of a conversation that was never written, or was erased: no record has it
 
@@ -60,7 +60,7 @@ def lock(connection: Connection, backend: "Backend", name: str, user: str | None
         connection.execute(backend.insert_new(conversations), fresh)
     if user is not None and row.owner != user:
         raise AccessError(f"The conversation {name!r} does not belong to the user {user!r}.")
-    slots = {"system": row.system, "calibration": row.calibration, "attachment": row.attachment}
+    slots = {"system": row.system, "calibration": row.calibration, "last_request": row.last_request}
     return Header(row.id, name, row.owner, row.length, row.head, row.erasures, slots)
 
 

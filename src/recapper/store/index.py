@@ -34,6 +34,7 @@ class Filter:
     since: datetime | None = None
     until: datetime | None = None
     through: int | None = None  # the last position of this conversation to look at
+    elsewhere: bool = True  # whether to look in the user's other conversations too
 
     def admits(self, time: datetime | None) -> bool:
         if time is None:
@@ -123,7 +124,9 @@ class Index:
         if timed := bool(among.since or among.until):
             values["since"] = among.since.timestamp() if among.since else -math.inf
             values["until"] = among.until.timestamp() if among.until else math.inf
-        return Among(_condition(self._scope.user is not None, tuple(among.record_types), timed), values)
+        return Among(
+            _condition(among.elsewhere and self._scope.user is not None, tuple(among.record_types), timed), values
+        )
 
 
 @cache

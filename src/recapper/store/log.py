@@ -18,7 +18,7 @@ from recapper.store.index import Found, Index
 from recapper.store.schema import LOG, pack, records, unpack
 
 _FURTHEST = 2**31 - 1
-
+_BATCH = 5000  # positions in one statement
 _r = records.c
 _OURS = _r.conversation == bindparam("ours")
 _ENTRIES = select(records).where(_OURS, _r.record_type == LOG, _r.live == bindparam("is_live"))
@@ -81,7 +81,8 @@ class Log:
         return self._select(_BETWEEN, first=first, last=last) if max(first, 1) <= last else []
 
     def at(self, positions: Sequence[int]) -> list[Entry]:
-        return self._select(_AT, positions=positions) if positions else []
+        batches = (positions[start : start + _BATCH] for start in range(0, len(positions), _BATCH))
+        return [entry for batch in batches for entry in self._select(_AT, positions=batch)]
 
     def abandoned(self, first: int = 1, last: int = _FURTHEST) -> list[Entry]:
         """The entries of every other branch, by position."""

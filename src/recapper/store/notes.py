@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Integer, Row, Select, bindpara
 from recapper.store.header import ABSENT
 from recapper.store.index import Found, Index
 from recapper.store.schema import LOG, pack, records, unpack
-from recapper.store.scope import NAMED, OWN, SHARED, Scope
+from recapper.store.scope import NAMED, OF_THE_USER, OWN, SHARED, Scope
 
 _r = records.c
 _IN_COLUMNS = ("position", "conversation", "id")
@@ -52,17 +52,13 @@ class Note:
         return f"{self.conversation}#{self.start}"
 
     @property
-    def record_type(self) -> str:
-        return self.RECORD_TYPE
-
-    @property
     def lookup(self) -> str | None:
         """What `Notes.find` knows it by."""
         return None
 
     @property
     def rank(self) -> int | None:
-        """What `Notes.sample` sorts it by."""
+        """What `Notes.sample` sorts it by, and `Notes.ranked` selects it by."""
         return None
 
     @property
@@ -96,42 +92,45 @@ class Notes:
             texts = [note.searchable for note in valid]
             self._index.insert([row_of_note(note, anchors[note.position]) for note in valid], texts)
 
-    def read(
-        self,
-        kind: type[N],
-        record_type: str | None = None,
-        *,
-        after: int = -1,
-        through: int = ALL,
-        newest: int | None = None,
-    ) -> list[N]:
+    def read(self, kind: type[N], *, after: int = -1, through: int = ALL, newest: int | None = None) -> list[N]:
         """This conversation's, in the order of the log."""
-        rows = self._execute(
-            _NEWEST, record_type=record_type or kind.RECORD_TYPE, after=after, through=through, limit=newest or ALL
-        )
+        rows = self._execute(_NEWEST, record_type=kind.RECORD_TYPE, after=after, through=through, limit=newest or ALL)
         return [note_of(kind, row) for row in rows][::-1]
 
-    def sample(self, kind: type[N], record_type: str, after: int, through: int, newest: int, best: int) -> list[N]:
-        """The newest and the highest ranked in a range, and the newest of the user's other conversations."""
-        found = self.read(kind, record_type, after=after, through=through, newest=newest)
-        if best and len(found) == newest:
-            rows = self._execute(_BEST, record_type=record_type, through=found[0].position - 1, limit=best)
-            found += [note_of(kind, row) for row in rows if row.position > after]
-        return [*found, *self.elsewhere(kind, record_type, newest=newest)]
+    def sample(self, kind: type[N], through: int, newest: int, best: int) -> list[N]:
+        """This conversation's newest up to a position, and the highest ranked of those before them."""
+        found = self.read(kind, through=through, newest=newest)
+        if not best or len(found) < newest:
+            return found
+        rows = self._execute(_BEST, record_type=kind.RECORD_TYPE, through=found[0].position - 1, limit=best)
+        return [*sorted((note_of(kind, row) for row in rows), key=lambda note: note.position), *found]
 
-    def elsewhere(self, kind: type[N], record_type: str | None = None, *, newest: int | None = None) -> list[N]:
+    def elsewhere(self, kind: type[N], *, newest: int | None = None) -> list[N]:
         """Those of the user's other conversations, in the order of writing."""
         if self._scope.user is None:
             return []
-        rows = self._execute(_ELSEWHERE, record_type=record_type or kind.RECORD_TYPE, limit=newest or ALL)
+        rows = self._execute(_ELSEWHERE, record_type=kind.RECORD_TYPE, limit=newest or ALL)
         return [note_of(kind, row) for row in rows][::-1]
 
-    def last(self, kind: type[N], record_type: str | None = None) -> N | None:
-        return next(iter(self.read(kind, record_type, newest=1)), None)
+    def ranked(self, kind: type[N], rank: int, *, newest: int | None = None) -> list[N]:
+        """Those of one rank, here and in the user's other conversations, in the order of writing."""
+        statement = _RANKED_OWN if self._scope.user is None else _RANKED_SHARED
+        values = {"record_type": kind.RECORD_TYPE, "rank": -rank, "limit": newest or ALL}
+        return [note_of(kind, row) for row in self._execute(statement, **values)][::-1]
+
+    def last(self, kind: type[N]) -> N | None:
+        return next(iter(self.read(kind, newest=1)), None)
 
     def find(self, kind: type[N], lookup: str) -> N | None:
         row = self._execute(_FIND, record_type=kind.RECORD_TYPE, key=hash_text(lookup)).first()
         return note_of(kind, row) if row else None
+
+    def find_all(self, kind: type[N], lookup: str) -> list[N]:
+        """Every one that is known by this, here and in the user's other conversations."""
+        statement = _FIND_OWN if self._scope.user is None else _FIND_SHARED
+        return [
+            note_of(kind, row) for row in self._execute(statement, record_type=kind.RECORD_TYPE, key=hash_text(lookup))
+        ]
 
     def furthest(self, kind: type[N], lookup: str) -> N | None:
         """As `find`, but on to the head of the branch, however early the work in hand is anchored."""
@@ -167,6 +166,11 @@ _BEST = _of_type(*_ON_BRANCH, _r.position + 0 <= bindparam("through"), _r.weight
 _BEST = _BEST.order_by(_r.weight, _r.id).limit(_LIMIT)
 _FIND = _of_type(*_ON_BRANCH, _r.key == bindparam("key")).order_by(_r.id.desc()).limit(1)
 _ELSEWHERE = _of_type(SHARED, _r.conversation != bindparam("ours")).order_by((_r.id + 0).desc()).limit(_LIMIT)
+_FIND_OWN = _of_type(*_ON_BRANCH, _r.key == bindparam("key"))
+_FIND_SHARED = _of_type(OF_THE_USER, _r.live, _r.key == bindparam("key"))
+_RANK = _r.weight == bindparam("rank")
+_RANKED_OWN = _of_type(*_ON_BRANCH, _RANK).order_by(_r.id.desc()).limit(_LIMIT)
+_RANKED_SHARED = _of_type(OF_THE_USER, _r.live, _RANK).order_by((_r.id + 0).desc()).limit(_LIMIT)
 _ANY_BRANCH = _of_type(_r.conversation == bindparam("ours"), _r.key == bindparam("key"))
 _ANY_BRANCH = _ANY_BRANCH.order_by(_r.id.desc()).limit(_LIMIT)
 _DISCARD = records.delete().where(_r.id == bindparam("record"))
@@ -192,7 +196,7 @@ def row_of_note(note: Note, anchor: bytes) -> dict[str, Any]:
     body = {name: value for name, default in unsaid.items() if (value := getattr(note, name)) != default}
     return {
         "live": True,
-        "record_type": note.record_type,
+        "record_type": note.RECORD_TYPE,
         "position": note.position,
         "hash": anchor,
         "time": note.time and note.time.timestamp(),

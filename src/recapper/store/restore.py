@@ -82,7 +82,7 @@ def _make_room(connection: Connection, database: Database, given: _Conversation)
     connection.execute(records.delete().where(ours))
     header.move(position, entry_hash)
     header.put("system", given.system)
-    header.put("attachment", None)
+    header.put("last_request", None)
     header.touch(given.updated)
     header.save(connection)
     return header
@@ -122,7 +122,7 @@ def _format_of(line: str) -> int:
 
 def _upgraded(conversation: dict[str, Any], version: int) -> dict[str, Any]:
     for upgrade in UPGRADES[version - 1 :]:
-        conversation = conversation | {"records": list(map(upgrade.record, conversation["records"]))}
+        conversation = conversation | {"records": upgrade.archive(conversation["records"])}
     return conversation
 
 

@@ -22,7 +22,7 @@ from recapper.formats.intake import dumps
 
 LOG: Final = "log"  # the record type of messages and raw events; every other type holds one kind of note
 # Records that only save work or match a resent context. Archives leave them out.
-CACHES = ("draft", "compaction", "sent_context")
+CACHES = ("draft", "compaction", "attachment", "sent_context")
 _COMPRESS_FROM = 200
 _Id = BigInteger().with_variant(Integer, "sqlite")
 
@@ -44,7 +44,7 @@ conversations = Table(
     # What is replaced rather than appended to.
     Column("system", LargeBinary),
     Column("calibration", LargeBinary),
-    Column("attachment", LargeBinary),
+    Column("last_request", LargeBinary),
     sqlite_autoincrement=True,  # an id is never used again, so nothing can be mistaken for what was erased
 )
 

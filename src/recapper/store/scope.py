@@ -15,8 +15,8 @@ _IN_SIGHT = _r.position + 0 <= bindparam("horizon")  # or a planner may walk thi
 _theirs = conversations.alias("theirs")
 
 OWN = _OURS & _LIVE & _IN_SIGHT
-SHARED = _r.conversation.in_(select(_theirs.c.id).where(_theirs.c.owner == bindparam("user"))) & _LIVE
-SHARED &= ~_OURS | _IN_SIGHT
+OF_THE_USER = _r.conversation.in_(select(_theirs.c.id).where(_theirs.c.owner == bindparam("user")))
+SHARED = OF_THE_USER & _LIVE & (~_OURS | _IN_SIGHT)
 NAMED = select(records, conversations.c.name).join(conversations)
 
 

@@ -3,39 +3,114 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
-from recapper.store.schema import conversations, pack, records, unpack
+from recapper.formats import read
+from recapper.messages import Message, author_of
+from recapper.store.notes import hash_text
+from recapper.store.schema import LOG, conversations, pack, records, unpack
+from recapper.text.fingerprints import fingerprint
+from recapper.text.language import cue
+from recapper.text.own_words import lasting_rules, takes_back
+from recapper.text.quotable import quotable
 
+Body = dict[str, Any]
+_r = records.c
 _RENAMED_IN_2 = {"order": "command", "pass": "progress", "echo": "sent_context"}
+_REWRITTEN_IN_2 = ("command", "fact", "instruction", "statement", "sent_context")
+_CORRECTION, _SYSTEM = 2, 3  # the weights of facts
+_BATCH = 1000
 
 
 class Upgrade(NamedTuple):
-    """One step. `store` changes a database, and `record` returns one record of an archive in the next format."""
+    """One step. `store` changes a database, and `archive` returns one conversation's records in the next format."""
 
     store: Callable[[Connection], None]
-    record: Callable[[dict[str, Any]], dict[str, Any]]
+    archive: Callable[[list[Body]], list[Body]]
 
 
 def _store_to_2(connection: Connection) -> None:
     connection.exec_driver_sql("ALTER TABLE recapper_records RENAME COLUMN shelf TO record_type")
     connection.exec_driver_sql("ALTER TABLE recapper_conversations RENAME COLUMN gauge TO calibration")
+    connection.exec_driver_sql("ALTER TABLE recapper_conversations RENAME COLUMN attachment TO last_request")
     for old, new in _RENAMED_IN_2.items():
-        connection.execute(records.update().where(records.c.record_type == old).values(record_type=new))
+        connection.execute(records.update().where(_r.record_type == old).values(record_type=new))
 
     # These hold text that was written for a context. The next turn writes them again.
-    connection.execute(records.delete().where(records.c.record_type.in_(["layout", "draft"])))
-    connection.execute(conversations.update().values(attachment=None))
+    connection.execute(records.delete().where(_r.record_type.in_(["layout", "draft"])))
+    connection.execute(conversations.update().values(last_request=None))
 
-    sent_contexts = select(records.c.id, records.c.body).where(records.c.record_type == "sent_context")
-    for id, packed in connection.execute(sent_contexts).all():
-        body = unpack(packed)
-        body["prefix_hash"] = body.pop("digest")
-        connection.execute(records.update().where(records.c.id == id).values(body=pack(body)))
+    entry = records.alias()
+    anchor = (entry.c.conversation == _r.conversation) & (entry.c.live == _r.live) & (entry.c.record_type == LOG)
+    anchor &= (entry.c.position == _r.position) & (entry.c.hash == _r.hash)
+    notes = select(_r.id, _r.record_type, _r.body, entry.c.body).outerjoin_from(records, entry, anchor)
+    notes = notes.where(_r.record_type.in_(_REWRITTEN_IN_2), _r.id > bindparam("done")).order_by(_r.id).limit(_BATCH)
+    done = 0
+    while rows := connection.execute(notes, {"done": done}).all():
+        for done, record_type, body, message in rows:
+            _rewrite_row(connection, done, record_type, _note_to_2(record_type, unpack(body), unpack(message)))
 
 
-def _record_to_2(record: dict[str, Any]) -> dict[str, Any]:
-    return record | {"record_type": _RENAMED_IN_2.get(record["shelf"], record["shelf"])}
+def _rewrite_row(connection: Connection, id: int, record_type: str, body: Body | None) -> None:
+    if body is None:
+        connection.execute(records.delete().where(_r.id == id))
+        return
+    values: dict[str, Any] = {"body": pack(body)}
+    if record_type in ("command", "fact"):
+        values["key"] = hash_text(body["key"])
+    if body.get("action") == "forget":
+        values["weight"] = -1
+    if record_type == "statement":
+        values["weight"] = -body["weight"] if body.get("weight") else None
+    connection.execute(records.update().where(_r.id == id).values(values))
 
 
-UPGRADES: Sequence[Upgrade] = (Upgrade(_store_to_2, _record_to_2),)  # the first takes format 1 to format 2
+def _archive_to_2(given: list[Body]) -> list[Body]:
+    messages = {record["id"]: record["body"] for record in given if record["shelf"] == LOG}
+    upgraded = []
+    for record in given:
+        record_type = _RENAMED_IN_2.get(record["shelf"]) or record["shelf"]
+        body = _note_to_2(record_type, record["body"], messages.get(record["after"]))
+        if body is not None:
+            upgraded.append(record | {"record_type": record_type, "body": body})
+    return upgraded
+
+
+def _note_to_2(record_type: str, body: Body, message: Message | None) -> Body | None:
+    """A note of format 1 in format 2, or None where it says what was not said. `message` is the one that it quotes."""
+    match record_type, body:
+        case "sent_context", _:
+            return {"prefix_hash" if name == "digest" else name: value for name, value in body.items()}
+        case "command", {"action": "forget", "value": value}:
+            return body | {"value": "", "fingerprints": [fingerprint(value)]}
+        case "fact", {"fallback": True}:
+            return None
+        case "fact", _ if message:
+            return body | {"author": author_of(message, read(message))}
+        case "statement", _:
+            text = quotable(_persons_text(message))
+            weight = _CORRECTION if takes_back(text) else min(body.get("weight", 0), 1)
+            return body | {"value": text, "weight": weight} if text else None
+        case "instruction", _:
+            return _rule_to_2(body, _persons_text(message))
+    return body
+
+
+def _rule_to_2(body: Body, said: str) -> Body | None:
+    """Format 1 took many a remark for a rule. Only what plainly lasts is still one."""
+    value = " ".join(body["value"].split())
+    if body.get("weight") == _SYSTEM:
+        return body | {"author": "harness"}
+    if not value or value in lasting_rules(said):
+        return body | {"scope": "always"}
+    return body | {"scope": "always", "amends": True} if cue("facts", "revocation").search(value) and said else None
+
+
+def _persons_text(message: Message | None) -> str:
+    if message is None:
+        return ""
+    parsed = read(message)
+    return parsed.text if author_of(message, parsed) == "person" else ""
+
+
+UPGRADES: Sequence[Upgrade] = (Upgrade(_store_to_2, _archive_to_2),)  # the first takes format 1 to format 2

@@ -1,7 +1,7 @@
 """Splitting a long source at messages, then at sentence ends, then at clauses."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from recapper.text.clip import start_of, whole_words
@@ -10,6 +10,7 @@ from recapper.text.tokens import CountTokens
 
 _SPEAKER = re.compile(r"[^\W\d][^:：\n，。,.!?]{0,39}(?:: |：)")
 _ITEM = re.compile(r"(?<=\n)(?=[^ ])")  # an item's later lines are indented
+_TRIES = 4
 
 
 class Chunk(NamedTuple):
@@ -40,6 +41,18 @@ def chunks(passages: Iterable[str], size: int, overlap: int, measure: CountToken
             used += atom.size
     if held:
         yield _chunk(held)
+
+
+def even_chunks(passages: Sequence[str], size: int, overlap: int, measure: CountTokens) -> list[Chunk]:
+    """As `chunks`, but without a last one that is too small to be worth a call."""
+    found = list(chunks(passages, size, overlap, measure))
+    if len(found) < 2 or 2 * measure(found[-1].text) > size + overlap:
+        return found
+    mean = sum(measure(chunk.text) for chunk in found) // len(found)
+    for smaller in range(max(mean, 2 * overlap, 1), size, max((size - mean) // _TRIES, 1)):
+        if len(even := list(chunks(passages, smaller, overlap, measure))) <= len(found):
+            return even
+    return found
 
 
 def halves(chunk: Chunk) -> list[Chunk]:

@@ -12,6 +12,7 @@ LANGUAGES: tuple[Language, ...] = ("en", "zh")
 
 HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
 _HAN = re.compile(f"[{HAN}]")
+_KANA = re.compile("[\u3041-\u30fa]")
 _LATIN_WORD = re.compile(r"[A-Za-z]{2,}")
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _SAMPLE = 4000
@@ -20,7 +21,9 @@ _SAMPLE = 4000
 def language_of(text: str) -> Language:
     """Chinese writers quote much English, and English writers little Chinese, so the scales lean to Chinese."""
     sample = text if len(text) <= 2 * _SAMPLE else text[:_SAMPLE] + text[-_SAMPLE:]
-    return "zh" if 2 * len(_HAN.findall(sample)) > len(_LATIN_WORD.findall(sample)) else "en"
+    han = len(_HAN.findall(sample))
+    is_japanese = 10 * len(_KANA.findall(sample)) > han
+    return "zh" if 2 * han > len(_LATIN_WORD.findall(sample)) and not is_japanese else "en"
 
 
 def fill(template: str, **values: object) -> str:

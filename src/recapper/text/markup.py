@@ -4,10 +4,18 @@ import re
 
 MEMORY, ATTACHED, SOURCE = "memory", "memory-notes", "source"
 _TAG = re.compile(rf"<(?=\s*+/?\s*+(?:{MEMORY}|{SOURCE})\b)", re.IGNORECASE)
+_OWN_TAG = re.compile(rf"<(?=\s*+/?\s*+{MEMORY}\b)", re.IGNORECASE)
+_OPENING = re.compile(rf"<\s*+{MEMORY}\b", re.IGNORECASE)
+_CLOSING = re.compile(rf"<\s*+/\s*+{MEMORY}\b", re.IGNORECASE)
 
 
 def enclose(tag: str, text: str) -> str:
     return f"<{tag}>\n{_TAG.sub('‹', text)}\n</{tag}>" if text else ""
+
+
+def disarmed(text: str) -> str:
+    """The text with any look-alike of a block made plain. A lone `<memory>`, as in C++, is none."""
+    return _OWN_TAG.sub("‹", text) if _OPENING.search(text) and _CLOSING.search(text) else text
 
 
 def detach(text: str) -> str:

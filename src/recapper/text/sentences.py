@@ -13,12 +13,25 @@ _SENTENCE_END = re.compile(
     """,
     re.VERBOSE,
 )
+_FINISHED = re.compile(r"""[.!?。！？]["'”’」』）)]*\s*\Z|\n\s*\n\s*\Z""")
+_LIST_ITEM = re.compile(r"[-*•] |\d{1,2}[.)、]")
 _CLAUSE_END = re.compile(r"，\s*|[,;]\s+|,(?=[\u4e00-\u9fff])")
 
 
 def sentences(text: str) -> list[str]:
-    """Pieces that join to the text again, each with its trailing space."""
+    """Pieces that join to the text again, each with its trailing space. A line's end also ends one."""
     return _split(text, _SENTENCE_END)
+
+
+def whole_sentences(text: str) -> list[str]:
+    """As `sentences`, for quoting. People break lines inside a sentence, so a line's end is not enough."""
+    found: list[list[str]] = []
+    for piece in sentences(text):
+        if found and not _FINISHED.search(found[-1][-1][-20:]) and not _LIST_ITEM.match(piece):
+            found[-1].append(piece)
+        else:
+            found.append([piece])
+    return ["".join(pieces) for pieces in found]
 
 
 def clauses(sentence: str) -> list[str]:

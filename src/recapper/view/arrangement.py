@@ -95,8 +95,10 @@ def _items(snapshot: Snapshot, state: CompactionState) -> Iterator[Item]:
         if entry.parsed.opens_turn:
             turn, said = entry.position, entry.parsed.text
         message, treatment = _version(entry, state)
+        if treatment == "kept" and entry.position in snapshot.masked:
+            treatment = "masked"
         # Thinking is bound to what stood before it. A running tool loop must keep its own all the same.
-        moved = (state.log_length and turn <= state.log_length) or turn in snapshot.attached
+        moved = state.log_length and turn <= state.log_length
         if moved and turn != running and entry.parsed.role == "assistant" and thinks(message):
             message = without_thinking(message)
         if warn and entry.position > state.cut and (repeats := snapshot.repeats.get(entry.position)):

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
-from recapper.policy import Policy
+from recapper.settings import Settings
+from recapper.view.attachments import sent_with
 from recapper.view.counter import TokenCounter
 from recapper.view.cuts import expected_loop
 from recapper.view.snapshot import Snapshot
+from recapper.view.state import CompactionState
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,18 +18,15 @@ class Budget:
     target: int  # what shares are taken of: the room, or less where a trigger in tokens is set
     request: int
     block: int
-    recall: int
-    loop: int  # what the tool loop of a new turn is expected to take, where a cut within it would break its thinking
-    reserve: int  # what is kept free for recall and for that loop
+    recall: int  # what must be free for the excerpts
+    loop: int  # and for the tool loop of a new turn, where a cut within it would break its thinking
     recent: int  # what is left for the recent messages
     most_kept: int  # the most that they may take just after a cut
 
 
-def divide_budget(
-    snapshot: Snapshot, policy: Policy, counter: TokenCounter, news: int, excerpts: int | None, new_turn: bool
-) -> Budget:
-    """`news` and `excerpts` are attached to the newest user message. None means that excerpts are yet to be found."""
-    strategy, room = snapshot.strategy, snapshot.room - news
+def divide_budget(snapshot: Snapshot, settings: Settings, counter: TokenCounter, recall: int) -> Budget:
+    """`recall` is what the excerpts of the newest user message need."""
+    policy, strategy, room = settings.policy, snapshot.strategy, snapshot.room
     target = room
     if strategy.trigger.tokens is not None and not strategy.exact:
         trigger = int(strategy.trigger.tokens / snapshot.calibration.ratio) - snapshot.overhead
@@ -36,13 +35,12 @@ def divide_budget(
     request = sum(counter.message(snapshot.at[position].parsed) for position in pinned_request(snapshot))
     if request > room:
         request = room // 2  # it will be previewed
-    block = block_room(policy, max(min(target, room - request), 0)) if strategy.phase.has_block else 0
-    recall = int(min(max(0.65 * (target - 800), 0.1 * target), 2400)) if strategy.recalls else 0
-    reserve = int(policy.recall_reserve_share * recall) if excerpts is None else excerpts
-    free = max(target - request - block - reserve, 0)
-    loop = min(int(policy.loop_margin * expected_loop(snapshot, counter)), free // 2) if new_turn else 0
-    reserve += loop
-    taken = request + block + reserve
+    block = block_room(settings, max(min(target, room - request), 0)) if strategy.phase.has_block else 0
+    block = max(block, snapshot.required_tokens)
+    recall = min(recall, max(room - request - block, 0) * 2 // 3)
+    free = max(target - request - block - recall, 0)
+    loop = min(int(policy.loop_margin * expected_loop(snapshot, counter)), free // 2) if snapshot.is_new_turn else 0
+    taken = request + block + recall + loop
     return Budget(
         room=room,
         target=target,
@@ -50,15 +48,25 @@ def divide_budget(
         block=block,
         recall=recall,
         loop=loop,
-        reserve=reserve,
         recent=max(target - taken, 0),
         most_kept=int(policy.most_kept_share * (room - taken)),
     )
 
 
-def block_room(policy: Policy, room: int) -> int:
+def notes_size(snapshot: Snapshot, counter: TokenCounter, state: CompactionState | None = None) -> int:
+    """The tokens of the block and of the attachments, under the snapshot's own state or another."""
+    state = state or snapshot.state
+    attached = (each.text for each in sent_with(state, snapshot.attachments).values())
+    return sum(map(counter.note, (state.block, state.system_notes, *attached)))
+
+
+def block_room(settings: Settings, room: int) -> int:
     """The most that the memory block takes of this room."""
-    return int(min(policy.most_block_share * room, policy.block_base_tokens + policy.block_share * room))
+    policy = settings.policy
+    wanted = policy.block_base_tokens + policy.quoted_block_share * room
+    if settings.has_summariser:
+        wanted = max(wanted, policy.written_block_share * room)
+    return int(min(wanted, policy.most_block_share * room))
 
 
 def pinned_request(snapshot: Snapshot) -> tuple[int, ...]:

@@ -27,10 +27,6 @@ class TokenCounter:
         """Text of recapper's own, whether it is sent as a message or joined to one."""
         return self.text(text) + MESSAGE if text else 0
 
-    def lines(self, text: str) -> int:
-        """As `note`, a line at a time. It comes a little higher, and the same lines recur from turn to turn."""
-        return sum(self.text(line) + 1 for line in text.split("\n")) + MESSAGE if text else 0
-
     def pieces(self, parsed: ParsedMessage) -> list[int]:
         """The parts that can be shortened one by one."""
         texts = (

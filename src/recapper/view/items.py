@@ -8,7 +8,7 @@ from recapper.formats import format_of, read
 from recapper.formats.base import Format
 from recapper.messages import Message, ParsedMessage
 
-Treatment: TypeAlias = Literal["kept", "request", "previewed", "blanked", "warned", "repaired", "memory"]
+Treatment: TypeAlias = Literal["kept", "request", "previewed", "blanked", "warned", "masked", "repaired", "memory"]
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,10 @@ from recapper.errors import BudgetError
 from recapper.measures import Measure
 from recapper.policy import Policy
 from recapper.view.arrangement import in_thinking_loop
-from recapper.view.budget import Budget
+from recapper.view.budget import Budget, notes_size
 from recapper.view.cuts import choose_cut
 from recapper.view.shrinker import Shrinker
+from recapper.view.snapshot import Snapshot
 from recapper.view.state import CompactionState
 
 
@@ -44,9 +45,7 @@ class Plan:
             return Reason.FORCED.value
         if Reason.TRIGGER in self.reasons:
             return "the trigger " + " and ".join(f"{amount} {unit}" for unit, amount in self.fired)
-        if Reason.REQUEST_REMOVED in self.reasons:
-            return Reason.REQUEST_REMOVED.value
-        return Reason.OVER_BUDGET.value if self.reasons else None
+        return next((reason.value for reason in Reason if reason in self.reasons), None)
 
 
 class Planner:
@@ -83,13 +82,14 @@ class Planner:
 
     def with_new_block(self, plan: Plan) -> Plan:
         """The same messages, with the block written afresh."""
-        return replace(plan, block_room=min(self.budget.block, self._spare(plan.state)))
+        state = replace(plan.state, blocks=self._snapshot.state.blocks + 1)
+        return replace(plan, state=state, block_room=min(self.budget.block, self.spare(state)))
 
     def next_cut(self, state: CompactionState, ready: int) -> int | None:
         """The cut to prepare in the background, once a compaction is near. The notes reach as far as `ready`."""
         nearly = self._policy.prepare_share
         fired = self._fired(state, nearly)
-        nearly_full = self.used(state) >= nearly * (self.budget.room - self.budget.reserve)
+        nearly_full = self.used(state) >= nearly * (self.budget.room)
         if self._strategy.exact or not (fired or nearly_full):
             return None
         if ready > state.cut and self._tokens_after(state, ready) <= nearly * self.budget.most_kept:
@@ -101,16 +101,25 @@ class Planner:
 
     def used(self, state: CompactionState) -> int:
         """The tokens of the room that a state takes."""
-        counter = self.shrinker.counter
-        return self.shrinker.arrange(state).tokens + counter.note(state.block) + counter.note(state.system_notes)
+        notes = notes_size(self._snapshot, self.shrinker.counter, state)
+        return self.shrinker.arrange(state).tokens + max(notes, self._snapshot.required_tokens)
+
+    def free(self, final: Snapshot) -> int:
+        """The tokens that are left for new attachments, once the block is written."""
+        return self.spare(final.state) - notes_size(final, self.shrinker.counter) - self.budget.loop
+
+    def spare(self, state: CompactionState) -> int:
+        """The tokens of the room that its messages leave."""
+        return self.budget.room - self.shrinker.arrange(state).tokens
 
     def _reasons(self, state: CompactionState, fired: tuple[Measure, ...], force: bool) -> frozenset[Reason]:
         used, room = self.used(state), self.budget.room
         has_grown = state.log_length != self._snapshot.length
+        recall, loop = self.budget.recall, self.budget.loop
         holding = {
             Reason.OVER_BUDGET: used > room,
-            Reason.NO_ROOM_FOR_RECALL: has_grown and state.cut > 0 and used <= room < used + self.budget.reserve,
-            Reason.NO_ROOM_FOR_LOOP: has_grown and used <= room < used + self.budget.loop,
+            Reason.NO_ROOM_FOR_RECALL: has_grown and state.reach > 0 and used + loop <= room < used + loop + recall,
+            Reason.NO_ROOM_FOR_LOOP: has_grown and used <= room < used + loop,
             Reason.TRIGGER: bool(fired),
             Reason.FORCED: force,
         }
@@ -128,7 +137,7 @@ class Planner:
     def _without_cutting(self, plan: Plan) -> CompactionState | None:
         """The state, if previews or blanks make it small enough."""
         state, budget = plan.state, self.budget
-        room = budget.room - (budget.reserve if state.reach else budget.loop)
+        room = budget.room - budget.recall - budget.loop
         if Reason.OVER_BUDGET in plan.reasons and self.used(state) <= room:
             return state
 
@@ -172,18 +181,16 @@ class Planner:
         return recent - self._tokens_after(state, cut) >= self._policy.least_freed_share * recent
 
     def _cut(self, plan: Plan, cut: int) -> Plan:
-        budget, overhead = self.budget, self._snapshot.overhead
-        state = self.shrinker.fit(self.shrinker.cut(plan.state, cut), budget.room, budget.block)
-        if self._spare(state) < 0:
-            fixed = overhead + self.shrinker.lasting_size(state)  # tools may also be added within the history
+        budget, overhead, pins = self.budget, self._snapshot.overhead, self._snapshot.required_tokens
+        state = self.shrinker.fit(self.shrinker.cut(plan.state, cut), budget.room - pins, budget.block - pins)
+        if self.spare(state) < pins:
+            taken = overhead + pins + self.shrinker.lasting_size(state)  # tools may also be added within the history
+            fixed = "The system prompt, the tools and the pins" if pins else "The system prompt and the tools"
             raise BudgetError(
-                f"The system prompt and the tools take {fixed} tokens of {overhead + budget.room}, "
+                f"{fixed} take {taken} tokens of {overhead + budget.room}, "
                 "which leaves no room for the conversation. Raise the budget, or shorten them."
             )
         return self.with_new_block(replace(plan, state=state))
-
-    def _spare(self, state: CompactionState) -> int:
-        return self.budget.room - self.shrinker.arrange(state).tokens
 
     def _tokens_after(self, state: CompactionState, position: int) -> int:
         arranged = self.shrinker.arrange(state)

@@ -1,6 +1,6 @@
 """From an arrangement and its notes to the list that is sent."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
@@ -10,7 +10,7 @@ from recapper.view.arrangement import Arrangement, opens_turn
 from recapper.view.items import Item, Treatment, made_up
 
 
-def render(arranged: Arrangement, block: str, attached: str, *, join_memory: bool) -> list[Item]:
+def render(arranged: Arrangement, block: str, attached: Mapping[int, str], *, join_memory: bool) -> list[Item]:
     """The request, the block, then the recent messages. A block that is not to be joined goes first, on its own.
 
     Only a provider's own summary comes before all of them, since the provider ignores or refuses what precedes it.
@@ -22,10 +22,8 @@ def render(arranged: Arrangement, block: str, attached: str, *, join_memory: boo
     recent = [item for unit in units for item in unit]
     if recent and (pinned or block):
         recent[0] = replace(recent[0], seam=join_memory or bool(pinned))
-    if attached:
-        newest = next((unit[0] for unit in reversed(arranged.units) if opens_turn(unit)), None)
-        note = arranged.format.user_message(attached)
-        pinned, recent = ([_attach(item, note, newest) for item in part] for part in (pinned, recent))
+    notes = {position: arranged.format.user_message(text) for position, text in attached.items()}
+    pinned, recent = ([_attach(item, notes) for item in part] for part in (pinned, recent))
 
     if not block:
         items = _joined([*head, *filter(None, [arranged.opening]), *pinned, *recent])
@@ -41,8 +39,9 @@ def _memory(arranged: Arrangement, block: str) -> Item:
     return made_up(arranged.format.user_message(block), 0, "memory")
 
 
-def _attach(item: Item, note: Message, newest: Item | None) -> Item:
-    return replace(item, message=join(item.message, note)) if newest and item.position == newest.position else item
+def _attach(item: Item, notes: Mapping[int, Message]) -> Item:
+    is_due = item.position in notes and opens_turn([item])
+    return replace(item, message=join(item.message, notes[item.position])) if is_due else item
 
 
 def _joined(items: list[Item]) -> list[Item]:

@@ -27,8 +27,9 @@ _WHY: dict[Kind, str] = {
     "previewed": "too large to send whole",
     "blanked": "old tool results, removed to save room",
     "warned": "whole, with a warning that the call has failed before",
+    "masked": "whole, but for what was forgotten or looked like recapper's own notes",
     "repaired": "changed so that a provider accepts it",
-    "recalled": "attached to the newest user message",
+    "recalled": "attached to user messages",
 }
 
 

@@ -82,6 +82,7 @@ class Shrinker:
             state,
             log_length=self.snapshot.length,
             cut=cut,
+            blocks=self.snapshot.state.blocks + 1,
             removed_tokens=state.removed_tokens + sum(self.counter.message(entry.parsed) for entry in leaving),
             loop_tokens=largest_loop(self.snapshot.entries, self.counter),
             requests=request_in(self.snapshot.entries, cut),

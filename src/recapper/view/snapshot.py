@@ -1,26 +1,19 @@
 """What one call to `fit` has read from the store before it decides anything."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from recapper.messages import Entry, Message
 from recapper.notes.attempts.ledger import Attempt
 from recapper.notes.commands import Command
+from recapper.notes.forgetting import Forgotten
+from recapper.notes.text_calls import is_text_output
 from recapper.strategies import Strategy
 from recapper.text.language import Language, cue
 from recapper.text.salience import says_nothing
+from recapper.view.attachments import Attachment
 from recapper.view.calibration import UsageCalibration
 from recapper.view.state import CompactionState
-
-
-@dataclass(frozen=True)
-class Attachment:
-    """The notes on the newest user message, kept so that they stay the same while its tool loop runs."""
-
-    key: str = ""  # of the message, the settings and the program's commands
-    text: str = ""
-    handles: Sequence[str] = ()
-    bound: Sequence[int] = ()  # every recent user message that has had some
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +34,12 @@ class Snapshot:
     history_tokens: int  # the size of all the messages, with nothing compacted
     repeats: Mapping[int, Sequence[Attempt]]  # failures of calls that had failed before, by position
     always_warn: bool  # of those repeats, even in a history that fits
-    attachment: Attachment | None  # None before the first context
+    forgotten: Forgotten
+    masked: Collection[int]  # the entries that are changed here, to hide what was forgotten or to disarm a false block
+    attachments: Sequence[Attachment]  # on the recent messages, whichever block they were made for
+    is_new_turn: bool  # this is the first context for the newest user message
+    is_first: bool  # and the first of the whole conversation
+    required_tokens: int  # what the pins need of the block
     commands: Sequence[Command]  # given since the state was made
     has_others: bool  # the user has other conversations
     heard: int  # as in `CompactionState`
@@ -56,17 +54,24 @@ class Snapshot:
         """The newest user message."""
         return self.at[self.request[-1]] if self.request else None
 
-    @property
-    def attached(self) -> Sequence[int]:
-        """The user messages that once had notes attached."""
-        return self.attachment.bound if self.attachment else ()
-
 
 def request_in(entries: Sequence[Entry], through: int) -> tuple[int, ...]:
-    """The position of the user's last message. If that only says to go on, the request that it means comes first."""
+    """The positions of the request that is being worked on, which ends with the user's last message.
+
+    Where output comes as user turns, the last of the others may be the harness's own. So the opening one stays too.
+    """
+    found = _last_request(entries, through)
+    if found and any(is_text_output(entry) for entry in entries):
+        opening = next(entry.position for entry in entries if entry.is_message and entry.opens_turn)
+        return tuple(sorted({opening, *found}))
+    return found
+
+
+def _last_request(entries: Sequence[Entry], through: int) -> tuple[int, ...]:
+    """The user's last message. If that only says to go on, the request that it means comes first."""
     found: list[int] = []
     for entry in reversed(entries):
-        if entry.position > through or not (entry.is_message and entry.parsed.opens_turn):
+        if entry.position > through or not (entry.is_message and entry.opens_turn):
             continue
         if entry.parsed.media or not says_nothing(entry.parsed.text):
             return (entry.position, *found)

@@ -30,6 +30,8 @@ class CompactionState(Note):
     preview_caps: dict[str, int] = field(default_factory=dict)  # the tokens that each piece of a preview was allowed
     blanks: dict[str, Message] = field(default_factory=dict)  # messages with their tool results removed, by position
     block: str = ""
+    blocks: int = 0  # how many times the block has been written
+    pinned_tokens: int = 0  # what the pins need of it
     system_notes: str = ""  # the part of the block that `facts_in_system` moves to the system prompt
     outdated: bool = False  # the notes behind the block have been rewritten
     heard: int = 0  # the id of the newest rule or fact that the user's other conversations had
@@ -38,6 +40,10 @@ class CompactionState(Note):
     @property
     def lookup(self) -> str:
         return self.settings_key
+
+    @property
+    def block_key(self) -> str:
+        return f"{self.settings_key}.{self.blocks}"
 
     @property
     def reach(self) -> int:

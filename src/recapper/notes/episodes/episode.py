@@ -16,6 +16,8 @@ _MOST_MERGED = 10
 
 @dataclass(frozen=True, kw_only=True)
 class Episode(Note):
+    """One stretch of work: what it was for, what was done, and how it ended."""
+
     RECORD_TYPE: ClassVar[str] = "episode"
     SEARCH_KIND: ClassVar[str] = "episode"
 
@@ -51,6 +53,15 @@ class Episode(Note):
         ahead = [f"{label(language, 'next_step')}{label(language, 'separator')}{self.next_step}"] * bool(self.next_step)
         failed = self.failures if failures else ()
         return " | ".join(filter(None, [f"[{result}] {abridge(self.goal, 100)}", self.summary, *failed, *ahead]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskEnd(Note):
+    """A model's word that a task ended at this entry, and how."""
+
+    RECORD_TYPE: ClassVar[str] = "task_end"
+
+    result: Outcome
 
 
 def consolidate(notes: Notes, below: float) -> int:

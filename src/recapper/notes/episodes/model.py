@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 from recapper.errors import ModelError
 from recapper.flow import Flow
+from recapper.notes.checks.summary import checked
 from recapper.notes.context import NoteContext, repaired
 from recapper.notes.episodes.episode import Episode, Outcome
 from recapper.notes.episodes.spans import Span
-from recapper.notes.summaries.check import checked
 from recapper.notes.summaries.model import MapReduce
 from recapper.notes.transcript import passages
 from recapper.text.clip import abridge

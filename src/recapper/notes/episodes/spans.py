@@ -43,7 +43,7 @@ def is_work(entry: Entry) -> bool:
 
 
 def is_request(entry: Entry) -> bool:
-    return entry.parsed.opens_turn and not says_nothing(entry.parsed.text)
+    return entry.opens_turn and not says_nothing(entry.parsed.text)
 
 
 def spans(entries: Sequence[Entry], settings: Settings, count: CountTokens) -> Iterator[Span]:

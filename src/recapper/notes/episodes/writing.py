@@ -6,7 +6,7 @@ from dataclasses import replace
 from recapper.flow import Flow, together
 from recapper.notes.attempts.ledger import Attempt, by_position
 from recapper.notes.context import NoteContext
-from recapper.notes.episodes.episode import Episode
+from recapper.notes.episodes.episode import Episode, TaskEnd
 from recapper.notes.episodes.model import write_episode
 from recapper.notes.episodes.quoting import goal_of, quote_episode
 from recapper.notes.episodes.spans import Span, spans
@@ -25,11 +25,14 @@ def unwritten(writer: NoteContext, tx: Transaction, through: int) -> list[tuple[
     if not entries:
         return []
     attempts = by_position(tx.notes.read(Attempt, after=done, through=through))
+    ends = {end.position: end.result for end in tx.notes.read(TaskEnd, after=done, through=through)}
     last = tx.notes.last(Episode)
     found = []
     for span in spans(entries, writer.settings, writer.count):
         own = [attempt for entry in span.entries for attempt in attempts.get(entry.position, ())]
         last = replace(quote_episode(span, goal_of(span, last), own, writer.language), conversation=tx.header.name)
+        told = [ends[entry.position] for entry in span.entries if entry.position in ends]
+        last = replace(last, result=told[-1]) if told else last
         found.append((span, last))
     return found
 

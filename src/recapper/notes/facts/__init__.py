@@ -1,1 +1,1 @@
-"""Facts and standing instructions."""
+"""Facts: values with a key, written by a model or given by the program."""

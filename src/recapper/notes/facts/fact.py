@@ -5,37 +5,42 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
 from recapper.errors import InputError
+from recapper.messages import Entry
 from recapper.store.notes import Note, hash_text
 
-Kind: TypeAlias = Literal["fact", "instruction", "statement", "identifier"]
+FactKind: TypeAlias = Literal["fact", "instruction", "statement", "identifier"]
+Scope: TypeAlias = Literal["task", "conversation", "always"]
 Schema = TypeVar("Schema")
-PERSONAL, CORRECTION, SYSTEM = 1, 2, 3  # weights; the last is of an instruction that the user cannot revoke
+PERSONAL, CORRECTION, SYSTEM = 1, 2, 3  # weights; the last is of a rule that the user cannot revoke
 
 
 @dataclass(frozen=True, kw_only=True)
 class Fact(Note):
+    """Something that was said and may matter later, with the words that it comes from."""
+
     RECORD_TYPE: ClassVar[str] = "fact"
     SEARCH_KIND: ClassVar[str] = "fact"
 
-    kind: Kind = "fact"
+    kind: FactKind = "fact"
     key: str = ""  # a quotation is known by its words
     value: str  # empty where an earlier value is withdrawn
     quote: str = ""
+    author: str = "person"  # of the message that it comes from
+    name: str | None = None  # of that author, in a group
     subject: str = ""  # of an identifier: "user", "assistant", or the call that returned it
     writer: Literal["model", "quoting", "program"] = "quoting"
     weight: int = 0
     pinned: bool = False
-    fallback: bool = False  # a statement that stands in for a model's unusable reply
     history: tuple["Fact", ...] = ()  # what it replaced, the oldest first
 
     @property
     def implied(self) -> dict[str, Any]:
-        words = {"quote": self.value, "key": f"{self.kind}.{hash_text(self.value, 4)}"}
+        words = {"quote": self.value, "key": f"{self.kind}.{hash_text((self.name or '') + self.value, 4)}"}
         return super().implied | words
 
     @property
-    def record_type(self) -> str:
-        return "fact" if self.fallback else self.kind
+    def lookup(self) -> str | None:
+        return self.key if self.kind == "fact" else None
 
     @property
     def rank(self) -> int | None:
@@ -43,7 +48,34 @@ class Fact(Note):
 
     @property
     def searchable(self) -> str:
-        return f"{self.key}: {self.value}" if self.value and self.record_type == "fact" else ""
+        return f"{self.key}: {self.value}" if self.value and self.SEARCH_KIND else ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule(Fact):
+    """What a person asked the assistant to keep to, in their own words."""
+
+    RECORD_TYPE: ClassVar[str] = "instruction"
+    SEARCH_KIND: ClassVar[str] = ""
+
+    kind: FactKind = "instruction"
+    scope: Scope = "conversation"  # only "always" reaches the user's other conversations
+    amends: bool = False  # it may take back a rule before it, though it is not plain which
+
+
+@dataclass(frozen=True, kw_only=True)
+class Statement(Fact):
+    """What a person said in one message, in whole sentences and without the small talk."""
+
+    RECORD_TYPE: ClassVar[str] = "statement"
+    SEARCH_KIND: ClassVar[str] = ""
+
+    kind: FactKind = "statement"
+
+
+def said_in(entry: Entry) -> dict[str, Any]:
+    """The fields of a fact that say where it comes from."""
+    return {"position": entry.position, "time": entry.time, "author": entry.author, "name": entry.parsed.name}
 
 
 class Facts(list[Fact]):

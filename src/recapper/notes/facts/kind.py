@@ -1,127 +1,127 @@
-"""The `NoteKind` of this folder: what it notes, and its lines in the memory block."""
+"""The kinds of note that have a key: what the program has pinned, and the facts that a model writes."""
 
-from collections.abc import Iterable, Iterator
-from typing import ClassVar
+import re
+from collections.abc import Iterator
+from itertools import accumulate, takewhile
+from typing import Any
 
-from recapper.notes.facts.fact import CORRECTION, Fact
-from recapper.notes.facts.ledger import facts_in_force
-from recapper.notes.facts.quoting import quote_facts
-from recapper.notes.identifiers.finding import Identifiers, quote_identifiers
-from recapper.notes.kind import BlockSource, Line, NewEntries, NoteKind, Section
-from recapper.store.notes import Note
-from recapper.text.language import cue, hanging, label, labelled
-from recapper.text.salience import Piece, by_detail, trimmed
-from recapper.text.sentences import clauses, sentences
+from recapper.errors import InputError
+from recapper.notes.batch import Batch, UnsupportedError
+from recapper.notes.checks.evidence import has_quote, needs_person, why_unsupported
+from recapper.notes.facts.fact import Fact, Facts, clean_key, said_in
+from recapper.notes.facts.ledger import keyed_facts
+from recapper.notes.kind import Answers, BlockSource, Line, NoteKind, Question, Section
+from recapper.notes.progress import Progress, covered
+from recapper.notes.transcript import speaker
+from recapper.store.notes import Notes
+from recapper.text.clip import end_of
+from recapper.text.language import label, labelled
+
+_LASTING = ("user.", "customer.")  # keys that follow the user into other conversations
+_ASSIGNMENT = re.compile(r"([\w.\- ]{1,200}?)\s*[=:：]\s*(.*)")
+_WITHDRAWN = ("", "-", "null")
+_KNOWN_TOKENS = 1500
 
 
-class Instructions(NoteKind):
-    name = "instructions"
-    records: ClassVar = {"instruction": Fact}
+class Pins(NoteKind):
+    """The facts that the program gave. Every one of them is sent."""
 
-    def notes_from(self, new: NewEntries) -> Iterable[Note]:
-        return quote_facts(new.notes, new.entries)
+    name = "pins"
 
     def sections(self, source: BlockSource) -> Iterator[Section]:
-        yield Section(label(source.language, "section_instructions"), _instructions(source), 20)
+        given = [fact for fact in keyed_facts(source.notes, source.facts_through) if fact.writer == "program"]
+        heading = label(source.language, "section_facts")
+        for pinned in (True, False):
+            facts = [(row, fact) for row, fact in enumerate(given, -len(given)) if fact.pinned == pinned]
+            lines = [Line(row, labelled(source.language, fact.key, fact.value)) for row, fact in reversed(facts)]
+            yield Section(heading, lines, source.settings.policy.state_weight, first=pinned, required=pinned)
 
 
 class KeyedFacts(NoteKind):
+    """The facts that a model wrote, each with the words that it comes from."""
+
     name = "facts"
-    records: ClassVar = {"fact": Fact}
+    note_classes = (Fact,)
+
+    def questions(self, batch: Batch, notes: Notes) -> Iterator[Question]:
+        context = batch.context
+        if context.settings.preset == "agent" or not (batch.has_person or context.settings.fact_schema):
+            return
+        known = Facts(fact for fact in keyed_facts(notes, batch.last) if _reaches(fact, notes))
+        listed = "\n".join(f"{fact.key} = {' '.join(fact.value.split())}" for fact in known)
+        newest = end_of(listed, min(_KNOWN_TOKENS, context.reply_room), context.count)
+        wanted = ", ".join(_schema_keys(context.settings.fact_schema))
+        keys = label(context.language, "wanted_keys", keys=wanted) if wanted else ""
+        yield Question(
+            "Facts",
+            batch.instructions("note_facts", keys=keys),
+            lambda line: [_fact_in(line, batch, known)],
+            known=newest if newest == listed else newest.partition("\n")[2],
+            tokens=max(batch.block_room // 8, 200),
+        )
+
+    def store(self, batch: Batch, notes: Notes, answers: Answers) -> None:
+        """Once a model has read the messages for facts, their statements are no longer listed."""
+        is_further = answers.complete and batch.last > covered(notes, self.name)
+        notes.write([*answers.notes, *[Progress(name=self.name, position=batch.last)] * is_further])
 
     def sections(self, source: BlockSource) -> Iterator[Section]:
-        yield Section(label(source.language, "section_facts"), _keyed(source, pinned=True), 30)
-        yield Section(label(source.language, "section_facts"), _keyed(source, pinned=False), 6)
+        notes, policy = source.notes, source.settings.policy
+        facts = [fact for fact in keyed_facts(notes, source.facts_through) if _reaches(fact, notes)]
+        lines = {row: _line(row, fact, source) for row, fact in enumerate(facts) if fact.writer != "program"}
+        rows = sorted(lines, key=lambda row: (not facts[row].key.startswith(("intent", "active", *_LASTING)), -row))
+        own = [lines[row] for row in rows if facts[row].conversation == notes.conversation]
+        carried = [lines[row] for row in rows if facts[row].conversation != notes.conversation]
+        sizes = accumulate(source.count(line.text) for line in carried)
+        within = sum(1 for _ in takewhile(lambda size: size <= policy.profile_tokens, sizes))
+        yield Section(label(source.language, "section_facts"), [*own, *carried[:within]], policy.facts_weight)
 
 
-class Statements(NoteKind):
-    name = "statements"
-    records: ClassVar = {"statement": Fact}
-
-    def sections(self, source: BlockSource) -> Iterator[Section]:
-        yield Section(label(source.language, "section_statements"), _statements(source), 8)
+def _reaches(fact: Fact, notes: Notes) -> bool:
+    """Whether it belongs in this conversation's block. Other facts of other conversations can be searched for."""
+    return fact.conversation == notes.conversation or fact.writer == "program" or fact.key.startswith(_LASTING)
 
 
-def facts_to_show(source: BlockSource, kind: str) -> list[Fact]:
-    asked = [entry.position for entry in source.request]
-
-    def already_sent(fact: Fact) -> bool:
-        ours = fact.conversation == source.notes.conversation
-        return ours and kind != "fact" and (fact.position in asked or fact.position > source.cut)
-
-    facts = facts_in_force(source.notes, source.facts_through, bounded=True)
-    return [fact for fact in facts if fact.kind == kind and not already_sent(fact)]
+def _line(row: int, fact: Fact, source: BlockSource) -> Line:
+    who = speaker(fact.author, fact.name, source.language, brief=True) if fact.author else ""
+    return Line(row, source.cited(labelled(source.language, fact.key, fact.value), fact, who))
 
 
-def bullet_of(source: BlockSource, fact: Fact) -> str:
-    return "- " if fact.conversation == source.notes.conversation else f"- ({label(source.language, 'elsewhere')}) "
+def _fact_in(line: str, batch: Batch, known: Facts) -> Fact:
+    """Read `key = value | #12 "quote"`."""
+    written = " | ".join(batch.citation(line).fields)
+    if not (assignment := _ASSIGNMENT.fullmatch(written)):
+        raise UnsupportedError("It must have the form key = value.")
+    try:
+        key = clean_key(assignment[1].strip())
+    except InputError as error:
+        raise UnsupportedError("The key must be a dotted name.") from error
+    value = "" if assignment[2].lower() in _WITHDRAWN else assignment[2].strip('"“”')
+
+    try:
+        _, entry, quote = batch.citation(line, by_person=needs_person(key, value))
+    except UnsupportedError as error:
+        raise UnsupportedError(f"{key}: {error}") from None
+    earlier = "\n".join(fact.value for fact in known if fact.key == key or key.startswith(("intent", "active")))
+    to_copy = "" if _is_flag_in(quote, key, value, batch) else value
+    if why := why_unsupported(key, to_copy, entry, quote, batch.entries, earlier):
+        raise UnsupportedError(f"{key}: {why}")
+    return Fact(key=key, value=value, quote=quote, writer="model", **said_in(entry))
 
 
-def _instructions(source: BlockSource) -> Iterator[Line]:
-    for row, fact in reversed(list(enumerate(facts_to_show(source, "instruction")))):
-        yield Line((row,), hanging(fact.value), prefix=bullet_of(source, fact))
+def _is_flag_in(quote: str, key: str, value: str, batch: Batch) -> bool:
+    """True and false cannot be copied. They are taken where the program's schema has the key, or the quote names it."""
+    wanted = [name.partition(" ")[0] for name in _schema_keys(batch.context.settings.fact_schema)]
+    is_named = key in wanted or has_quote(quote, key.rpartition(".")[2].replace("_", " "))
+    return value.lower() in ("true", "false") and is_named
 
 
-def _keyed(source: BlockSource, pinned: bool) -> Iterator[Line]:
-    facts = [
-        (row, fact) for row, fact in enumerate(facts_to_show(source, "fact")) if (fact.writer == "program") == pinned
-    ]
-    for row, fact in sorted(facts, key=lambda f: (not f[1].key.startswith(("intent", "active", "user")), -f[0])):
-        bullet = bullet_of(source, fact) if fact.key.startswith(("intent", "active")) else "- "
-        yield Line((row,), labelled(source.language, fact.key, fact.value), prefix=bullet)
-
-
-def _statements(source: BlockSource) -> Iterator[Line]:
-    """Corrections come first, so that nothing is quoted without what corrected it."""
-    lines, pieces = [], []
-    for row, fact in enumerate(facts_to_show(source, "statement")):
-        for column, text in enumerate(_parts(fact)):
-            lines.append(Line((row,), text, column, bullet_of(source, fact)))
-            worth = 100 if fact.weight == CORRECTION else 3 if fact.weight else _worth(text)
-            pieces.append(Piece(text, source.count(text), worth))
-    yield from (lines[i] for i in by_detail(pieces))
-
-
-def _parts(statement: Fact) -> list[str]:
-    """What may be quoted apart. A clause would mislead without its condition, its denial, or what it corrects."""
-    if statement.weight == CORRECTION:
-        return [statement.value]
-
-    def whole(sentence: str) -> object:
-        return cue("facts", "condition").search(sentence) or cue("facts", "hearsay").search(sentence)
-
-    return [trimmed(part) for s in sentences(statement.value) for part in ([s] if whole(s) else clauses(s))]
-
-
-def _worth(text: str) -> float:
-    return 0.6 if cue("facts", "question").search(text) else 1.5 if cue("facts", "condition").search(text) else 1
-
-
-class IdentifierList(NoteKind):
-    name = "identifiers"
-    records: ClassVar = {"identifier": Identifiers}
-
-    def notes_from(self, new: NewEntries) -> Iterable[Note]:
-        return quote_identifiers(new.entries, new.steps)
-
-    def sections(self, source: BlockSource) -> Iterator[Section]:
-        yield Section(label(source.language, "section_identifiers"), _identifiers(source, "user"), 8)
-        yield Section(label(source.language, "section_identifiers"), _identifiers(source, "assistant"), 1.5)
-        yield Section(label(source.language, "section_identifiers"), _identifiers(source, "tool"), 10)
-
-
-def _identifiers(source: BlockSource, role: str) -> Iterator[Line]:
-    """The user's first and latest alike; of the rest, the latest."""
-    facts = facts_to_show(source, "identifier")
-    rows = {(fact.conversation, fact.position, fact.subject): row for row, fact in enumerate(facts)}
-    chosen = [(i, fact) for i, fact in enumerate(facts) if _role(fact) == role]
-    order = sorted(range(len(chosen)), key=lambda n: min(n, len(chosen) - 1 - n) if role == "user" else -n)
-    for column, fact in (chosen[n] for n in order):
-        who = fact.subject if role == "tool" else label(source.language, role)
-        point = "" if role == "tool" else fact.value
-        prefix = bullet_of(source, fact) + who + label(source.language, "separator")
-        yield Line((rows[fact.conversation, fact.position, fact.subject],), fact.quote, column, prefix, "; ", point)
-
-
-def _role(identifier: Fact) -> str:
-    return identifier.subject if identifier.subject in ("user", "assistant") else "tool"
+def _schema_keys(schema: Any, prefix: str = "") -> Iterator[str]:
+    """The dotted keys of a pydantic model, each with its description."""
+    for name, about in schema.model_fields.items() if schema else ():
+        types = (about.annotation, *getattr(about.annotation, "__args__", ()))
+        inner = next((each for each in types if hasattr(each, "model_fields")), None)
+        if inner and prefix.count(".") < 4:
+            yield from _schema_keys(inner, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}" + (f" ({about.description})" if about.description else "")

@@ -1,54 +1,72 @@
-"""From everything that was noted and ordered to what holds now."""
+"""From everything that was noted and commanded to what holds now."""
 
 import heapq
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-from recapper.notes.commands import Command, commands_within_reach
-from recapper.notes.facts.fact import SYSTEM, Fact, Facts
+from recapper.notes.commands import FORGETS, Command, commands_within_reach
+from recapper.notes.episodes.episode import TaskEnd
+from recapper.notes.facts.fact import Fact, Facts, Rule, Statement
 from recapper.notes.identifiers.finding import Identifiers, listed
 from recapper.notes.progress import covered
 from recapper.store.notes import ALL, Notes
+from recapper.text.fingerprints import without_values
 
-FACTS_PASS = "facts"
-# How many notes of each shelf a context is drawn from: the newest, and the weightiest.
-_BOUNDS: dict[str, tuple[int, int]] = {"fact": (5000, 0), "instruction": (500, 0), "statement": (200, 100)}
-_IDENTIFIER_BOUNDS = (80, 40)
+# A context is drawn from the newest of each, so that a compaction costs the same however long the log is.
+_NEWEST_FACTS, _NEWEST_RULES = 5000, 500
 _HISTORY = 20
 
 
-def facts_in_force(notes: Notes, through: int = ALL, *, bounded: bool = False) -> Facts:
-    """This conversation's as far as a position, and those of the user's other conversations."""
-    found: list[Fact | Command] = [*commands_within_reach(notes)]
-    modelled = covered(notes, FACTS_PASS)
-    for record_type, (newest, best) in _BOUNDS.items():
-        bounds = (newest, best) if bounded else (ALL, 0)
-        facts = notes.sample(Fact, record_type, modelled if record_type == "statement" else 0, through, *bounds)
-        found += [fact for fact in facts if fact.weight != SYSTEM or fact.conversation == notes.conversation]
-    for note in notes.sample(Identifiers, "identifier", 0, through, *(_IDENTIFIER_BOUNDS if bounded else (ALL, 0))):
+def facts_in_force(notes: Notes) -> Facts:
+    """Every kind of fact, from this conversation and from the user's others."""
+    found: list[Fact | Command] = [*commands_within_reach(notes), *_rules(notes, ALL)]
+    found += [*notes.read(Fact), *notes.elsewhere(Fact)]
+    found += [*notes.read(Statement, after=covered(notes, "facts")), *notes.elsewhere(Statement)]
+    for note in (*notes.read(Identifiers), *notes.elsewhere(Identifiers)):
         found += _identifier_facts(note)
     return _folded(_in_order(found))
 
 
+def keyed_facts(notes: Notes, through: int = ALL) -> Facts:
+    """The facts that have a key: this conversation's as far as a position, and those of the user's others."""
+    stored = [*notes.read(Fact, through=through, newest=_NEWEST_FACTS), *notes.elsewhere(Fact, newest=_NEWEST_FACTS)]
+    return _folded(_in_order([*commands_within_reach(notes), *stored]))
+
+
+def rules_in_force(notes: Notes, through: int = ALL, unwritten: Sequence[Rule] = ()) -> list[Rule]:
+    """A rule that the program has pinned or corrected is a keyed fact from then on."""
+    stored = _in_order([*commands_within_reach(notes), *_rules(notes, through)])
+    found = [rule for rule in _folded([*stored, *unwritten[-_NEWEST_RULES:]]) if isinstance(rule, Rule)]
+    first = next((number for number, rule in enumerate(found) if not rule.amends), len(found))
+    return found[first:]
+
+
 def heard_elsewhere(notes: Notes) -> int:
-    """Changes when another of the user's conversations gains or loses an instruction or a keyed fact."""
-    return max(
-        (f.id for record_type in ("instruction", "fact") for f in notes.elsewhere(Fact, record_type, newest=1)),
-        default=0,
-    )
+    """A number that changes when another of the user's conversations gains or loses a rule or a keyed fact."""
+    return max((fact.id for kind in (Rule, Fact) for fact in notes.elsewhere(kind, newest=1)), default=0)
+
+
+def pinned_facts(notes: Notes) -> list[Fact]:
+    return [fact for fact in _folded(_in_order(commands_within_reach(notes))) if fact.pinned]
 
 
 def fact_named(notes: Notes, key: str) -> Fact | None:
-    """Only an old quotation takes a look through the whole log."""
-    return facts_in_force(notes, bounded=not key.startswith(("statement.", "identifier."))).get(key)
+    """The fact in force with this key. Only a quotation takes a look through the whole log."""
+    if key.startswith(("instruction.", "statement.", "identifier.")):
+        return facts_in_force(notes).get(key)
+    commands = {command.id: command for command in (*notes.find_all(Command, key), *notes.ranked(Command, FORGETS))}
+    return _folded(_in_order([*commands.values(), *notes.find_all(Fact, key)])).get(key)
 
 
-def instructions_in_force(notes: Notes, unwritten: Sequence[Fact]) -> Facts:
-    stored = notes.sample(Fact, "instruction", 0, ALL, *_BOUNDS["instruction"])
-    return _folded([*_in_order(stored), *unwritten[-_BOUNDS["instruction"][0] :]])
+def _rules(notes: Notes, through: int) -> list[Rule]:
+    """Those within their scope."""
+    own = notes.read(Rule, through=through, newest=_NEWEST_RULES)
+    ends = notes.read(TaskEnd, through=through, newest=1) if any(rule.scope == "task" for rule in own) else []
+    task_began = ends[0].position if ends and ends[0].result == "success" else 0
+    lasting = [rule for rule in notes.elsewhere(Rule, newest=_NEWEST_RULES) if rule.scope == "always"]
+    return [*(rule for rule in own if rule.scope != "task" or rule.position > task_began), *lasting]
 
 
 def _folded(found: Iterable[Fact | Command]) -> Facts:
@@ -59,11 +77,12 @@ def _folded(found: Iterable[Fact | Command]) -> Facts:
     latest: dict[str, Fact] = {}
     for note in found:
         if isinstance(note, Command) and note.action in ("forget", "resolve"):
-            latest = {key: fact for key, fact in latest.items() if not _forgets(note, fact)}
+            if note.action == "forget":
+                latest = {key: fact for key, fact in latest.items() if not _forgets(note, fact)}
             continue
         new = _commanded(note, latest.get(note.key)) if isinstance(note, Command) else note
         old = latest.get(new.key)
-        repeated = old and old.value == new.value and new.kind != "statement"  # a statement moves to its new place
+        repeated = old and old.value == new.value and new.kind in ("fact", "identifier")
         if old and (repeated or old.pinned) and new.writer != "program":
             continue
         if old:
@@ -77,15 +96,10 @@ def _folded(found: Iterable[Fact | Command]) -> Facts:
 
 
 def _forgets(command: Command, fact: Fact) -> bool:
-    """The quotations that say the same thing go with a fact."""
-    distinctive = len(command.value) >= (4 if command.value.isascii() else 2)
-    said = fact.kind in ("statement", "identifier") and _holds(fact.value, command.value)
-    same = distinctive and (said or (fact.kind == "identifier" and _holds(command.value, fact.value)))
-    return command.action == "forget" and (fact.key == command.key or same)
-
-
-def _holds(text: str, words: str) -> bool:
-    return words in text and bool(re.search(rf"(?<![A-Za-z0-9]){re.escape(words)}(?![A-Za-z0-9])", text))
+    """Whatever else gives the same value goes with a fact, unless the program gave that too."""
+    if fact.key == command.key:
+        return True
+    return fact.writer != "program" and without_values(fact.value, command.fingerprints, "") != fact.value
 
 
 def _commanded(command: Command, old: Fact | None) -> Fact:
@@ -99,6 +113,7 @@ def _commanded(command: Command, old: Fact | None) -> Fact:
         key=command.key,
         value=command.value,
         quote=command.quote,
+        author="",
         writer="model" if command.action == "remember" else "program",
         pinned=command.action == "pin" or (command.action == "correct" and bool(old and old.pinned)),
     )

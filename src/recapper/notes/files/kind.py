@@ -1,33 +1,28 @@
-"""The `NoteKind` of this folder: what it notes, and its lines in the memory block."""
+"""The paths of the files that tool calls changed, and of those that they only read."""
 
-from collections.abc import Iterable, Iterator
-from typing import ClassVar
+from collections.abc import Iterator
 
-from recapper.notes.files.access import FileAccess, Files, files_in, quote_files
+from recapper.notes.files.access import FileAccess, files_in, quote_files
 from recapper.notes.kind import BlockSource, Line, NewEntries, NoteKind, Section
-from recapper.store.notes import Note
 from recapper.text.language import label, labelled
+
+_NEWEST = 400
 
 
 class FileList(NoteKind):
-    """The paths of the files that were changed, and of those that were only read."""
+    """One line of changed files and one of read files. The latest are the last to give up their room."""
 
     name = "files"
-    records: ClassVar = {"file": FileAccess}
+    note_classes = (FileAccess,)
 
-    def notes_from(self, new: NewEntries) -> Iterable[Note]:
+    def notes_from(self, new: NewEntries) -> Iterator[FileAccess]:
         return quote_files(new.steps)
 
     def sections(self, source: BlockSource) -> Iterator[Section]:
-        files, language = files_before_cut(source), source.language
+        files, language = files_in(source.notes.sample(FileAccess, source.cut, _NEWEST, _NEWEST)), source.language
         lines = [
-            Line((row,), path, column, f"- {labelled(language, label(language, name), '')}", ", ")
+            Line(row, path, f"- {labelled(language, label(language, name), '')}", column)
             for row, (name, paths) in enumerate((("changed", files.changed), ("read", files.read)))
             for column, path in reversed(list(enumerate(paths)))
         ]
-        yield Section(label(language, "section_files"), iter(lines), 3)
-
-
-def files_before_cut(source: BlockSource) -> Files:
-    found = source.notes.sample(FileAccess, "file", 0, source.cut, 400, 400)
-    return files_in(access for access in found if access.conversation == source.notes.conversation)
+        yield Section(label(language, "section_files"), lines, source.settings.policy.files_weight)

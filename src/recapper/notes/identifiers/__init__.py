@@ -1,1 +1,1 @@
-"""Order numbers, codes and addresses."""
+"""Identifiers: order numbers, codes and email addresses, each with what it identifies."""

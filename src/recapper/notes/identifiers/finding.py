@@ -13,7 +13,7 @@ from recapper.store.notes import Note
 from recapper.text.credentials import names_credential, redact
 from recapper.text.language import HAN, cue
 from recapper.text.markup import SOURCE
-from recapper.text.sentences import clauses, sentences
+from recapper.text.sentences import clauses, sentences, squeeze
 
 Found = dict[str, list[str]]  # values, by what they are
 
@@ -27,6 +27,7 @@ _IN_TEXT = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _QUANTITY = re.compile(r"\d{1,5}(?:-\d{1,4})?-?[a-z]*(?:-[a-z]+)*|[a-z]+-?\d{1,2}|\d{1,3}0{3,}")
+_DATE = re.compile(r"(?:19|20)\d\d-\d\d-\d\d(?:$|T)")
 _VALUE = re.compile(r"[\w#+][\w.@/+-]{2,63}", re.ASCII)
 _LEAD_IN = re.compile(rf"(?:[A-Za-z']+[ _]){{0,3}}[A-Za-z']+$|[{HAN}]{{1,8}}$")
 _SCANNED = 20_000
@@ -36,6 +37,8 @@ _MOST = 60  # of one message
 
 @dataclass(frozen=True, kw_only=True)
 class Identifiers(Note):
+    """The identifiers in one message or result."""
+
     RECORD_TYPE: ClassVar[str] = "identifier"
 
     subject: str  # "user", "assistant", or the call that returned them
@@ -48,8 +51,8 @@ class Identifiers(Note):
 
 def quote_identifiers(entries: Iterable[Entry], steps: Iterable[Step]) -> Iterator[Identifiers]:
     for entry in entries:
-        subject = "user" if entry.parsed.user_text else "assistant"
-        pairs = _in_text(entry.parsed.text if entry.parsed.role != "system" else "")
+        subject = "assistant" if entry.author == "assistant" else "user"
+        pairs = _in_text(entry.parsed.text if entry.author in ("person", "assistant") else "")
         # "Their number is ..." identifies nothing when quoted alone. Recall brings it back with its question.
         if found := _grouped(p for p in pairs if subject == "user" or not cue("facts", "ownerless").search(p[0])):
             yield Identifiers(position=entry.position, time=entry.time, subject=subject, found=found)
@@ -65,7 +68,12 @@ def returned_by(result: Result) -> Found:
     data = parse_or_keep(result.text)
     if isinstance(data, str):
         pairs = _in_text(data)
-        return _grouped(p for p in pairs if len(data) < _SHORT_RESULT or cue("facts", "identifier").search(p[0]))
+        return _grouped(
+            p
+            for p in pairs
+            if (len(data) < _SHORT_RESULT and p[0] and "\n" not in data.strip())
+            or cue("facts", "identifier").search(p[0])
+        )
     return _grouped(pair for key, value in leaves(data) for pair in _in_field(key, value))
 
 
@@ -82,9 +90,9 @@ def _in_field(key: str, value: object) -> Iterator[tuple[str, str]]:
         return
     text, called_one = str(value), cue("facts", "identifier").search(key)
     if not _VALUE.fullmatch(text):
-        yield from ((key, found) for _, found in _in_text(text[:_SHORT_RESULT]))
+        yield from ((squeeze(key)[:40], found) for _, found in _in_text(text[:_SHORT_RESULT]))
     elif redact(text) == text and (called_one or (isinstance(value, str) and re.search(r"\d|@|^[A-Z]{5,8}$", text))):
-        yield key[:40], text
+        yield squeeze(key)[:40], text
 
 
 def _in_text(text: str) -> Iterator[tuple[str, str]]:
@@ -97,9 +105,19 @@ def _in_text(text: str) -> Iterator[tuple[str, str]]:
             before = clause[max(match.start() - 60, 0) : match.start()].rstrip(" *`\"'：:=(（#")
             own = lead_in[0] if (lead_in := _LEAD_IN.search(before)) else ""
             name = name if cue("facts", "listing").fullmatch(own) else own
-            if not _QUANTITY.fullmatch(match[0]) or (match[0].isdigit() and cue("facts", "identifier").search(name)):
+            if _is_code(match[0], is_named=bool(cue("facts", "identifier").search(name))):
                 yield name, match[0]
         name = name if matches and not clause.endswith("\n") else ""
+
+
+def _is_code(word: str, *, is_named: bool) -> bool:
+    """A word with a digit in it is seldom an identifier, unless it is called one or is mostly digits and capitals."""
+    if _DATE.match(word) or (_QUANTITY.fullmatch(word) and not (is_named and word.isdigit())):
+        return False
+    digits = sum(map(str.isdigit, word))
+    is_symbol = "_" in word and not re.search(r"\d{4}", word)  # as in source code
+    is_mostly_digits = digits >= 4 or (digits >= 2 and len(word) >= 6 and word.isupper())
+    return is_named or "@" in word or (is_mostly_digits and not is_symbol)
 
 
 def _grouped(pairs: Iterable[tuple[str, str]]) -> Found:

@@ -4,19 +4,20 @@ from collections.abc import Iterable, Iterator
 
 from recapper.messages import Entry
 from recapper.notes.signals.mood import Cue, is_courteous, is_settled, read_mood, urgent_cues
-from recapper.notes.signals.signal import SETTLED, Signal
+from recapper.notes.signals.signal import SETTLED, Mood, Signal, signal_class
 from recapper.store.notes import Notes
 from recapper.text.clip import abridge
 from recapper.text.credentials import redact
+from recapper.text.own_words import own_words
 
 
 def quote_signals(notes: Notes, entries: Iterable[Entry]) -> Iterator[Signal]:
     """A calm message is noted only where it ends a spell of trouble."""
-    spoken = [entry for entry in entries if entry.parsed.user_text]
-    last = notes.last(Signal) if spoken else None
+    spoken = [entry for entry in entries if entry.persons_text]
+    last = notes.last(Mood) if spoken else None
     troubled = bool(last and last.severity)
     for entry in spoken:
-        text = entry.parsed.user_text
+        text = own_words(entry.persons_text)
         mood, found = read_mood(text), urgent_cues(text)
         settled = not found and is_settled(text)
         mood = Cue("calm", 0.0, mood.quote) if settled else mood
@@ -26,4 +27,6 @@ def quote_signals(notes: Notes, entries: Iterable[Entry]) -> Iterator[Signal]:
         if settled:
             found.append(Cue(SETTLED, 0.0, abridge(text, 200)))
         for kind, severity, quote in ((cue.kind, cue.severity, redact(cue.quote)) for cue in found):
-            yield Signal(position=entry.position, time=entry.time, kind=kind, severity=severity, quote=quote)
+            yield signal_class(kind)(
+                position=entry.position, time=entry.time, kind=kind, severity=severity, quote=quote
+            )

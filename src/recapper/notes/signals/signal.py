@@ -1,23 +1,21 @@
 """A signal, and the timeline of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 from recapper.notes.commands import Command
-from recapper.notes.progress import covered
 from recapper.notes.signals.mood import settles
 from recapper.store.notes import ALL, Note, Notes
 
 MOODS = ("calm", "irritated", "angry", "despairing")
 URGENT = ("last_chance", "lost_trust", "complaint", "escalation", "legal_threat", "deadline", "danger")
-SIGNALS_PASS = "signals"
 SETTLED = "settled"  # the customer says that the matter is over
 
 
 @dataclass(frozen=True, kw_only=True)
 class Signal(Note):
-    RECORD_TYPE: ClassVar[str] = "mood"
+    """A mood or an urgent signal, with the words that show it."""
 
     kind: str
     severity: float = 0.0  # from 0 (calm) to 1
@@ -34,18 +32,30 @@ class Signal(Note):
     def alarming(self) -> bool:
         return self.kind not in ("calm", SETTLED)
 
-    @property
-    def record_type(self) -> str:
-        return "mood" if self.kind in MOODS else "urgent"
+
+@dataclass(frozen=True, kw_only=True)
+class Mood(Signal):
+    """How the customer feels."""
+
+    RECORD_TYPE: ClassVar[str] = "mood"
+
+
+@dataclass(frozen=True, kw_only=True)
+class UrgentSignal(Signal):
+    """Something that a person should see, or the customer's word that it is over."""
+
+    RECORD_TYPE: ClassVar[str] = "urgent"
+
+
+def signal_class(kind: str) -> type[Signal]:
+    return Mood if kind in MOODS else UrgentSignal
 
 
 def timeline(notes: Notes, through: int = ALL, newest: int | None = None) -> list[Signal]:
-    """In the order of the log. Where both writers read a message, the model's reading of its mood stands."""
-    moods = notes.read(Signal, "mood", through=through, newest=newest)
-    heard = covered(notes, SIGNALS_PASS)  # where a model has read, mere courtesy is no sign of calm
-    moods = [mood for mood in moods if mood.severity or mood.writer == "model" or mood.position > heard]
-    urgent = notes.read(Signal, "urgent", through=through, newest=newest)
-    found = [*_turning({mood.position: mood for mood in moods}.values()), *_resolving(urgent, notes.read(Command))]
+    """This conversation's, in the order of the log. A model's word on a mood stands over the cue words'."""
+    moods = {mood.position: mood for mood in notes.read(Mood, through=through, newest=newest)}
+    urgent = notes.read(UrgentSignal, through=through, newest=newest)
+    found = [*_turning(moods.values()), *_resolving(urgent, notes.read(Command))]
     return sorted(found, key=lambda signal: signal.position)
 
 
@@ -58,7 +68,7 @@ def _turning(moods: Iterable[Signal]) -> Iterable[Signal]:
         yield mood
 
 
-def _resolving(signals: list[Signal], commands: list[Command]) -> Iterable[Signal]:
+def _resolving(signals: Sequence[Signal], commands: list[Command]) -> Iterable[Signal]:
     settlements = [signal for signal in signals if signal.kind == SETTLED]
     for signal in {(signal.position, signal.kind): signal for signal in signals if signal.urgent}.values():
         later = (word for word in settlements if word.position > signal.position)

@@ -1,1 +1,1 @@
-"""Summaries, and the checks on what a model writes."""
+"""Summaries: the present state and the dated log of a conversation, and the summary of any text."""

@@ -1,57 +1,166 @@
-"""The `NoteKind` of this folder: what it notes, and its lines in the memory block."""
+"""The state and the log that a model writes at each compaction.
 
-from collections.abc import Iterator
-from typing import ClassVar
+The state says what is needed to carry on, and is rewritten each time, so nothing in it is stale. The log says what
+someone may ask about later, and is only added to, until its oldest part is condensed.
+"""
 
-from recapper.notes.facts.kind import facts_to_show
-from recapper.notes.files.kind import files_before_cut
-from recapper.notes.kind import BlockSource, Line, NoteKind, Section
-from recapper.notes.summaries.quoting import Said, said_in_text
-from recapper.notes.summaries.tree import Summary, most_roots, roots
-from recapper.text.language import hanging, label
-from recapper.text.salience import Piece, by_detail
-from recapper.text.sentences import sentences, squeeze
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from recapper.notes.batch import Batch
+from recapper.notes.checks.grounding import Source
+from recapper.notes.kind import Answers, BlockSource, Line, NoteKind, Question, Section
+from recapper.notes.summaries.lines import SummaryLine, has_opening, log_line, older_line, opening, state_line
+from recapper.notes.summaries.tree import Sizes, Summary, due_to_condense, last_state, roots, shown_roots, sizes_for
+from recapper.store.notes import Notes
+from recapper.text.language import label
+from recapper.text.sentences import whole_sentences
+
+_ROWS = 100_000  # for the lines of each root
 
 
 class Summaries(NoteKind):
+    """The summary tree: the present state, and the dated log."""
+
     name = "summaries"
-    records: ClassVar = {"summary": Summary}
+    note_classes = (Summary,)
+
+    def questions(self, batch: Batch, notes: Notes) -> Iterator[Question]:
+        context, sizes = batch.context, sizes_of(batch)
+        standing = roots(notes, batch.first - 1)
+        before = _state_before(standing, batch)
+        known = Source("\n".join([batch.request, before, batch.text_of(batch.first, batch.last)]))
+        prompt = "note_state_work" if batch.is_work else "note_state"
+        instructions = batch.instructions(prompt, limit=context.length(sizes.state))
+        yield Question("State", instructions, lambda line: [state_line(line, batch, known)], before, sizes.state)
+        if batch.strategy.phase.tree == "running":
+            return
+
+        instructions = batch.instructions("note_log", limit=context.length(sizes.log))
+        yield Question("Log", instructions, lambda line: [log_line(line, batch)], tokens=sizes.log)
+
+        if due := _due(standing, batch, notes):
+            span = due[0].start, due[-1].position
+            old = [context.masked(line) for summary in due for line in lines_of(summary)]
+            source = Source("\n".join(old))
+            instructions = batch.instructions("note_older", limit=context.length(sizes.condensed))
+            yield Question(
+                "Older",
+                instructions,
+                lambda line: [older_line(line, batch, span, old, source)],
+                known="\n".join(old),
+                tokens=sizes.condensed,
+            )
+
+    def store(self, batch: Batch, notes: Notes, answers: Answers) -> None:
+        def text(*parts: str) -> str:
+            lines = [line for line in answers.notes if isinstance(line, SummaryLine) and line.part in parts]
+            return "\n".join(line.text for line in lines)
+
+        standing = roots(notes, batch.first - 1)
+        if text("older") and answers.complete and (due := _due(standing, batch, notes)):
+            notes.write([parent_of(due, text("older"))])
+
+        is_running = batch.strategy.phase.tree == "running"
+        has_log = bool(text("log")) or is_running
+        leaf = Summary(
+            start=1 if is_running else batch.first,
+            position=batch.last,
+            time=batch.entries[-1].time,
+            text=text("state", "plain") if is_running else text("log", "plain"),
+            state="" if is_running else text("state"),
+            level=int(is_running and bool(standing)),
+            writer="model",
+            has_sections=answers.complete and has_log,
+            outcome="repaired" if answers.problems else "accepted",
+            problems=answers.problems,
+        )
+        replace_leaves(notes, batch.first, leaf)
 
     def sections(self, source: BlockSource) -> Iterator[Section]:
-        summaries = roots(source.notes, source.cut, most_roots(source.strategy))
-        quotes = source.strategy.shows("statements")
-        without_user = quotes and bool(facts_to_show(source, "statement"))
-        yield Section(label(source.language, "section_summaries"), _written_summaries(summaries), 20)
-        yield Section(
-            label(source.language, "section_summaries"),
-            _quoted_summaries(source, summaries, without_user),
-            1.5 if quotes else 8,
-        )
+        standing = shown_roots(source.notes, source.cut, source.strategy)
+        policy, language = source.settings.policy, source.language
+        written = [summary for summary in standing if summary.writer == "model"]
+        lines = [
+            Line(number * _ROWS + row, line, prefix="")
+            for number, summary in enumerate(written)
+            for row, line in enumerate(lines_of(summary))
+        ]
+        is_running = source.strategy.phase.tree == "running"
+        heading = label(language, "section_summary" if is_running else "section_log")
+        yield Section(heading, lines if is_running else lines[::-1], policy.log_weight)
+
+        if latest := last_state(standing):
+            lines = [Line(row, line) for row, line in enumerate(latest.state.splitlines())]
+            when = f"#{latest.position}, {latest.time.date()}" if latest.time else f"#{latest.position}"
+            yield Section(label(language, "section_state", when=when), lines, policy.state_weight)
 
 
-def _written_summaries(summaries: list[Summary]) -> Iterator[Line]:
-    for summary in reversed(summaries):
-        if summary.writer == "model":
-            yield Line((summary.position,), hanging(summary.text), prefix=f"(#{summary.start}–#{summary.position}) ")
+def sizes_of(batch: Batch) -> Sizes:
+    context = batch.context
+    read = sum(map(context.count, batch.passages.values()))
+    sizes = sizes_for(context.settings.policy, batch.strategy, batch.block_room, read, is_work=batch.is_work)
+    most = context.longest_reply
+    return Sizes(
+        min(sizes.state, most // 3), min(sizes.log, most // 2), min(sizes.condensed, most // 3), sizes.whole_log
+    )
 
 
-def _quoted_summaries(source: BlockSource, summaries: list[Summary], without_user: bool) -> Iterator[Line]:
-    """The user's own words are left to the statements or the request, and the reading of files to their list."""
-    read = files_before_cut(source).read
-    request = squeeze(" ".join(entry.parsed.text for entry in source.request))
+def plain_lines(reply: str, batch: Batch) -> list[str]:
+    """The lines of a reply that has no sections, as far as whole sentences fit the room of the log."""
+    found = whole_sentences(reply)
+    room = sizes_of(batch).whole_log
+    fitting = sum(size <= room for size in accumulate(map(batch.context.count, found)))
+    return [line.strip() for line in "".join(found[:fitting]).splitlines() if line.strip()]
 
-    def is_elsewhere(said: Said) -> bool:
-        if said.speaker.startswith(label(source.language, "call")):
-            return any(path in said.text for path in read)
-        opening = "".join(sentences(said.text)[:1]).strip()
-        return said.speaker.startswith(label(source.language, "user")) and (without_user or opening in request)
 
-    lines = [
-        Line((summary.position, n), said.text, prefix=said.speaker)
-        for summary in summaries
-        if summary.writer == "quoting"
-        for n, said in enumerate(said_in_text(summary.text))
-        if not is_elsewhere(said)
-    ]
-    lines = list({line.text: line for line in lines}.values())
-    yield from (lines[i] for i in by_detail([Piece(line.text, source.count(line.text)) for line in lines]))
+def plain_line(line: str, batch: Batch, before: str) -> SummaryLine:
+    batch.check(line, f"{before}\n{batch.text_of(batch.first, batch.last)}" if before else None)
+    return SummaryLine(position=batch.last, part="plain", text=line)
+
+
+def lines_of(summary: Summary) -> list[str]:
+    """Its lines, each of which says where it comes from. A plain summary is one line."""
+    lines = summary.text.splitlines()
+    if not lines or all(map(has_opening, lines)):
+        return lines
+    days = [str(summary.time.date())] if summary.time else []
+    return [opening(summary.start, summary.position, days).replace("[", "[– ") + summary.text]
+
+
+def parent_of(children: Sequence[Summary], text: str) -> Summary:
+    last = children[-1]
+    return Summary(
+        start=children[0].start,
+        position=last.position,
+        time=last.time,
+        text=text,
+        state=last.state,
+        level=max(child.level for child in children) + 1,
+        writer="model",
+        has_sections=any(child.has_sections for child in children),
+        outcome="accepted",
+    )
+
+
+def replace_leaves(notes: Notes, first: int, leaf: Summary) -> None:
+    """Store a leaf for the entries from `first` on, in place of any quotations that stood for them."""
+    standing = notes.read(Summary, after=first - 1, through=leaf.position)
+    if notes.sees(leaf.position):
+        notes.discard([old for old in standing if old.writer == "quoting"])
+        notes.write([leaf])
+
+
+def _state_before(standing: Sequence[Summary], batch: Batch) -> str:
+    if batch.strategy.phase.tree == "running":
+        return batch.context.masked(standing[-1].text) if standing else ""
+    latest = last_state(standing)
+    return batch.context.masked(latest.state) if latest else ""
+
+
+def _due(standing: Sequence[Summary], batch: Batch, notes: Notes) -> list[Summary]:
+    """Only a batch at the end of the tree condenses. One that is written again leaves the rest alone."""
+    is_at_the_end = not notes.read(Summary, after=batch.last, newest=1)
+    if batch.strategy.phase.tree != "condensed" or not is_at_the_end:
+        return []
+    return due_to_condense(standing, sizes_of(batch), batch.context.count)

@@ -8,24 +8,25 @@ from typing import ClassVar, Literal, NamedTuple, TypeAlias, get_args
 
 from recapper.errors import BadReplyError, ModelError, ModelOverflowError
 from recapper.flow import Flow, together, wait
+from recapper.notes.checks.summary import checked
 from recapper.notes.context import NoteContext, in_halves, repaired
-from recapper.notes.summaries.check import checked
 from recapper.notes.summaries.prompts import Prompts, summary_prompts
 from recapper.notes.summaries.quoting import quote_summary, said_in_text
+from recapper.notes.summaries.tree import Outcome
 from recapper.store.conversation import ConversationStore
 from recapper.store.notes import Note, hash_text
 from recapper.text.chunks import Chunk
 from recapper.text.credentials import redact
 from recapper.text.markup import SOURCE, enclose
 
-# "quoted" where no model was asked. The others, from best to worst, say how the model fared.
-Outcome: TypeAlias = Literal["quoted", "accepted", "repaired", "replaced"]
 _SMALLEST_PART = 60  # tokens
 _MOST_PROBLEMS = 10
 _MARKDOWN = re.compile(r"\A```\w*\n|\n```\Z|^#{1,6} |(?<![*\w])\*\*(\w[^*\n]{0,200}?)(?<![\s(])\*\*(?!\*)", re.M)
 
 
 class Written(NamedTuple):
+    """A summary's text, and how it came to be."""
+
     text: str
     writer: Literal["model", "quoting"]
     outcome: Outcome

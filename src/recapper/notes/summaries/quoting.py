@@ -13,7 +13,7 @@ from recapper.text.clip import abridge, start_of, whole_words
 from recapper.text.credentials import redact
 from recapper.text.language import LANGUAGES, Language, cue, label, labelled
 from recapper.text.salience import Piece, by_theme, says_nothing
-from recapper.text.sentences import clauses, sentences, squeeze
+from recapper.text.sentences import clauses, squeeze, whole_sentences
 from recapper.text.tokens import CountTokens
 
 _LONGEST = 300  # characters of one sentence
@@ -34,8 +34,8 @@ def said_in(entries: Iterable[Entry], language: Language) -> Iterator[Said]:
     colon = label(language, "separator")
     for entry in entries:
         parsed = entry.parsed
-        worth = _WORTH["user"] if parsed.user_text else 1
-        yield Said(speaker(parsed, language) + colon, _CODE.sub(" ", parsed.text), worth)
+        worth = _WORTH["user"] if entry.persons_text else 0.0 if entry.author in ("tool", "harness") else 1
+        yield Said(speaker(entry.author, parsed.name, language) + colon, _CODE.sub(" ", parsed.text), worth)
         yield from (Said(label(language, "call") + colon, describe(call, 40), _WORTH["call"]) for call in parsed.calls)
 
 
@@ -62,7 +62,7 @@ def with_opening(source: Iterable[Said]) -> Iterator[Said]:
 
 
 def quote_summary(source: Iterable[Said], tokens: int, count: CountTokens) -> str:
-    found = [(n, said, text) for n, said in enumerate(source) for text in _sentences(said.text, tokens)]
+    found = [(n, said, text) for n, said in enumerate(source) if said.worth for text in _sentences(said.text, tokens)]
     pieces = [Piece(text, count(text), said.worth * _worth(text)) for _, said, text in found]
     chosen: list[int] = []
     room, misses = tokens, 0
@@ -89,11 +89,13 @@ def quote_summary(source: Iterable[Said], tokens: int, count: CountTokens) -> st
 
 
 def _sentences(text: str, tokens: int) -> Iterator[str]:
-    """A sentence too long to be worth its room is offered a clause at a time."""
-    for sentence in sentences(redact(text)):
-        for part in clauses(sentence) if len(sentence) > min(_LONGEST, 2 * tokens) else [sentence]:
+    """A sentence too long to be worth its room is offered a clause at a time, marked as cut."""
+    for sentence in whole_sentences(redact(text)):
+        parts = clauses(sentence) if len(sentence) > min(_LONGEST, 2 * tokens) else [sentence]
+        for number, part in enumerate(parts):
             if not says_nothing(part):
-                yield abridge(squeeze(part), _LONGEST)
+                before, after = "…" * (number > 0), "…" * (number < len(parts) - 1)
+                yield abridge(f"{before}{squeeze(part)}{after}", _LONGEST)
 
 
 def _worth(sentence: str) -> float:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from recapper.errors import BadReplyError, ModelError
 from recapper.flow import Flow, together, wait
+from recapper.notes.checks.grounding import Problem, unsupported
 from recapper.notes.context import NoteContext, in_halves
-from recapper.notes.summaries.grounding import Problem, unsupported
 from recapper.text.chunks import Chunk
 from recapper.text.language import LANGUAGES, cue, label, labelled, language_of
 from recapper.text.markup import MEMORY, SOURCE, enclose
@@ -21,6 +21,8 @@ _KEY = re.compile(r"\b[A-Za-z]+(?:_[A-Za-z]+)+\b")  # such as next_steps, in a p
 
 @dataclass(frozen=True)
 class Verdict:
+    """What a check found in a summary."""
+
     problems: tuple[Problem, ...] = ()
     uncertain: tuple[str, ...] = ()  # claims that the model could neither confirm nor refute
 
@@ -71,22 +73,29 @@ def checked(
     With `merging`, the source is made of summaries, which may well be copied.
     """
     own, too_long = writer.is_own(template), Problem("length", writer.length(tokens * 3 // 4))
-    language, known = language_of(summary), set(terms(summary))
-    translated = language != language_of(source)
-    flaws = {
-        too_long: writer.count(summary) > tokens,
-        Problem("refusal", ""): cue("replies", "refusal").match(squeeze(summary)),
-        Problem("echo", ""): _echoes_prompt(summary, template) or (not merging and _echoes_source(summary, source)),
-        Problem("language", ""): translated and language != writer.language and not own,
-        Problem("unrelated", ""): not known or (not translated and _strays(known, f"{request}\n{source}")),
-    }
-    _refuse([flaw for flaw, found in flaws.items() if found])
+    flaws = flaws_of_form(writer, summary, source, template, request=request, merging=merging)
+    _refuse([too_long] * (writer.count(summary) > tokens) + flaws)
     verdict = yield from verify(writer, summary, source, " ".join(_KEY.findall(template)) if own else request)
     _refuse(list(verdict.problems))
     for claim in verdict.uncertain:
         summary = _marked(summary, claim, label(writer.language, "uncertain"))
     _refuse([too_long] if writer.count(summary) > tokens else [])
     return summary
+
+
+def flaws_of_form(
+    writer: NoteContext, summary: str, source: str, template: str, *, request: str = "", merging: bool = False
+) -> list[Problem]:
+    """Why a reply is no summary of this source at all."""
+    language, known = language_of(summary), set(terms(summary))
+    translated = language != language_of(source)
+    flaws = {
+        "refusal": cue("replies", "refusal").match(squeeze(summary)),
+        "echo": _echoes_prompt(summary, template) or (not merging and _echoes_source(summary, source)),
+        "language": translated and language != writer.language and not writer.is_own(template),
+        "unrelated": not known or (not translated and _strays(known, f"{request}\n{source}")),
+    }
+    return [Problem(kind, "") for kind, found in flaws.items() if found]
 
 
 def _by_claim(writer: NoteContext, summary: str, source: str) -> Flow[Verdict]:

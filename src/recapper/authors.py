@@ -1,0 +1,42 @@
+"""Whose words a user turn holds. It may be a person's, but programs also put other things there."""
+
+import re
+from typing import Literal, TypeAlias, cast, get_args
+
+Author: TypeAlias = Literal["person", "pasted", "tool", "harness", "agent", "assistant"]
+
+# Some agents wrap what their user typed in one of these tags.
+PERSONS_TAGS = "task|feedback|answer|user_message|user_query"
+_FROM_A_PERSON = re.compile(f"<(?:{PERSONS_TAGS})>")
+_OUTPUT = re.compile(
+    r"""\s*+(?:
+          <(?:return_?code|exit_?code|output|stdout|observation|(?:tool|function)[_-](?:re\w+|output)|[\w-]+-stdout)\b
+        | (?:observation|execution\ (?:logs|result)[^\n:]{0,40}|(?:command|tool)\ (?:output|result|response)|call\ id):
+        | exit\ ?code:?\ -?\d+\s*\n
+        | \[\w+(?:\ [^\n]{0,500})?\]\ result:
+        | \{\s*"(?:return_?code|exit_?code|stdout)"
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_REMINDER = re.compile(r"\s*+<([a-z]+(?:[_-][a-z]+)+)>")
+_READ = 20_000  # characters
+
+
+def author_of_user_turn(text: str, declared: object) -> Author:
+    """`declared` is the message's `author` field, which decides if it is given."""
+    if isinstance(declared, str) and declared in get_args(Author):
+        return cast("Author", declared)
+    if _OUTPUT.match(text):
+        return "person" if _FROM_A_PERSON.search(text, 0, _READ) else "tool"
+    return "harness" if _is_only_reminders(text) else "person"
+
+
+def _is_only_reminders(text: str) -> bool:
+    """Whether it is nothing but elements with names such as system-reminder or environment_details."""
+    end = 0
+    while (opening := _REMINDER.match(text, end)) and not _FROM_A_PERSON.search(opening[0]):
+        closing = f"</{opening[1]}>"
+        if (found := text.find(closing, opening.end())) < 0:
+            return False
+        end = found + len(closing)
+    return end > 0 and not text[end:].strip()

@@ -1,0 +1,86 @@
+"""Attaching notes to the newest user message: its date, the pins that the block is too old to have, and excerpts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from recapper.memory.recall import find_excerpts
+from recapper.messages import Entry
+from recapper.notes.commands import Command
+from recapper.notes.context import NoteContext
+from recapper.recall.need import Need
+from recapper.recall.ranking import Query
+from recapper.store.conversation import Transaction
+from recapper.text.language import Language, label, labelled
+from recapper.text.markup import ATTACHED, enclose
+from recapper.view.attachments import Attachment, sent_with
+from recapper.view.counter import MESSAGE
+from recapper.view.snapshot import Snapshot
+from recapper.view.state import CompactionState
+
+
+def attach(
+    tx: Transaction,
+    context: NoteContext,
+    snapshot: Snapshot,
+    need: Need,
+    query: Query,
+    spare: int,
+) -> Snapshot:
+    """Store what is to be attached, within the `spare` tokens. Returns the snapshot with it."""
+    if not (asked := snapshot.asked):
+        return snapshot
+    state = snapshot.state
+    language, old = context.language, sent_with(state, snapshot.attachments).get(asked.position)
+    lines = old.text.splitlines()[1:-1] if old else []
+    spare += context.count(old.text) + MESSAGE if old else 0
+
+    def size(more: Sequence[str]) -> int:
+        return context.count(enclose(ATTACHED, "\n".join([*lines, *more]))) + MESSAGE
+
+    commands = untold_pins(snapshot, state)
+    lines += news_lines(commands, language)
+    dated = [] if old or not asked.time else [sent_on(asked, language)]
+    if dated and state.block and snapshot.is_new_turn and _opens_a_day(asked, snapshot) and size(dated) <= spare:
+        lines, dated = [*dated, *lines], []
+
+    opening = [*dated, label(language, "recalled")]
+    excerpts = find_excerpts(
+        tx, context, snapshot, state, replace(need, tokens=min(need.tokens, spare - size(opening) - 2)), query
+    )
+    lines += [*opening, excerpts.text] if excerpts.text else []
+
+    text = enclose(ATTACHED, "\n".join(lines))
+    if text == (old.text if old else ""):
+        return snapshot
+    new = Attachment(
+        position=asked.position,
+        block_key=state.block_key,
+        text=text,
+        handles=excerpts.handles or (old.handles if old else ()),
+        excerpt_tokens=context.count(excerpts.text) + (old.excerpt_tokens if old else 0),
+        last_command=max([old.last_command if old else 0, *(command.id for command in commands)]),
+    )
+    tx.notes.write([new])
+    return replace(snapshot, attachments=[*snapshot.attachments, new])
+
+
+def untold_pins(snapshot: Snapshot, state: CompactionState) -> list[Command]:
+    """The pins that neither the block nor an attachment has."""
+    told = max([state.last_command, *(each.last_command for each in sent_with(state, snapshot.attachments).values())])
+    return [command for command in snapshot.commands if command.id > told and command.action == "pin"]
+
+
+def news_lines(pins: Sequence[Command], language: Language) -> list[str]:
+    latest = {pin.key: pin.value for pin in pins}
+    lines = [f"- {labelled(language, key, value)}" for key, value in latest.items()]
+    return [label(language, "news"), *lines] if lines else []
+
+
+def sent_on(entry: Entry, language: Language) -> str:
+    return label(language, "sent_on", day=entry.time and entry.time.date())
+
+
+def _opens_a_day(asked: Entry, snapshot: Snapshot) -> bool:
+    earlier = (entry for entry in reversed(snapshot.entries) if entry.position < asked.position and entry.opens_turn)
+    last = next((entry.time for entry in earlier if entry.time), None)
+    return bool(last and asked.time and last.date() != asked.time.date())

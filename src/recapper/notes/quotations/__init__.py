@@ -1,0 +1,1 @@
+"""Quotations: what stands for the messages that no model has read."""

@@ -1,0 +1,65 @@
+"""Choosing the messages to quote, the most telling first."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from recapper.messages import Entry
+from recapper.notes.facts.fact import Statement
+from recapper.notes.identifiers.finding import has_identifier
+from recapper.notes.kind import Line
+from recapper.notes.quotations.companions import Companions, Correction
+from recapper.notes.transcript import speaker_of
+from recapper.text.language import Language, cue, labelled
+from recapper.text.own_words import takes_back
+from recapper.text.quotable import quotable
+from recapper.text.salience import Piece, by_detail, says_nothing
+from recapper.text.sentences import clauses
+from recapper.text.tokens import CountTokens
+
+# What a new term is worth in each kind of message, against one in a person's plain statement.
+_PERSONAL, _ASSISTANT, _ASSISTANT_AT_WORK, _ASSISTANT_WITH_CODE = 3.0, 0.15, 1.0, 0.6
+_LINE_TOKENS = 4  # of the handle and the speaker
+
+
+def quotations(
+    entries: Sequence[Entry],
+    wanted: Collection[int],
+    corrections: Sequence[Statement],
+    language: Language,
+    count: CountTokens,
+) -> Iterator[Line]:
+    """A line for each wanted message. The other `entries` are quoted only where one of those needs them."""
+    by_position = {entry.position: entry for entry in entries}
+    companions = Companions(by_position.get, list(map(Correction, corrections)))
+    texts = {entry.position: quotable(entry.parsed.text) for entry in entries if _is_quotable(entry)}
+
+    def line(position: int) -> Line:
+        entry = by_position[position]
+        text = labelled(language, speaker_of(entry, language), texts[position])
+        return Line(position, text, prefix=f"#{position} ", day=entry.time and entry.time.date())
+
+    candidates = [position for position, text in texts.items() if position in wanted and not says_nothing(text)]
+    pieces = [Piece(texts[n], count(texts[n]) + _LINE_TOKENS, _worth(by_position[n], texts[n])) for n in candidates]
+    for index in by_detail(pieces):
+        needed = [position for position in companions.of(candidates[index]) if position in by_position]
+        if pieces[index].worth and all(
+            texts.get(position) for position in needed
+        ):  # or else what it needs cannot be quoted
+            yield line(candidates[index])._replace(needs=list(map(line, needed)))
+
+
+def is_personal(text: str) -> bool:
+    """Whether it tells of the speaker, corrects something or gives an identifier."""
+    return bool(cue("facts", "personal").search(text) or takes_back(text) or has_identifier(text))
+
+
+def _is_quotable(entry: Entry) -> bool:
+    return bool(entry.parsed.text) and entry.author in ("person", "assistant", "agent")
+
+
+def _worth(entry: Entry, text: str) -> float:
+    if entry.author != "assistant":
+        return _PERSONAL if is_personal(text) or cue("facts", "order").search(text) else 1
+    if entry.parsed.calls:
+        return _ASSISTANT_AT_WORK
+    is_ownerless = any(map(cue("facts", "ownerless").search, clauses(text)))
+    return 0 if is_ownerless else _ASSISTANT_WITH_CODE if has_identifier(text) else _ASSISTANT

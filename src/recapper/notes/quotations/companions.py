@@ -1,0 +1,121 @@
+"""The other messages that must stand beside a quoted one, so that it does not mislead.
+
+A short answer needs its question, and a question its answer. Anything needs what corrected or withdrew it. Wording
+alone cannot show every withdrawal, so the same person's next message comes along whenever it might be one.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from recapper.messages import Entry
+from recapper.notes.facts.fact import Statement
+from recapper.text.language import cue
+from recapper.text.own_words import takes_back
+from recapper.text.salience import says_nothing
+from recapper.text.sentences import whole_sentences
+from recapper.text.terms import subject_of
+
+NEAR = 6  # positions on each side in which a message's companions are looked for
+_SHORT = 3  # terms. A message with no more than these cannot stand alone
+_BRIEF = 60  # bytes of UTF-8. Few withdrawals are longer
+_READ = 2000  # characters
+_NAME_OR_NUMBER = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+|\d[\d -]{3,}\d|\w*\d\w*", re.ASCII)
+_DIGITS = re.compile(r"\d[\d -]{3,}\d")
+
+
+class Correction:
+    """A statement that takes something back, and what it is about."""
+
+    def __init__(self, statement: Statement) -> None:
+        self.statement = statement
+        text = " ".join(filter(takes_back, whole_sentences(statement.value))) or statement.value
+        self._subject = topic_of(text)
+        self._marked = topic_of(" ".join(_NAME_OR_NUMBER.findall(text)))
+
+    def corrects(self, subject: set[str]) -> bool:
+        """Whether it may be about an earlier text: they share a name, a number, or much of what it says."""
+        shared = self._subject & subject
+        return bool(shared & self._marked) or len(shared) >= min(1 + len(self._subject) // 5, 3)
+
+
+class Companions:
+    """Finds the companions of messages in one conversation."""
+
+    def __init__(self, entry_at: Callable[[int], Entry | None], corrections: Sequence[Correction]) -> None:
+        self._entry_at, self._corrections = entry_at, corrections
+        self._direct: dict[int, list[int]] = {}
+
+    def of(self, position: int) -> list[int]:
+        """The positions of every message that this one needs, and that those need in turn."""
+        reply = self._spoken(position, 1, "person")
+        found = {position, *([reply.position] if reply and _is_brief_remark(reply.parsed.text) else [])}
+        waiting = list(found)
+        while waiting:
+            current = waiting.pop()
+            if current not in self._direct:
+                self._direct[current] = list(self._needed_by(current))
+            new = set(self._direct[current]) - found
+            found |= new
+            waiting += new
+        return sorted(found - {position})
+
+    def _needed_by(self, position: int) -> Iterator[int]:
+        if not (entry := self._entry_at(position)) or not (text := entry.parsed.text[:_READ]):
+            return
+        subject = topic_of(text)
+        later = (each for each in self._corrections if each.statement.position > position)
+        yield from (each.statement.position for each in later if each.corrects(subject))
+
+        reply = self._spoken(position, 1, "person")
+        is_question = entry.author == "assistant" and _asks(text)
+        if reply and (takes_back(reply.parsed.text[:_READ]) or (is_question and _is_short(reply.parsed.text))):
+            yield reply.position
+        asker = self._entry_at(position - 1)
+        if entry.author == "assistant" and asker and asker.author == "person" and _answers(text):
+            yield asker.position
+        if entry.author != "person":
+            return
+        if (second := reply and self._spoken(reply.position, 1, "person")) and _only_takes_back(second.parsed.text):
+            yield second.position
+        question = self._spoken(position, -1, "assistant")
+        if question and _is_short(text) and _asks(question.parsed.text):
+            yield question.position
+        if (earlier := self._spoken(position, -1, "person")) and _only_takes_back(text):
+            yield earlier.position
+
+    def _spoken(self, position: int, direction: int, author: str) -> Entry | None:
+        """The nearest message of this author on one side."""
+        near = (self._entry_at(position + direction * step) for step in range(1, NEAR + 1))
+        return next((entry for entry in near if entry and entry.author == author and entry.parsed.text), None)
+
+
+def topic_of(text: str) -> set[str]:
+    """What a text is about. Two long numbers of one length may be two versions of one."""
+    lengths = {f"{sum(map(str.isdigit, number))} digits" for number in _DIGITS.findall(text)}
+    return subject_of(text) | lengths
+
+
+def _is_brief_remark(text: str) -> bool:
+    """Whether it may take back the message before it, in words that are no known sign of that."""
+    if says_nothing(text):
+        return bool(cue("facts", "denial").search(text)) and not cue("facts", "closing").search(text)
+    return len(text.encode(errors="replace")) <= _BRIEF and not _asks(text)
+
+
+def _answers(text: str) -> bool:
+    """Whether a reply leaves out what it is about, as "The number is 5550 1234" does."""
+    is_short = len(text.encode(errors="replace")) <= 2 * _BRIEF
+    return is_short and not _asks(text)
+
+
+def _only_takes_back(text: str) -> bool:
+    """Whether it takes something back without saying what."""
+    return _is_short(text) and takes_back(text)
+
+
+def _is_short(text: str) -> bool:
+    return len(text) <= _READ and len(subject_of(text)) <= (_SHORT if text.isascii() else 2 * _SHORT)
+
+
+def _asks(text: str) -> bool:
+    return bool(re.search(r"[?？]|[吗呢][。！\s]*$", text[-_READ:]))

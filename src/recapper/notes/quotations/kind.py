@@ -1,0 +1,64 @@
+"""What stands in the block for the messages that no model has read: the most telling of them, word for word."""
+
+from collections.abc import Iterator
+
+from recapper.notes.facts.fact import CORRECTION, PERSONAL, Statement, said_in
+from recapper.notes.kind import BlockSource, NewEntries, NoteKind, Section
+from recapper.notes.quotations.choosing import is_personal, quotations
+from recapper.notes.quotations.companions import NEAR
+from recapper.notes.stream import distinct
+from recapper.notes.summaries.tree import roots
+from recapper.store.notes import Notes
+from recapper.text.language import cue, label
+from recapper.text.own_words import takes_back
+from recapper.text.quotable import quotable
+from recapper.text.salience import says_nothing
+
+# Quotations are chosen from the latest entries and the weightiest statements, so that a long log costs no more.
+_LATEST, _WEIGHTIEST, _CORRECTIONS = 300, 60, 100
+_TOKENS_FOR_EACH = 15  # of room, for each further entry that a large block chooses from
+
+
+class Quotations(NoteKind):
+    """Quoted messages in their order, each with its speaker, its date and its handle."""
+
+    name = "quotations"
+    note_classes = (Statement,)
+
+    def notes_from(self, new: NewEntries) -> Iterator[Statement]:
+        for entry in new.entries:
+            text = quotable(entry.persons_text) if entry.persons_text else ""
+            if takes_back(text):
+                yield Statement(value=text, weight=CORRECTION, **said_in(entry))
+            elif not says_nothing(text):
+                matters = is_personal(text) or cue("facts", "order").search(text)
+                yield Statement(value=text, weight=PERSONAL if matters else 0, **said_in(entry))
+
+    def sections(self, source: BlockSource) -> Iterator[Section]:
+        notes, cut = source.notes, source.cut
+        is_running = source.strategy.phase.tree == "running"
+        written = [root for root in roots(notes, cut) if root.has_sections or (is_running and root.writer == "model")]
+        read = [(root.start, root.position) for root in written]
+
+        def is_wanted(position: int) -> bool:
+            is_unread = not any(start <= position <= end for start, end in read)
+            return 0 < position <= cut and is_unread and position not in source.sent
+
+        start = max(cut - max(_LATEST, source.room // _TOKENS_FOR_EACH), 0)
+        older = [each.position for each in notes.sample(Statement, start, 1, _WEIGHTIEST)] if start else []
+        wanted = set(filter(is_wanted, [*older, *range(start + 1, cut + 1)]))
+        if not wanted:
+            return
+
+        corrections = [each for each in corrections_in(notes) if each.conversation == notes.conversation]
+        corrections = [each for each in corrections if each.position <= cut]
+        around = {near for position in wanted for near in range(position - NEAR, position + NEAR + 1)}
+        positions = sorted(p for p in around | {each.position for each in corrections} if 0 < p <= cut)
+        entries = distinct([source.forgotten.entry(entry) for entry in source.log.at(positions)])
+        lines = quotations(entries, wanted, corrections, source.language, source.count)
+        yield Section(label(source.language, "section_quotations"), lines, source.settings.policy.quotations_weight)
+
+
+def corrections_in(notes: Notes) -> list[Statement]:
+    """The latest statements that take something back, here and in the user's other conversations."""
+    return notes.ranked(Statement, CORRECTION, newest=_CORRECTIONS)

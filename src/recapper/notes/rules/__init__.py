@@ -1,0 +1,1 @@
+"""Rules: what a person has asked the assistant to keep to."""

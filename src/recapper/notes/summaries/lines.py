@@ -1,0 +1,74 @@
+"""The lines of a summary that a model wrote: checking each against what it cites, and giving it its date."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from recapper.notes.batch import HANDLES, Batch, UnsupportedError
+from recapper.notes.checks.grounding import Source
+from recapper.store.notes import Note
+
+_OPENING = re.compile(rf"(?:[(（]?{HANDLES.pattern}[)）,，:：\s]*)+(?:\[[\d~– -]{{10,25}}\]\s*)?")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_BESIDE = 2  # positions. A line may draw on the messages next to those that it cites
+
+
+@dataclass(frozen=True, kw_only=True)
+class SummaryLine(Note):
+    """One checked line. It is stored as part of a `Summary`."""
+
+    part: Literal["state", "log", "older", "plain"]
+    text: str
+
+
+def state_line(line: str, batch: Batch, source: Source) -> SummaryLine:
+    """`source` has the batch, the request and the state before."""
+    if any(int(number) > batch.last for found in HANDLES.findall(line) for number in found if number):
+        batch.check(line.replace("#", "No. "), source)  # it is no handle, so it must be a number that was said
+    batch.check(line, source)
+    return SummaryLine(position=batch.last, part="state", text=line)
+
+
+def log_line(line: str, batch: Batch) -> SummaryLine:
+    """A line that the cited messages do not support is given the handles of the whole batch, if that supports it."""
+    first, last, text = _split(line, batch.first, batch.last)
+    try:
+        batch.check(text, batch.text_of(first - _BESIDE, last + _BESIDE))
+    except UnsupportedError:
+        batch.check(text)
+        first, last = batch.first, batch.last
+    days = [str(entry.time.date()) for entry in batch.entries if entry.time and first <= entry.position <= last]
+    return SummaryLine(start=first, position=last, part="log", text=f"{opening(first, last, days)}{text}")
+
+
+def older_line(line: str, batch: Batch, span: tuple[int, int], old: Sequence[str], source: Source) -> SummaryLine:
+    """A line that condenses some of the `old` lines, which cover the positions in `span`."""
+    first, last, text = _split(line, *span)
+    batch.check(text, source)
+    days: list[str] = []
+    for each in old:
+        start, end, _ = _split(each, *span)
+        if start <= last and first <= end and (found := _OPENING.match(each)):
+            days += _DAY.findall(found[0])
+    return SummaryLine(start=first, position=last, part="older", text=f"{opening(first, last, days)}{text}")
+
+
+def opening(first: int, last: int, days: Sequence[str]) -> str:
+    """The handles and the dates that open a line of the log."""
+    handles = f"#{first}" if first == last else f"#{first}-{last}"
+    dates = " – ".join(dict.fromkeys((min(days), max(days)))) if days else ""
+    return f"{handles} [{dates}] " if dates else f"{handles} "
+
+
+def has_opening(line: str) -> bool:
+    return bool(_OPENING.match(line))
+
+
+def _split(line: str, lowest: int, highest: int) -> tuple[int, int, str]:
+    """The first and the last position that a line cites within these bounds, and its text."""
+    found = _OPENING.match(line)
+    cited = [int(number) for pair in HANDLES.findall(found[0] if found else "") for number in pair if number]
+    if not cited or max(cited) < lowest or min(cited) > highest:
+        cited = [lowest, highest]
+    return max(min(cited), lowest), min(max(cited), highest), line[found.end() if found else 0 :].strip()

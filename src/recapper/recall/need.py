@@ -1,0 +1,93 @@
+"""How much the newest user message needs from outside the context.
+
+Only the sentences that ask for something count. A sentence's need is the share of its words, by their rarity, that one
+earlier message has and the last few messages lack. So a request for something new needs little, and so does a question
+about the matter in hand. Wording that points to the past adds to it.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from recapper.messages import Entry
+from recapper.policy import Policy
+from recapper.recall.periods import periods_named
+from recapper.recall.ranking import Query, rarest_weight, weighed
+from recapper.store.index import Filter, Index
+from recapper.store.schema import LOG
+from recapper.text.language import cue
+from recapper.text.own_words import own_words
+from recapper.text.salience import says_nothing
+from recapper.text.sentences import sentences
+from recapper.text.terms import terms
+
+_MOST_SENTENCES = 4
+_LAST_MESSAGES = 4
+_READ = 2000  # characters of each of them
+DEPTH = 200  # records that each word is followed back through, so that a long log costs no more
+
+
+@dataclass(frozen=True)
+class Need:
+    """What to recall for one message."""
+
+    score: float = 0
+    tokens: int = 0
+    text: str = ""  # the sentences to search with
+    elsewhere: bool = False  # whether to search the user's other conversations
+    looks_back: bool = False  # it points to the past in so many words, so it may share no word with its answer
+
+
+def asking_sentences(text: str) -> list[str]:
+    """The questions and the requests in a message."""
+    cues = [cue("facts", name) for name in ("question", "request")]
+    said = (sentence for sentence in sentences(own_words(text)) if any(each.search(sentence) for each in cues))
+    telling = [each for each in said if not says_nothing(each) or cue("facts", "looks_back").search(each)]
+    return telling[-_MOST_SENTENCES:]
+
+
+def need_of(
+    index: Index, asked: Entry, before: Sequence[Entry], through: int, has_others: bool, policy: Policy
+) -> Need:
+    """`before` are the messages before the asked one, and the entries up to `through` are not sent whole."""
+    asking = asking_sentences(asked.parsed.text)
+    looks_back = any(map(cue("facts", "looks_back").search, asking))
+    elsewhere = has_others and (looks_back or any(map(cue("facts", "of_the_speaker").search, asking)))
+    if not asking or not (through or elsewhere):
+        return Need()
+
+    speakers = set(terms(" ".join(filter(None, {entry.parsed.name for entry in before}))))
+    at_hand = set(terms(" ".join(entry.parsed.full_text[:_READ] for entry in before[-_LAST_MESSAGES:])))
+    words = [word for word in Query(" ".join(asking)).words if word not in speakers]
+    among = Filter([LOG], through=through, elsewhere=elsewhere)
+    matches = {word: (weight, records) for word, weight, records in weighed(index, words, among, DEPTH)}
+    now, unit = asked.time or datetime.now().astimezone(), rarest_weight(index)
+
+    def need(sentence: str) -> float:
+        own = [word for word in set(terms(sentence)) if word in matches]
+        scores: dict[int, float] = defaultdict(float)
+        for weight, records in (matches[word] for word in own if word not in at_hand):
+            for record in records:
+                scores[record] += weight
+        # Two Chinese characters that were never side by side are mostly the ends of two words.
+        whole = sum(min(matches[word][0], unit) for word in own if matches[word][1] or word.isascii() or len(word) == 1)
+        best = max(scores.values(), default=0)
+        return best / max(whole, unit) + _by_wording(sentence, speakers.intersection(terms(sentence)), now, policy)
+
+    needs = {sentence: need(sentence) for sentence in asking}
+    greatest = max(needs.values())
+    tokens = policy.small_recall_tokens if greatest >= policy.small_need else 0
+    tokens = policy.large_recall_tokens if greatest >= policy.large_need else tokens
+    return Need(greatest, tokens, " ".join(asking), elsewhere, looks_back)
+
+
+def _by_wording(sentence: str, named: Collection[str], now: datetime, policy: Policy) -> float:
+    """What the form of a sentence adds to its need, or takes off."""
+    if cue("facts", "looks_back").search(sentence) or periods_named(sentence, now):
+        return policy.looks_back_bonus
+    if cue("facts", "of_the_listener").search(sentence):
+        return -policy.listener_penalty
+    if named or cue("facts", "of_the_speaker").search(sentence):
+        return policy.about_someone_bonus
+    return -policy.nearby_penalty if cue("facts", "points_nearby").search(sentence) else 0

@@ -1,0 +1,81 @@
+"""Telling the words that a person wrote from what they pasted, and the words that plainly make a lasting rule.
+
+Where these rules cannot be sure, they claim less. What they pass over is still stored, and can be recalled.
+"""
+
+import re
+from functools import cache
+
+from recapper.authors import PERSONS_TAGS
+from recapper.text.credentials import has_credential
+from recapper.text.language import cue, cues
+from recapper.text.sentences import squeeze, whole_sentences
+
+GAP = "…"
+_ENDS = 2000  # characters that are read at each end of a long message
+_LONGEST_RULE = 400
+_PERSONS_TAG = re.compile(f"</?(?:{PERSONS_TAGS})>")
+_SET_APART = re.compile(
+    r"""  ```.*?(?:```|\Z) | \"\"\".*?(?:\"\"\"|\Z)
+        | <([A-Za-z][\w-]{1,40})(?:\ [^<>\n]{0,200})?>.*?(?:</\1>|(?<=>)\n.*\Z)
+        | ^(?:>|\ {4}|\t)[^\n]*
+        | ^(?:-{3,}|={3,}|(?:From|To|Subject|发件人|主题)[:：]).*\Z
+    """,
+    re.DOTALL | re.MULTILINE | re.VERBOSE,
+)
+_COLON = re.compile(r"：|:(?=\s)|\n")
+# What may open somebody else's words: a colon, a quotation mark, a new paragraph, or a letter's greeting.
+_MAY_QUOTE = re.compile(r"[：\"“「『]|:\s|\n\s*\n|[,，]\s*\n")
+
+
+def own_words(text: str) -> str:
+    """The text with a gap in place of code, tagged or quoted blocks, and material that it hands over."""
+    if len(text) > 2 * _ENDS:  # the middle of a long message is pasted, and its end may be
+        text = "".join(whole_sentences(text[:_ENDS])[:-1]) + f"\n\n{GAP}"
+    own = _SET_APART.sub(f"\n\n{GAP}\n\n", _PERSONS_TAG.sub("", text))
+    found = whole_sentences(own)
+    for number, sentence in enumerate(found):
+        if handing := cue("facts", "hands_over").search(sentence):
+            colon = _COLON.search(sentence, handing.end())
+            lead = sentence[: colon.end()] if colon else sentence
+            if colon or number < len(found) - 1:
+                return "".join([*found[:number], lead, f" {GAP}"])
+            return f"{GAP} {lead}" if number else lead  # the material came first
+    return own
+
+
+def lasting_rules(text: str) -> list[str]:
+    """The sentences in which a person plainly says what the assistant is to do from now on."""
+    if not cue("facts", "rule_hint").search(text, 0, _ENDS):
+        return []
+    own = own_words(text)
+    unsure = _MAY_QUOTE.search(own)
+    rules, start = [], 0
+    for sentence in whole_sentences(own):
+        words = squeeze(sentence).lstrip("-*• ")
+        is_plain = not unsure or (start < unsure.start() and not _quotes_before_rule(sentence))
+        if is_plain and _is_rule(words):
+            rules.append(words)
+        start += len(sentence)
+    return rules
+
+
+def takes_back(text: str) -> bool:
+    """Whether it corrects, withdraws or releases something that was said before."""
+    return bool(cue("facts", "correction").search(text) or cue("facts", "revocation").search(text))
+
+
+def _is_rule(sentence: str) -> bool:
+    usable = len(sentence) <= _LONGEST_RULE and not has_credential(sentence)
+    return usable and bool(_lasting().match(sentence)) and not cue("facts", "question").search(sentence)
+
+
+def _quotes_before_rule(sentence: str) -> bool:
+    quoting = _MAY_QUOTE.search(sentence)
+    return bool(quoting) and not cue("facts", "rule_hint").search(sentence, 0, quoting.start() if quoting else 0)
+
+
+@cache
+def _lasting() -> re.Pattern[str]:
+    forms = (form.replace("{verb}", table["rule_verb"]) for table in cues("facts") for form in table["rule"])
+    return re.compile("|".join(f"(?:{form})" for form in forms), re.IGNORECASE | re.ASCII)

@@ -1,0 +1,55 @@
+"""What is quoted of one message: whole sentences in their order, with a mark wherever something is left out."""
+
+from recapper.text.credentials import redact
+from recapper.text.own_words import GAP, own_words, takes_back
+from recapper.text.salience import Piece, by_detail, says_nothing
+from recapper.text.sentences import squeeze, whole_sentences
+
+_LONGEST = 400  # bytes of UTF-8, which is about 90 tokens in English or Chinese
+
+
+def quotable(text: str) -> str:
+    """The author's own words. Small talk is left out, unless there is nothing else."""
+    found = [squeeze(sentence) for sentence in whole_sentences(own_words(redact(text[:20_000])))]
+    found = list(filter(None, found))
+    telling = [n for n, sentence in enumerate(found) if _tells(sentence)]
+    if not telling:
+        return _joined(found) if any(sentence != GAP for sentence in found) else ""
+    chosen = _most_telling(found, telling)
+
+    parts: list[str] = []
+    for n, sentence in enumerate(found):
+        if n in chosen:
+            parts.append(sentence)
+        elif (n in telling or sentence == GAP) and not (parts and parts[-1].endswith(GAP)):
+            parts.append(GAP)
+    return _joined(parts) if chosen else ""
+
+
+def is_small_talk(text: str) -> bool:
+    return not any(_tells(squeeze(sentence)) for sentence in whole_sentences(text[:20_000]))
+
+
+def _joined(parts: list[str]) -> str:
+    return "".join(part if part.endswith(("。", "！", "？")) else f"{part} " for part in parts).strip()
+
+
+def _tells(sentence: str) -> bool:
+    """A bare "No." or "Go ahead." is an answer, and not small talk."""
+    return sentence != GAP and (not says_nothing(sentence) or takes_back(sentence))
+
+
+def _most_telling(found: list[str], telling: list[int]) -> set[int]:
+    """Of a long message, the sentences with most detail. Those that take something back are never left out."""
+    sizes = {n: len(found[n].encode(errors="replace")) for n in telling}
+    if sum(sizes.values()) <= _LONGEST:
+        return set(telling)
+    chosen = {n for n in telling if takes_back(found[n])}
+    room = _LONGEST - sum(sizes[n] for n in chosen)
+    if room < -_LONGEST:
+        return set()
+    for index in by_detail([Piece(found[n], sizes[n] // 4) for n in telling]):
+        if telling[index] not in chosen and sizes[telling[index]] <= room:
+            chosen.add(telling[index])
+            room -= sizes[telling[index]]
+    return chosen
