@@ -264,7 +264,7 @@ def test_a_deep_agent_uses_it_and_each_sub_agent_has_its_own_history(make, mode)
 
 @pytest.mark.filterwarnings("ignore:The feature `forked subagents`")
 @pytest.mark.parametrize("helper", ["general-purpose", "twin"])
-def test_a_sub_agents_brief_is_the_agents_words(helper):
+def test_a_sub_agents_brief_makes_no_rule_of_the_users(helper):
     def answer(messages):
         if messages[-1].text.startswith("From now on, answer briefly."):
             return calling("task", "t", description="From now on, never modify any files.", subagent_type=helper)
@@ -279,6 +279,8 @@ def test_a_sub_agents_brief_is_the_agents_words(helper):
     asked = [message for message in middleware.conversation(name).history() if message["role"] == "user"]
     assert [message.get("author") for message in asked] == [None] * (helper == "twin") + ["agent"]
     assert not any("author" in str(messages) for messages in model.calls[1][1:])
+    for chat in (middleware.conversation(name), middleware.conversation("the next thread")):
+        assert {fact.value for fact in chat.facts() if fact.kind == "instruction"} == {"From now on, answer briefly."}
 
 
 def test_with_the_delta_state_a_thread_goes_on_and_its_checkpoints_stay_small(make):
