@@ -23,7 +23,7 @@ class Edit:
 
 
 class Lasting(NamedTuple):
-    """What has to be sent even after its message has left the window, such as the removal of a tool."""
+    """What has to be sent even after its message has left the context, such as the removal of a tool."""
 
     message: Message
     subjects: frozenset[str]  # it is needed until later messages have covered all of these

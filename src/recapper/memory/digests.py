@@ -18,23 +18,23 @@ from recapper.view.shrinker import Shrinker
 _SMALLEST, _LARGEST, _NOTICE = 60, 1500, 30  # tokens
 
 
-def with_digests(writer: NoteContext, store: ConversationStore, shrinker: Shrinker, plan: Plan) -> Flow[Plan]:
+def with_digests(context: NoteContext, store: ConversationStore, shrinker: Shrinker, plan: Plan) -> Flow[Plan]:
     """A digest is used only if it passes its check, and takes no more room than the preview."""
     snapshot, state = shrinker.snapshot, plan.state
     new = [key for key, preview in state.previews.items() if preview is not snapshot.state.previews.get(key)]
     due = [snapshot.at[int(key)] for key in new]
-    if not (due and writer.model):
+    if not (due and context.model):
         return plan
     asked = abridge(redact("\n".join(snapshot.at[position].parsed.text for position in shrinker.request)), 1000)
-    prompts = digest_prompts(writer, asked.strip() or label(writer.language, "nothing"))
+    prompts = digest_prompts(context, asked.strip() or label(context.language, "nothing"))
 
     def digested(entry: Entry) -> Flow[dict[str, Message]]:
         cap, key, digests = state.preview_caps[str(entry.position)], str(entry.position), dict[str, str]()
         preview = shrinker.counter.message(read(state.previews[key]))
         tokens = min(cap, preview, _LARGEST) - _NOTICE
         for result in entry.parsed.results:
-            if cap < writer.count(result.text) <= writer.settings.policy.most_read_tokens and tokens >= _SMALLEST:
-                written = yield from MapReduce(writer, store, prompts).summarise([redact(result.text)], tokens)
+            if cap < context.count(result.text) <= context.settings.policy.most_read_tokens and tokens >= _SMALLEST:
+                written = yield from MapReduce(context, store, prompts).summarise([redact(result.text)], tokens)
                 digests |= {result.text: written.text} if written.writer == "model" else {}
         message = shrinker.shortener().previewed(entry, cap, digests)
         smaller = shrinker.counter.message(read(message)) <= preview

@@ -139,8 +139,8 @@ def find_episodes(
         )
 
     among = filter_of(runtime.kinds.classes, "episode", since, until)
-    writer, at, length = yield from at_head(runtime, store, meter)
-    yield from write_episodes(writer, at, length)
+    context, at, length = yield from at_head(runtime, store, meter)
+    yield from write_episodes(context, at, length)
     if not text:
         stored = yield from store.transact(lambda tx: tx.notes.read(Episode))
         found = [episode for episode in stored if wanted(episode) and among.admits(episode.time)]
@@ -160,8 +160,8 @@ def resume(runtime: Runtime, store: ConversationStore, topic: str) -> Briefing |
     """It never waits on a model: work that has no episode yet is quoted."""
 
     def work_in(tx: Transaction) -> tuple[list[Episode], list[Attempt]]:
-        writer = runtime.note_context(language_in(tx.log.last(_LANGUAGE_SAMPLE)), Meter())
-        pending = [episode for _, episode in unwritten(writer, tx, tx.header.length)]
+        context = runtime.note_context(language_in(tx.log.last(_LANGUAGE_SAMPLE)), Meter())
+        pending = [episode for _, episode in unwritten(context, tx, tx.header.length)]
         return [*tx.notes.read(Episode), *pending], tx.notes.read(Attempt)
 
     episodes: list[tuple[float, Episode]] = []

@@ -25,7 +25,7 @@ class SentContext(Note):
     first: str  # the hash of its first message
     prefix_hash: str  # and of all `count`
     count: int
-    marked: bool = True  # False for a plain window, which looks like a history whose start was deleted
+    marked: bool = True  # False for recent messages alone, which look like a history whose start was deleted
 
     @property
     def lookup(self) -> str:
@@ -53,7 +53,7 @@ def remember(tx: Transaction, sent_context: SentContext | None) -> None:
 
 
 def place_context(tx: Transaction, matcher: Matcher, *, unmarked: bool) -> Placement | None:
-    """The list as a context with more after it, if it is one. `unmarked` lets it be a plain window too.
+    """The list as a context with more after it, if it is one. `unmarked` lets it be recent messages alone.
 
     Several contexts can begin alike, when a compaction has left the block as it was. What follows tells them apart.
     """

@@ -78,39 +78,39 @@ def _summarize(
     if type(tokens) is not int or tokens < 1:
         raise SettingsError(f"max_tokens must be a whole number from 1 up, not {tokens!r}.")
     settings = Settings.of(**{"budget": tokens, **given}, model=model)
-    writer, read = yield from wait(lambda: _prepare(source, settings))
-    if writer.model is None:
-        said = said_in_text(read) if isinstance(read, str) else with_opening(said_in(read, writer.language))
-        text = yield from wait(lambda: quote_summary(said, tokens, writer.count))
-        return Summarized(text, "quoting", "quoted", (), writer.meter)
+    context, read = yield from wait(lambda: _prepare(source, settings))
+    if context.model is None:
+        said = said_in_text(read) if isinstance(read, str) else with_opening(said_in(read, context.language))
+        text = yield from wait(lambda: quote_summary(said, tokens, context.count))
+        return Summarized(text, "quoting", "quoted", (), context.meter)
 
     def progress(done: int, planned: int) -> None:
-        writer.meter.raise_if_misconfigured()  # at the first chunk, not after the last
+        context.meter.raise_if_misconfigured()  # at the first chunk, not after the last
         on_progress(done, planned)
 
-    lines = yield from wait(lambda: _passages(read, writer))
-    prompts = summary_prompts(writer, prose=isinstance(read, str))
+    lines = yield from wait(lambda: _passages(read, context))
+    prompts = summary_prompts(context, prose=isinstance(read, str))
     if store is None:
         return Summarized(
-            *(yield from MapReduce(writer, None, prompts, progress).summarise(lines, tokens)), writer.meter
+            *(yield from MapReduce(context, None, prompts, progress).summarise(lines, tokens)), context.meter
         )
     with closing((yield from wait(lambda: Database(store)))) as database:
         # The same source finds its drafts again. They stay until a run in which the model wrote every part.
         conversation_store = ConversationStore(database, f"summarize:{hash_text(repr(lines))}", None)
         yield from conversation_store.transact(lambda tx: None, create=True)
-        written = yield from MapReduce(writer, conversation_store, prompts, progress).summarise(lines, tokens)
+        written = yield from MapReduce(context, conversation_store, prompts, progress).summarise(lines, tokens)
         if written.outcome != "replaced":
             yield from wait(lambda: erase(database, conversation=conversation_store.name))
-    return Summarized(*written, writer.meter)
+    return Summarized(*written, context.meter)
 
 
 def _verify(summary: str | Summarized, source: Source, model: Any) -> Flow[Verdict]:
     text = summary.text if isinstance(summary, Summarized) else summary
     if not isinstance(text, str):
         raise InputError(f"The summary must be a string, not {type(summary).__name__}.")
-    writer, read = yield from wait(lambda: _prepare(source, Settings.of(budget=1, model=model)))
-    verdict = yield from check.verify(writer, redact(text), "\n".join(_passages(read, writer)))
-    writer.meter.raise_if_misconfigured()
+    context, read = yield from wait(lambda: _prepare(source, Settings.of(budget=1, model=model)))
+    verdict = yield from check.verify(context, redact(text), "\n".join(_passages(read, context)))
+    context.meter.raise_if_misconfigured()
     return verdict
 
 
@@ -125,5 +125,5 @@ def _prepare(source: Source, settings: Settings) -> tuple[NoteContext, str | lis
     return runtime.note_context(language_in(entries), Meter()), entries
 
 
-def _passages(source: str | list[Entry], writer: NoteContext) -> list[str]:
-    return redact(source).strip().splitlines() if isinstance(source, str) else list(passages(source, writer.language))
+def _passages(source: str | list[Entry], context: NoteContext) -> list[str]:
+    return redact(source).strip().splitlines() if isinstance(source, str) else list(passages(source, context.language))

@@ -1,4 +1,4 @@
-"""What every writer works with: the model if there is one, the prompts, and a measure of size."""
+"""What every note is written with: the model if there is one, the prompts, and a measure of size."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ class NoteContext:
         return template in (self.settings.summary_prompt, self.settings.reduce_prompt)
 
     def length(self, tokens: int) -> str:
-        """A limit as a writer thinks of it, with a margin."""
+        """A limit in words or characters, as a prompt gives it, with a margin."""
         return label(self.language, "limit", words=max(tokens * 11 // 20, 5), characters=max(tokens * 9 // 10, 8))
 
     def split(self, passages: Iterable[str], beside: int, *, whole: bool = False) -> list[Chunk]:

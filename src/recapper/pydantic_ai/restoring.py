@@ -37,7 +37,7 @@ def request_messages(history: History, context: Context) -> list[pai.ModelMessag
 
 
 def _lasts(part: pai.ModelRequestPart) -> bool:
-    """Whether it still applies when the reply before it has left the window."""
+    """Whether it still applies when the reply before it has left the context."""
     if isinstance(part, pai.CapabilityPart):
         return isinstance(part, pai.InstructionCapabilityPart) or part.compaction_survival is not None
     return not isinstance(part, pai.RetryFeedbackPart)

@@ -1,4 +1,4 @@
-"""Where to cut the window."""
+"""Choosing the cut: the position after which messages are still sent word for word."""
 
 from collections.abc import Collection, Iterable
 from itertools import accumulate

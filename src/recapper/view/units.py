@@ -1,4 +1,4 @@
-"""Messages grouped into the units that a window may be cut between, with whatever was broken repaired."""
+"""Messages grouped into the units that a cut may fall between, with whatever was broken repaired."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace

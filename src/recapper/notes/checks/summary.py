@@ -42,24 +42,24 @@ class _Reply:
     claims: list[_Claim]
 
 
-def verify(writer: NoteContext, summary: str, source: str, context: str = "") -> Flow[Verdict]:
-    """First by rule, then claim by claim if there is a model. The summary may borrow words from `context`."""
+def verify(context: NoteContext, summary: str, source: str, beside: str = "") -> Flow[Verdict]:
+    """First by rule, then claim by claim if there is a model. The summary may borrow words from `beside`."""
     if not summary.strip():
         return Verdict((Problem("blank", ""),))
     problems = yield from wait(lambda: unsupported(summary, source))
-    if problems and context:
-        problems = yield from wait(lambda: unsupported(summary, f"{context}\n{source}"))
-    if problems or writer.model is None:
+    if problems and beside:
+        problems = yield from wait(lambda: unsupported(summary, f"{beside}\n{source}"))
+    if problems or context.model is None:
         return Verdict(tuple(problems))
     try:
-        return (yield from _by_claim(writer, summary, source))
+        return (yield from _by_claim(context, summary, source))
     except ModelError as error:
-        writer.meter.fail(error)
+        context.meter.fail(error)
         return Verdict()
 
 
 def checked(
-    writer: NoteContext,
+    context: NoteContext,
     summary: str,
     source: str,
     tokens: int,
@@ -72,19 +72,19 @@ def checked(
 
     With `merging`, the source is made of summaries, which may well be copied.
     """
-    own, too_long = writer.is_own(template), Problem("length", writer.length(tokens * 3 // 4))
-    flaws = flaws_of_form(writer, summary, source, template, request=request, merging=merging)
-    _refuse([too_long] * (writer.count(summary) > tokens) + flaws)
-    verdict = yield from verify(writer, summary, source, " ".join(_KEY.findall(template)) if own else request)
+    own, too_long = context.is_own(template), Problem("length", context.length(tokens * 3 // 4))
+    flaws = flaws_of_form(context, summary, source, template, request=request, merging=merging)
+    _refuse([too_long] * (context.count(summary) > tokens) + flaws)
+    verdict = yield from verify(context, summary, source, " ".join(_KEY.findall(template)) if own else request)
     _refuse(list(verdict.problems))
     for claim in verdict.uncertain:
-        summary = _marked(summary, claim, label(writer.language, "uncertain"))
-    _refuse([too_long] if writer.count(summary) > tokens else [])
+        summary = _marked(summary, claim, label(context.language, "uncertain"))
+    _refuse([too_long] if context.count(summary) > tokens else [])
     return summary
 
 
 def flaws_of_form(
-    writer: NoteContext, summary: str, source: str, template: str, *, request: str = "", merging: bool = False
+    context: NoteContext, summary: str, source: str, template: str, *, request: str = "", merging: bool = False
 ) -> list[Problem]:
     """Why a reply is no summary of this source at all."""
     language, known = language_of(summary), set(terms(summary))
@@ -92,17 +92,17 @@ def flaws_of_form(
     flaws = {
         "refusal": cue("replies", "refusal").match(squeeze(summary)),
         "echo": _echoes_prompt(summary, template) or (not merging and _echoes_source(summary, source)),
-        "language": translated and language != writer.language and not writer.is_own(template),
+        "language": translated and language != context.language and not context.is_own(template),
         "unrelated": not known or (not translated and _strays(known, f"{request}\n{source}")),
     }
     return [Problem(kind, "") for kind, found in flaws.items() if found]
 
 
-def _by_claim(writer: NoteContext, summary: str, source: str) -> Flow[Verdict]:
+def _by_claim(context: NoteContext, summary: str, source: str) -> Flow[Verdict]:
     def judge(part: Chunk) -> Flow[_Reply]:
-        return writer.ask_json("verify", part.text, _Reply, summary=enclose(MEMORY, summary))
+        return context.ask_json("verify", part.text, _Reply, summary=enclose(MEMORY, summary))
 
-    parts = writer.split([source], writer.count(summary) + writer.reply_room, whole=True)
+    parts = context.split([source], context.count(summary) + context.reply_room, whole=True)
     replies = [reply for each in (yield from together(in_halves(part, judge) for part in parts)) for reply in each]
     verdicts: dict[str, set[str]] = {}
     known = set(terms(summary))

@@ -30,18 +30,18 @@ class _Reply:
     importance: float = 0.5
 
 
-def write_episode(writer: NoteContext, span: Span, quoted: Episode) -> Flow[Episode]:
+def write_episode(context: NoteContext, span: Span, quoted: Episode) -> Flow[Episode]:
     """The goal, times, links and failed approaches stay as quoted, so a model cannot lose them."""
-    lines = [labelled(writer.language, label(writer.language, "goal"), quoted.goal)] * bool(quoted.goal)
-    lines += passages(span.entries, writer.language)
+    lines = [labelled(context.language, label(context.language, "goal"), quoted.goal)] * bool(quoted.goal)
+    lines += passages(span.entries, context.language)
     source = "\n".join(lines)
-    if len(writer.split(lines, 2 * _TOKENS + writer.reply_room, whole=True)) > 1:
-        source = (yield from MapReduce(writer).summarise(lines, writer.reply_room)).text
+    if len(context.split(lines, 2 * _TOKENS + context.reply_room, whole=True)) > 1:
+        source = (yield from MapReduce(context).summarise(lines, context.reply_room)).text
 
     def attempt(problems: str) -> Flow[Episode]:
-        reply = yield from writer.ask_json("episode", source, _Reply, repair=problems, size=writer.length(_TOKENS))
+        reply = yield from context.ask_json("episode", source, _Reply, repair=problems, size=context.length(_TOKENS))
         prose = "\n".join(redact(squeeze(getattr(reply, name) or "")) for name in _PROSE)
-        marked = yield from checked(writer, prose, source, _TOKENS, writer.template("episode"))
+        marked = yield from checked(context, prose, source, _TOKENS, context.template("episode"))
         summary, reasoning, action, next_step = marked.split("\n")
         return replace(
             quoted,
@@ -58,5 +58,5 @@ def write_episode(writer: NoteContext, span: Span, quoted: Episode) -> Flow[Epis
     try:
         return (yield from repaired(attempt))[0]
     except ModelError as error:
-        writer.meter.fail(error)
+        context.meter.fail(error)
         return quoted

@@ -18,7 +18,7 @@ EPISODES_PASS = "episodes"
 _BATCH = 16  # episodes between commits
 
 
-def unwritten(writer: NoteContext, tx: Transaction, through: int) -> list[tuple[Span, Episode]]:
+def unwritten(context: NoteContext, tx: Transaction, through: int) -> list[tuple[Span, Episode]]:
     """What has no stored episode yet, quoted. The last span may still be growing."""
     done = covered(tx.notes, EPISODES_PASS)
     entries = distinct(tx.log.between(done + 1, through))
@@ -28,21 +28,21 @@ def unwritten(writer: NoteContext, tx: Transaction, through: int) -> list[tuple[
     ends = {end.position: end.result for end in tx.notes.read(TaskEnd, after=done, through=through)}
     last = tx.notes.last(Episode)
     found = []
-    for span in spans(entries, writer.settings, writer.count):
+    for span in spans(entries, context.settings, context.count):
         own = [attempt for entry in span.entries for attempt in attempts.get(entry.position, ())]
-        last = replace(quote_episode(span, goal_of(span, last), own, writer.language), conversation=tx.header.name)
+        last = replace(quote_episode(span, goal_of(span, last), own, context.language), conversation=tx.header.name)
         told = [ends[entry.position] for entry in span.entries if entry.position in ends]
         last = replace(last, result=told[-1]) if told else last
         found.append((span, last))
     return found
 
 
-def rewrite_episodes(writer: NoteContext, store: ConversationStore) -> Flow[int]:
+def rewrite_episodes(context: NoteContext, store: ConversationStore) -> Flow[int]:
     """Have the model write those about work that had to be quoted. Returns how many it did."""
 
     def rewrite(old: Episode) -> Flow[bool]:
         entries = yield from store.transact(lambda tx: tx.log.between(old.start, old.position))
-        new = (yield from write_episode(writer, Span(distinct(entries)), old)) if entries else old
+        new = (yield from write_episode(context, Span(distinct(entries)), old)) if entries else old
         if new.writer == "model":
             yield from store.transact(lambda tx: supersede(tx.notes, old, new))
         return new.writer == "model"
@@ -51,18 +51,18 @@ def rewrite_episodes(writer: NoteContext, store: ConversationStore) -> Flow[int]
     return sum((yield from together(rewrite(old) for old in stored if old.writer == "quoting" and old.action)))
 
 
-def write_episodes(writer: NoteContext, store: ConversationStore, through: int) -> Flow[None]:
+def write_episodes(context: NoteContext, store: ConversationStore, through: int) -> Flow[None]:
     def written(span: Span, quoted: Episode) -> Flow[Episode]:
-        worth_a_call = writer.model and (span.has_work or writer.settings.preset == "agent")
-        return (yield from write_episode(writer, span, quoted)) if worth_a_call else quoted
+        worth_a_call = context.model and (span.has_work or context.settings.preset == "agent")
+        return (yield from write_episode(context, span, quoted)) if worth_a_call else quoted
 
     def commit(episodes: list[Episode]) -> Callable[[Transaction], bool]:
         return lambda tx: advance(tx.notes, EPISODES_PASS, episodes[0].start, episodes[-1].position, episodes)
 
-    due = [pair for pair in (yield from store.transact(lambda tx: unwritten(writer, tx, through))) if pair[0].closed]
-    size = _BATCH if writer.model else max(len(due), 1)
+    due = [pair for pair in (yield from store.transact(lambda tx: unwritten(context, tx, through))) if pair[0].closed]
+    size = _BATCH if context.model else max(len(due), 1)
     for start in range(0, len(due), size):
         batch = due[start : start + size]
-        episodes = (yield from together(written(*pair) for pair in batch)) if writer.model else [e for _, e in batch]
+        episodes = (yield from together(written(*pair) for pair in batch)) if context.model else [e for _, e in batch]
         if not (yield from store.transact(commit(episodes))):
             return

@@ -127,9 +127,9 @@ def _in_order(found: Iterable[Fact | Command]) -> Iterator[Fact | Command]:
 
     def timed(notes: list[Fact | Command]) -> Iterator[tuple[float, int, Fact | Command]]:
         now = float("-inf")
-        # The log may have been shortened between two orders, but the later of them is still the later.
+        # The log may have been shortened between two commands, but the later of them is still the later.
         commands = sorted((note for note in notes if isinstance(note, Command)), key=lambda command: command.id)
-        given = dict(zip((o.id for o in commands), accumulate((o.after for o in commands), max), strict=True))
+        given = dict(zip((c.id for c in commands), accumulate((c.after for c in commands), max), strict=True))
         for note in sorted(notes, key=lambda n: (given.get(n.id, n.position), n.id in given, n.id)):
             now = max(now, note.time.timestamp()) if note.time else now
             yield now, note.id, note

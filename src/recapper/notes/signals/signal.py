@@ -77,7 +77,7 @@ def _resolving(signals: Sequence[Signal], commands: list[Command]) -> Iterable[S
 
 
 def _closes(command: Command, signal: Signal) -> bool:
-    """An edit may put a new signal at a place that an order has already covered."""
+    """An edit may put a new signal at a place that a command has already covered."""
     said_since = (
         signal.id > command.id and signal.time and command.time and signal.time.timestamp() > command.time.timestamp()
     )

@@ -63,25 +63,25 @@ class MapReduce:
 
     def __init__(
         self,
-        writer: NoteContext,
+        context: NoteContext,
         store: ConversationStore | None = None,
         prompts: Prompts | None = None,
         on_progress: Callable[[int, int], object] = lambda done, planned: None,
     ) -> None:
-        self._writer, self._store, self._on_progress = writer, store, on_progress
-        self._prompts = prompts or summary_prompts(writer)
+        self._context, self._store, self._on_progress = context, store, on_progress
+        self._prompts = prompts or summary_prompts(context)
         self._done = 0
         self._lock = threading.Lock()
 
     def summarise(self, passages: Iterable[str], tokens: int) -> Flow[Written]:
-        found = yield from wait(lambda: self._writer.split(passages, self._beside(tokens)))  # too slow for a loop
+        found = yield from wait(lambda: self._context.split(passages, self._beside(tokens)))  # too slow for a loop
         parts = yield from self._level(found, tokens, self._map)
         if len(found) == len(parts) == 1:
             return parts[0]
         return (yield from self.reduce([part.text for part in parts], tokens)).after(parts)
 
     def reduce(self, texts: list[str], tokens: int) -> Flow[Written]:
-        found = self._writer.split((text + "\n" for text in texts if text), self._beside(tokens), whole=True)
+        found = self._context.split((text + "\n" for text in texts if text), self._beside(tokens), whole=True)
         if not found:
             return Written("", "quoting", "quoted")
         parts = yield from self._level(found, tokens, self._combine)
@@ -94,7 +94,7 @@ class MapReduce:
 
     def _level(self, found: Sequence[Chunk], tokens: int, write: _Step) -> Flow[list[Written]]:
         """One text of `tokens` for a lone chunk that fits the model, or else parts, of which several fit a prompt."""
-        share = max(min(tokens, self._writer.reply_room // 2), _SMALLEST_PART)
+        share = max(min(tokens, self._context.reply_room // 2), _SMALLEST_PART)
         planned = self._done + len(found) + (len(found) > 1)
 
         def part(chunk: Chunk) -> Flow[Written]:
@@ -104,7 +104,7 @@ class MapReduce:
             try:
                 parts = yield from in_halves(chunk, part)
             except ModelOverflowError as error:
-                self._writer.meter.fail(error)
+                self._context.meter.fail(error)
                 parts = [(yield from self._quote(chunk.text, tokens if len(found) == 1 else share, str(error)))]
             with self._lock:
                 self._done += 1
@@ -118,7 +118,7 @@ class MapReduce:
     def _drafted(self, source: str, tokens: int, write: _Step) -> Flow[Written]:
         if self._store is None:
             return (yield from write(source, tokens))
-        key = hash_text(repr((self._writer.model, self._prompts, tokens, source)))
+        key = hash_text(repr((self._context.model, self._prompts, tokens, source)))
         if draft := (yield from self._store.transact(lambda tx: tx.notes.find(Draft, key))):
             return Written(draft.text, "model", draft.outcome)
         part = yield from write(source, tokens)
@@ -138,28 +138,28 @@ class MapReduce:
         return self._write(self._prompts.reduce, source, tokens, merging=True)
 
     def _write(self, template: str, source: str, tokens: int, *, merging: bool = False) -> Flow[Written]:
-        writer, request = self._writer, self._prompts.request
+        context, request = self._context, self._prompts.request
         values = {"request": enclose(f"{SOURCE}-request", request)} if request else {}
 
         def attempt(problems: str) -> Flow[str]:
-            reply = yield from writer.ask(template, source, tokens, repair=problems, json=False, **values)
-            text = redact(reply if writer.is_own(template) else _MARKDOWN.sub(r"\1", reply).strip())
-            return (yield from checked(writer, text, source, tokens, template, request=request, merging=merging))
+            reply = yield from context.ask(template, source, tokens, repair=problems, json=False, **values)
+            text = redact(reply if context.is_own(template) else _MARKDOWN.sub(r"\1", reply).strip())
+            return (yield from checked(context, text, source, tokens, template, request=request, merging=merging))
 
         try:
             text, problems = yield from repaired(attempt)
         except ModelOverflowError:
             raise
         except ModelError as error:
-            writer.meter.fail(error)
+            context.meter.fail(error)
             why = error.advice if isinstance(error, BadReplyError) else str(error)
             return (yield from self._quote(source, tokens, why))
         return Written(text, "model", "repaired" if problems else "accepted", tuple(problems.splitlines()))
 
     def _quote(self, source: str, tokens: int, why: str) -> Flow[Written]:
-        text = yield from wait(lambda: quote_summary(said_in_text(source), tokens, self._writer.count))
+        text = yield from wait(lambda: quote_summary(said_in_text(source), tokens, self._context.count))
         return Written(text, "quoting", "replaced", tuple(why.splitlines()))
 
     def _beside(self, tokens: int) -> int:
         """A chunk must also fit the prompt that checks its summary."""
-        return 2 * tokens + self._writer.reply_room
+        return 2 * tokens + self._context.reply_room

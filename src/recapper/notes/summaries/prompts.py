@@ -13,13 +13,13 @@ class Prompts(NamedTuple):
     request: str = ""  # what a digest is to bear on
 
 
-def summary_prompts(writer: NoteContext, *, prose: bool = False) -> Prompts:
+def summary_prompts(context: NoteContext, *, prose: bool = False) -> Prompts:
     """`prose` says that the source may be no conversation."""
-    settings = writer.settings
+    settings = context.settings
     shape = settings.preset if settings.preset in ("agent", "support") else "document" if prose else "general"
 
     def template(name: str) -> str:
-        return fill(writer.template(name), shape=writer.template(f"shape_{shape}"), rules=writer.template("rules"))
+        return fill(context.template(name), shape=context.template(f"shape_{shape}"), rules=context.template("rules"))
 
     # A program's own prompt decides the summary's form, which a preset's reducing prompt would undo.
     reduce = settings.reduce_prompt or settings.summary_prompt or template("reduce")
@@ -30,6 +30,6 @@ def summary_prompts(writer: NoteContext, *, prose: bool = False) -> Prompts:
     return Prompts((template("document" if shape == "document" else "summary"),), reduce)
 
 
-def digest_prompts(writer: NoteContext, request: str) -> Prompts:
-    template = fill(writer.template("digest"), rules=writer.template("rules"))
+def digest_prompts(context: NoteContext, request: str) -> Prompts:
+    template = fill(context.template("digest"), rules=context.template("rules"))
     return Prompts((template,), template, request=request)
