@@ -29,6 +29,12 @@ class Policy:
     blanked_share: float = 0.5
     """Old tool results are blanked only if the messages then fit this share. Otherwise a cut would follow soon."""
 
+    most_stubs: int = 40
+    """With more blanked results than this, the next compaction is a cut, which folds them into the notes."""
+
+    file_in_hand_share: float = 0.2
+    """The most of the room that the file in hand may take, with its edits, to stay through a compaction."""
+
     least_freed_share: float = 0.2
     """A trigger in tokens waits until this share of the recent messages can leave, to be worth a cold cache."""
 
@@ -66,6 +72,9 @@ class Policy:
     alerts_weight: float = 20
     """Urgent signals and open promises are few, and costly to miss."""
 
+    kept_results_weight: float = 20
+    """A user's answer or a sub-agent's report cannot be fetched again."""
+
     log_weight: float = 12
     """The log is asked for at about the size that this gives it."""
 
@@ -83,6 +92,9 @@ class Policy:
 
     files_weight: float = 3
     """Paths are short, so a small share holds many."""
+
+    edits_weight: float = 5
+    """An agent that forgets an edit makes it twice, but the file itself can be read again."""
 
     # What a model is asked to write. Talk is a conversation, and work is a tool loop.
 

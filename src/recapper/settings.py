@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 StrategyName: TypeAlias = Literal["tiered", "window", "summary", "by-length"]
 PresetName: TypeAlias = Literal["general", "chat", "support", "agent"]
+ToolRule: TypeAlias = Literal["keep", "keep_latest", "blank_first"]
 
 DEFAULT_SHARE = 0.7  # of the window, when no budget is given
 DEFAULT_POLICY = Policy()
@@ -43,6 +44,7 @@ class SettingsDict(TypedDict, total=False):
     preset: PresetName | None
     policy: Policy
     note_kinds: Sequence[Any]
+    tool_policy: Mapping[str, ToolRule] | None
     join_memory: bool
     stub_handles: bool
     model: object
@@ -84,6 +86,7 @@ class Settings:
     preset: PresetName | None = None
     policy: Policy = DEFAULT_POLICY
     note_kinds: Sequence[Any] = ()
+    tool_policy: Mapping[str, ToolRule] | None = None
     join_memory: bool = True
     stub_handles: bool = True
     # Who writes the notes, and how
@@ -141,6 +144,7 @@ class Settings:
             _one_of("background", self.background, (True, False))
         if not (self.fact_schema is None or hasattr(self.fact_schema, "model_fields")):
             raise SettingsError("fact_schema must be a pydantic model.")
+        _check_tool_policy(self.tool_policy)
         if not isinstance(self.policy, Policy):
             raise SettingsError("policy must be a recapper.Policy, as in policy=Policy(kept_share=0.5).")
         _ = self.ceiling, self.triggers, self.kept, self.chunk, self.idle_gap
@@ -232,6 +236,13 @@ def _refuse_unknown(what: str, given: Mapping[str, Any], known_to: type) -> None
         close = difflib.get_close_matches(name, known, n=1)
         hint = f"Did you mean {close[0]!r}?" if close else f"The {what}s are: {', '.join(known)}."
         raise SettingsError(f"There is no {what} {name!r}. {hint}")
+
+
+def _check_tool_policy(tool_policy: object) -> None:
+    if not isinstance(tool_policy, Mapping | None):
+        raise SettingsError('tool_policy must map the names of tools to rules, as in {"ask_user": "keep"}.')
+    for tool, rule in (tool_policy or {}).items():
+        _one_of(f"tool_policy[{tool!r}]", rule, get_args(ToolRule))
 
 
 def _one_of(name: str, value: object, allowed: Sequence[object]) -> None:

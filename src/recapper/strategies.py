@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from recapper.measures import Measure, Trigger
-from recapper.settings import PresetName, Settings, StrategyName
+from recapper.settings import PresetName, Settings, StrategyName, ToolRule
 
 _OF_WORK = frozenset({"failures", "files"})
 _OF_SUPPORT = frozenset({"signals", "promises"})
@@ -55,6 +55,7 @@ class Strategy:
     exact: bool  # the trigger stands for a rule on what is kept, and not for a size
     without: frozenset[str]
     recalls: bool
+    tool_policy: Mapping[str, ToolRule]
 
     def shows(self, kind: str) -> bool:
         """Whether the memory block may hold this kind of note."""
@@ -74,4 +75,5 @@ def strategy_for(settings: Settings, turns: int) -> Strategy:
             one_more = Measure(keep.unit, keep.amount + 1)
             trigger = Trigger((*trigger.clauses, (one_more,)))
     without = phase.without | PRESETS[settings.preset or "general"]
-    return Strategy(phase, trigger, keep, exact, without, recalls=settings.recall and phase.recalls)
+    recalls = settings.recall and phase.recalls
+    return Strategy(phase, trigger, keep, exact, without, recalls, settings.tool_policy or {})

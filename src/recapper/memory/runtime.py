@@ -38,7 +38,7 @@ class Runtime:
             like.counter if like and same("token_counter") else TokenCounter(counting_function(settings.token_counter)),
             like.model if like and same("model", "base_url", "temperature", "timeout") else _model(settings),
             like.embedder if like and same("embedder") else _embedder(settings),
-            NoteKinds(settings.note_kinds),
+            NoteKinds(settings.note_kinds, settings.tool_policy),
             like.backoff if like and same("model") else Backoff(),
         )
 

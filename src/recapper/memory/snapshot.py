@@ -59,8 +59,9 @@ def mark_request(tx: Transaction, snapshot: Snapshot) -> None:
 def settings_key(settings: Settings) -> str:
     """The settings that shape a compaction. Its state is used again only under the same ones."""
     shaping = (settings.strategy, settings.ceiling, settings.triggers.clauses, settings.kept, settings.preset)
+    tools = sorted((settings.tool_policy or {}).items())
     kinds = [kind.name for kind in settings.note_kinds]
-    return hash_text(repr((*shaping, settings.facts_in_system, settings.stub_handles, settings.policy, kinds)))
+    return hash_text(repr((*shaping, settings.facts_in_system, settings.stub_handles, settings.policy, kinds, tools)))
 
 
 def _snapshot(

@@ -54,7 +54,7 @@ class Batch:
     @property
     def has_person(self) -> bool:
         """Whether a person says something in it that could be worth a note."""
-        return not all(is_small_talk(entry.persons_text) for entry in self.entries)
+        return not all(is_small_talk(own_words(entry.persons_text)) for entry in self.entries)
 
     @property
     def is_work(self) -> bool:

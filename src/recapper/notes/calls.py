@@ -1,6 +1,7 @@
 """When two tool calls are the same, and how one is shown."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,6 +29,11 @@ def describe(call: Call, width: int = 80) -> str:
     else:
         shown = [f"{k}={_shorten('***' if names_credential(k) else v, width)}" for k, v in arguments.items()]
     return abridge(f"{call.name}({', '.join(shown)})", 4 * width) if shown else call.name
+
+
+def words_of(name: str) -> list[str]:
+    """The words of a tool's name, however they are joined."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
 
 
 def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:

@@ -5,7 +5,7 @@ messages arrive, what it asks of the model, and which lines it offers to the mem
 search and background jobs follow from that.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import ClassVar, NamedTuple
@@ -14,7 +14,7 @@ from recapper.messages import Entry
 from recapper.notes.batch import Batch
 from recapper.notes.forgetting import Forgotten
 from recapper.notes.stream import Step
-from recapper.settings import Settings
+from recapper.settings import Settings, ToolRule
 from recapper.store.log import Log
 from recapper.store.notes import Note, Notes
 from recapper.strategies import Strategy
@@ -31,6 +31,7 @@ class NewEntries:
     steps: Sequence[Step]  # the tool results among the new entries, each with its call
     earlier_steps: Sequence[Step]
     notes: Notes  # what is stored so far
+    tool_policy: Mapping[str, ToolRule]
 
 
 class Question(NamedTuple):

@@ -1,6 +1,6 @@
 """The list of the kinds of note, and what follows from it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from recapper.errors import SettingsError
 from recapper.messages import Entry
@@ -10,13 +10,16 @@ from recapper.notes.episodes.kind import Episodes
 from recapper.notes.facts.kind import KeyedFacts, Pins
 from recapper.notes.files.kind import FileList
 from recapper.notes.identifiers.kind import IdentifierList
+from recapper.notes.kept_results.kind import KeptResults
 from recapper.notes.kind import NewEntries, NoteKind
+from recapper.notes.plans.kind import Plans
 from recapper.notes.progress import Progress
 from recapper.notes.quotations.kind import Quotations
 from recapper.notes.rules.kind import Rules
 from recapper.notes.signals.kind import Signals
 from recapper.notes.stream import LOOK_BACK, distinct, steps
 from recapper.notes.summaries.kind import Summaries
+from recapper.settings import ToolRule
 from recapper.store.conversation import Transaction
 from recapper.store.notes import Note
 from recapper.store.schema import CACHES, LOG
@@ -27,6 +30,8 @@ BUILT_IN: tuple[NoteKind, ...] = (
     Rules(),
     KeyedFacts(),
     Signals(),
+    Plans(),
+    KeptResults(),
     Attempts(),
     FileList(),
     IdentifierList(),
@@ -39,9 +44,10 @@ BUILT_IN: tuple[NoteKind, ...] = (
 class NoteKinds:
     """The built-in kinds of note, followed by a program's own."""
 
-    def __init__(self, own: Sequence[NoteKind] = ()) -> None:
+    def __init__(self, own: Sequence[NoteKind] = (), tool_policy: Mapping[str, ToolRule] | None = None) -> None:
         if not isinstance(own, list | tuple) or not all(isinstance(k, NoteKind) and hasattr(k, "name") for k in own):
             raise SettingsError("note_kinds must be a list of NoteKind objects, each with a name.")
+        self._tool_policy = tool_policy or {}
         self.all = (*BUILT_IN, *own)
         records = [(note_class.RECORD_TYPE, note_class) for kind in self.all for note_class in kind.note_classes]
         _refuse_repeats([kind.name for kind in self.all])
@@ -60,7 +66,8 @@ class NoteKinds:
         entries = [entry for entry in stream if entry.position >= first]
         recent = list(steps(stream)) if any(entry.parsed.results for entry in entries) else []
         earlier = [step for step in recent if step.entry.position < first]
-        arrived = NewEntries(entries, stream[: len(stream) - len(entries)], recent[len(earlier) :], earlier, tx.notes)
+        before = stream[: len(stream) - len(entries)]
+        arrived = NewEntries(entries, before, recent[len(earlier) :], earlier, tx.notes, self._tool_policy)
         notes = [note for kind in self.all for note in kind.notes_from(arrived)]
         tx.notes.write(notes)
         return notes

@@ -20,13 +20,18 @@ def with_text_calls(entries: Sequence[Entry]) -> list[Entry]:
     last_reply = None
     for number, entry in enumerate(found):
         if entry.parsed.role == "user" and is_text_output(entry):
-            call_id = f"{_ID}{entry.position}"
+            call_id = output_id(entry)
             if last_reply is not None:
                 found[last_reply] = _calling(found[last_reply], call_id)
             found[number] = replace(entry, parsed=ParsedMessage("tool", results=(Result(call_id, entry.parsed.text),)))
         if entry.is_message:
             last_reply = number if entry.parsed.role == "assistant" and not entry.parsed.calls else None
     return found
+
+
+def output_id(entry: Entry) -> str:
+    """The id that joins such output to its command."""
+    return f"{_ID}{entry.position}"
 
 
 def is_text_output(entry: Entry) -> bool:

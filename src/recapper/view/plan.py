@@ -141,10 +141,12 @@ class Planner:
         if Reason.OVER_BUDGET in plan.reasons and self.used(state) <= room:
             return state
 
+        if len(state.blanks) > self._policy.most_stubs:
+            return None
         block = self.used(state) - self.shrinker.arrange(state).tokens
         target = budget.request + int(self._policy.blanked_share * (room - block - budget.request))
         spared = int(self._policy.kept_share * budget.recent / 2)
-        blanked = self.shrinker.blank_results(state, spared, target)
+        blanked = self.shrinker.blank_results(state, spared, target, self._file_room())
         return blanked if blanked and self.used(blanked) <= room else None
 
     def _cut_point(self, plan: Plan, prepared: int, share: float) -> int:
@@ -190,7 +192,13 @@ class Planner:
                 f"{fixed} take {taken} tokens of {overhead + budget.room}, "
                 "which leaves no room for the conversation. Raise the budget, or shorten them."
             )
+        if self._strategy.keep is None:
+            left = budget.request + budget.most_kept - self.shrinker.arrange(state).tokens
+            state = self.shrinker.with_file_in_hand(plan.state, state, min(self._file_room(), left))
         return self.with_new_block(replace(plan, state=state))
+
+    def _file_room(self) -> int:
+        return int(self._policy.file_in_hand_share * self.budget.target)
 
     def _tokens_after(self, state: CompactionState, position: int) -> int:
         arranged = self.shrinker.arrange(state)

@@ -10,6 +10,7 @@ from recapper.formats.values import well_formed
 from recapper.messages import Call, Entry, Message, Result
 from recapper.notes.attempts.outcomes import why_failed
 from recapper.notes.identifiers.finding import listed, returned_by
+from recapper.notes.text_calls import is_text_output, output_id
 from recapper.text.clip import words_within
 from recapper.text.language import Language, label
 from recapper.text.preview import preview
@@ -52,6 +53,8 @@ class Shortener:
             stub = f"[{self._gist(self._notice('blanked', entry), entry, old, self.count(old.text))}]"
             return stub if entry.parsed.media else min(old.text, stub, key=self.count)
 
+        if is_text_output(entry):
+            return _edited(entry, Edit(lambda text: result(Result(output_id(entry), text)), media=False))
         return _edited(entry, Edit(result=result, media=False))
 
     def _notice(self, name: str, entry: Entry) -> str:

@@ -1,15 +1,18 @@
 """The ways to make a context smaller: preview, blank and cut. Each returns a new compaction state."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from recapper.formats import thinks
-from recapper.notes.stream import steps
+from recapper.notes.stream import Step, steps
+from recapper.notes.text_calls import with_text_calls
 from recapper.text.clip import fair_share
 from recapper.view.arrangement import Arrangement, arrange, opens_turn, size
 from recapper.view.budget import pinned_request
 from recapper.view.counter import TokenCounter
 from recapper.view.cuts import largest_loop
 from recapper.view.lasting import is_summary, still_in_force
+from recapper.view.results import file_in_hand, sort_results
 from recapper.view.shorten import Shortener
 from recapper.view.snapshot import Snapshot, request_in
 from recapper.view.state import CompactionState
@@ -34,7 +37,7 @@ class Shrinker:
         return self._last[1]
 
     def shortener(self) -> Shortener:
-        calls = {(step.entry.position, step.result.id): step.call for step in steps(self.snapshot.entries)}
+        calls = {(step.entry.position, step.result.id): step.call for step in self._steps()}
         return Shortener(self.snapshot.language, self.counter.text, calls, self._stub_handles)
 
     def lacks_request(self, state: CompactionState) -> bool:
@@ -53,23 +56,56 @@ class Shrinker:
             state = self._squeeze(state, [unit], largest // 2)
         return state
 
-    def blank_results(self, state: CompactionState, spared: int, target: int) -> CompactionState | None:
-        """Blank all tool results but those in the newest `spared` tokens, if that brings the messages to the target."""
-        arranged = self.arrange(state)
-        old: list[int] = []
-        newer = floor = 0
+    def blank_results(self, state: CompactionState, spared: int, target: int, file_room: int) -> CompactionState | None:
+        """Blank tool results, if that brings the messages to the target.
+
+        The stale ones go first. If that is too little, so do all others but those in the newest `spared` tokens.
+        """
+        arranged, found = self.arrange(state), self._steps()
+        if not found:
+            return None
+        results = sort_results(found, self.snapshot.strategy.tool_policy)
+        staying = results.kept | {*self._file_in_hand(state, file_room), *positions(arranged.recent[-1])}
+        answers = {step.entry.position for step in found} | {
+            e.position for e in self.snapshot.entries if e.parsed.results
+        }
+        candidates = {p for unit in arranged.recent for p in positions(unit) if p in answers and p not in staying}
+
+        old: set[int] = set()
+        newer = 0
         for unit, tokens in zip(arranged.recent[::-1], arranged.sizes[::-1], strict=True):
-            results = [item for item in unit if item.parsed.results and newer and newer + tokens > spared]
-            old += [p for p in positions(results) if str(p) not in state.blanks]
             newer += tokens
-            if (floor := floor + tokens - size(results, self.counter)) > target:
-                return None
-        entries = (self.snapshot.at[position] for position in old)
+            old.update(positions(unit) if newer > spared else ())
+        for chosen in (candidates & results.first, candidates & (results.first | old)):
+            freed = size([item for item in arranged.items if item.position in chosen], self.counter)
+            if arranged.tokens - freed <= target and (smaller := self._blanked(state, chosen, target)):
+                return smaller
+        return None
+
+    def _blanked(self, state: CompactionState, chosen: Collection[int], target: int) -> CompactionState | None:
         shortener = self.shortener()
-        blanks = {str(entry.position): shortener.blanked(entry) for entry in entries if entry.parsed.results}
+        blanks = {str(p): shortener.blanked(self.snapshot.at[p]) for p in sorted(chosen) if str(p) not in state.blanks}
         previews = {position: message for position, message in state.previews.items() if position not in blanks}
         state = replace(state, log_length=self.snapshot.length, blanks=state.blanks | blanks, previews=previews)
         return state if blanks and self.arrange(state).tokens <= target else None
+
+    def with_file_in_hand(self, before: CompactionState, after: CompactionState, tokens: int) -> CompactionState:
+        """The state after a cut, with the file in hand still sent, if it takes at most so many tokens."""
+        held = [position for position in self._file_in_hand(before, tokens) if position <= after.cut]
+        return replace(after, pinned=tuple(sorted({*after.pinned, *held}))) if held else after
+
+    def _file_in_hand(self, state: CompactionState, tokens: int) -> list[int]:
+        """The positions of its results with their calls. None, unless all are sent whole and within the tokens."""
+        wanted, sent = set(file_in_hand(self._steps())), self.arrange(state).units
+        answers = [number for number, unit in enumerate(sent) if not wanted.isdisjoint(positions(unit))]
+        commands = [number - 1 for number in answers if number and sent[number][0].parsed.role == "user"]
+        units = [sent[number] for number in sorted({*answers, *commands})]
+        held = [position for unit in units for position in positions(unit)]
+        is_whole = not any(str(position) in state.blanks or str(position) in state.previews for position in held)
+        return held if wanted <= set(held) and is_whole and self._size(units) <= tokens else []
+
+    def _steps(self) -> list[Step]:
+        return list(steps(with_text_calls([entry for entry in self.snapshot.entries if entry.is_message])))
 
     def cut(self, state: CompactionState, cut: int) -> CompactionState:
         pinned = [position for position in (*self.request, *self._opening_thought(state, cut)) if position <= cut]

@@ -7,7 +7,8 @@ from typing import ClassVar, NamedTuple
 
 from recapper.messages import Call
 from recapper.notes.attempts.outcomes import why_failed
-from recapper.notes.calls import SHELL_STRING, leaves
+from recapper.notes.calls import SHELL_STRING, leaves, words_of
+from recapper.notes.files.edits import edit_in
 from recapper.notes.stream import Step
 from recapper.store.notes import Note
 from recapper.text.language import cue
@@ -28,6 +29,8 @@ _WRITTEN = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _WRITES = re.compile(r"write|edit|create|patch|replace|insert|append|delete|remove|move|rename|save", re.I)
+_READS = re.compile(r"(?:^|[;&] *)(?:cat|nl|head|tail|less|sed -n|view|open|read|type|Get-Content)(?: |$)")
+_READING_TOOL = frozenset({"read", "view", "open", "cat", "show"})
 _PATH_KEY = re.compile(r"(?:^|_)(?:file(?:_?name|_?path)?|path)s?$", re.IGNORECASE)
 _COMMAND_KEY = re.compile(r"command|cmd|script|code|patch|input|^$")
 _SCANNED = 20_000
@@ -40,6 +43,7 @@ class FileAccess(Note):
 
     read: tuple[str, ...] = ()
     changed: tuple[str, ...] = ()
+    edit: str = ""  # what was changed
 
     @property
     def rank(self) -> int | None:
@@ -61,7 +65,12 @@ def quote_files(steps: Iterable[Step]) -> Iterator[FileAccess]:
             # A shell command may write a file and then fail in running it. An editing tool that fails changes nothing.
             changed = [] if _WRITES.search(call.name) and why else written
             read = [path for path in mentioned if path not in changed]
-            yield FileAccess(position=entry.position, read=tuple(read[:_MOST]), changed=tuple(changed[:_MOST]))
+            yield FileAccess(
+                position=entry.position,
+                read=tuple(read[:_MOST]),
+                changed=tuple(changed[:_MOST]),
+                edit=edit_in(call) if changed else "",
+            )
 
 
 def files_in(touches: Iterable[FileAccess]) -> Files:
@@ -76,6 +85,16 @@ def files_in(touches: Iterable[FileAccess]) -> Files:
 
 def paths_in(text: str) -> list[str]:
     return list(dict.fromkeys(_MENTIONED.findall(text[:_SCANNED])))
+
+
+def paths_read(call: Call) -> list[str]:
+    """The files whose text a call shows, as a tool for reading does, or `cat` in a shell."""
+    mentioned, written = _paths(call)
+    commands = [value for key, value in leaves(call.data) if _COMMAND_KEY.search(key) and isinstance(value, str)]
+    reads = any(_READS.search(command[:_SCANNED]) for command in commands) or not _READING_TOOL.isdisjoint(
+        words_of(call.name)
+    )
+    return mentioned if reads and not written else []
 
 
 def _paths(call: Call) -> tuple[list[str], list[str]]:

@@ -10,7 +10,7 @@ _NEWEST = 400
 
 
 class FileList(NoteKind):
-    """One line of changed files and one of read files. The latest are the last to give up their room."""
+    """One line of changed files and one of read files, and then each edit. The latest keep their room longest."""
 
     name = "files"
     note_classes = (FileAccess,)
@@ -19,10 +19,19 @@ class FileList(NoteKind):
         return quote_files(new.steps)
 
     def sections(self, source: BlockSource) -> Iterator[Section]:
-        files, language = files_in(source.notes.sample(FileAccess, source.cut, _NEWEST, _NEWEST)), source.language
+        accesses, language = source.notes.sample(FileAccess, source.cut, _NEWEST, _NEWEST), source.language
+        files = files_in(accesses)
         lines = [
             Line(row, path, f"- {labelled(language, label(language, name), '')}", column)
             for row, (name, paths) in enumerate((("changed", files.changed), ("read", files.read)))
             for column, path in reversed(list(enumerate(paths)))
         ]
         yield Section(label(language, "section_files"), lines, source.settings.policy.files_weight)
+        edits = [access for access in reversed(accesses) if access.edit and access.position not in source.sent]
+        newest_first = (Line(each.id, source.cited(_edit_line(each), each)) for each in edits)
+        yield Section(label(language, "section_edits"), newest_first, source.settings.policy.edits_weight)
+
+
+def _edit_line(access: FileAccess) -> str:
+    unnamed = [path for path in access.changed if path not in access.edit]
+    return f"{', '.join(unnamed)}: {access.edit}" if unnamed else access.edit

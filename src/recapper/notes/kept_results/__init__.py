@@ -1,0 +1,1 @@
+"""Tool results that cannot be fetched again."""

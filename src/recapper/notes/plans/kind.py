@@ -1,0 +1,25 @@
+"""The latest plan or to-do list, which stays whole after the call that wrote it has left."""
+
+from collections.abc import Iterator
+
+from recapper.notes.attempts.outcomes import why_failed
+from recapper.notes.kind import BlockSource, Line, NewEntries, NoteKind, Section
+from recapper.notes.plans.plan import Plan, plan_items
+from recapper.text.language import label
+
+
+class Plans(NoteKind):
+    """Only the latest is shown, and only while no later one is among the recent messages."""
+
+    name = "plans"
+    note_classes = (Plan,)
+
+    def notes_from(self, new: NewEntries) -> Iterator[Plan]:
+        for entry, call, result, _ in new.steps:
+            if (items := plan_items(call)) is not None and not why_failed(call, result):
+                yield Plan(position=entry.position, time=entry.time, items=items)
+
+    def sections(self, source: BlockSource) -> Iterator[Section]:
+        if (plan := source.notes.last(Plan)) and plan.position <= source.cut:
+            heading = label(source.language, "section_plan", handle=f"#{plan.position}")
+            yield Section(heading, [Line(row, item) for row, item in enumerate(plan.items)], first=True)

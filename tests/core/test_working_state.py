@@ -1,0 +1,155 @@
+"""What an agent still has after its old steps have been blanked or cut."""
+
+import json
+
+import pytest
+
+from recapper import Memory, Policy, SettingsError
+from recapper.text.code import is_code
+from tests.support.histories import assistant, call, result, system, text_in, user
+
+REQUEST = [system("You are a coding agent."), user("Remove the legacy_total column, and keep the reports working.")]
+SOURCE = "\n".join(f"def rate_{n}(amount):\n    return amount * {n}" for n in range(25))
+
+
+def used(id, tool, output, **arguments):
+    return [call(id, tool, **arguments), result(id, output)]
+
+
+def searches(count, start=0):
+    def output(n):
+        return "\n".join(f"match {n} on line {line} of some module, in a comment" for line in range(25))
+
+    return [m for n in range(start, start + count) for m in used(f"s{n}", "search", output(n), query=f"word {n}")]
+
+
+def run(steps, budget=4000, **settings):
+    """The context of the last step, after a `fit` at every third."""
+    chat, history = Memory(":memory:", budget=budget, **settings).conversation("run"), [*REQUEST, *steps]
+    for end in [*range(2, len(history), 6), len(history)]:
+        context = chat.fit(history[:end])
+        assert context.report.counted <= budget
+    return context
+
+
+def sent(context):
+    return text_in(context.messages)
+
+
+def results_in(context):
+    return {m["tool_call_id"]: m["content"] for m in context.messages if m["role"] == "tool"}
+
+
+@pytest.mark.parametrize("later_steps", [14, 60])
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("ask_user", {"question": "May I drop it now?"}),
+        ("AskUserQuestion", {"question": "May I drop it now?"}),
+        ("request_user_input", {"prompt": "May I drop it now?"}),
+        ("task", {"description": "Find who reads the column"}),
+        ("delegate_work", {"goal": "Find who reads the column"}),
+        ("read_file", {"path": "/repo/AGENTS.md"}),
+        ("bash", {"command": "cat CLAUDE.md"}),
+    ],
+)
+def test_what_cannot_be_fetched_again_stays(tool, arguments, later_steps):
+    answer = "No. Finance still reads it at the end of each month, so leave it until their export has moved over."
+    context = run([*used("a", tool, answer, **arguments), *searches(later_steps)])
+    assert "match 0 on line 3" not in sent(context)
+    assert answer in sent(context)
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("write_todos", {"todos": [{"content": "Backfill the totals", "status": "pending"}]}),
+        ("TodoWrite", {"todos": [{"id": "1", "content": "Backfill the totals", "status": "pending"}]}),
+        ("update_plan", {"explanation": "", "plan": [{"step": "Backfill the totals", "status": "pending"}]}),
+        ("exit_plan_mode", {"plan": "Steps:\n- [pending] Backfill the totals"}),
+    ],
+)
+def test_the_latest_plan_stays_whole(tool, arguments):
+    outdated = json.loads(json.dumps(arguments).replace("Backfill the totals", "Ask the owner"))
+    context = run([*used("a", tool, "Saved.", **outdated), *used("b", tool, "Saved.", **arguments), *searches(60)])
+    plan = context.messages[1]["content"].partition("Plan, as last written at #")[2].partition("Quoted")[0]
+    assert "- [pending] Backfill the totals" in plan
+    assert "Ask the owner" not in plan
+
+
+def test_a_subscription_is_no_plan():
+    assert "Plan, as" not in sent(run([*used("a", "change_plan", "Done.", plan="Pro"), *searches(60)]))
+
+
+@pytest.mark.parametrize("later_steps", [14, 60])
+def test_a_program_says_which_results_stay(later_steps):
+    def page(n):
+        return used(f"p{n}", "browser", f"The page shows form number {n}. " + "It has many fields. " * 10, step=n)
+
+    quote = used("q", "quote", "The offer holds until noon. " + "It has many terms. " * 10, item="desk")
+    policy = {"browser": "keep_latest", "quote": "keep"}
+    text = sent(run([*quote, *page(1), *page(2), *searches(later_steps)], tool_policy=policy))
+    assert "The offer holds until noon." in text
+    assert "form number 2" in text
+    assert "form number 1" not in text
+
+
+@pytest.mark.parametrize(
+    ("tool", "policy"), [("read_file", None), ("screenshot", {"screenshot": "blank_first"})], ids=["stale", "declared"]
+)
+def test_some_results_go_before_older_ones(tool, policy):
+    repeated = [m for n in range(11) for m in used(f"r{n}", tool, SOURCE, path="rates.py")]
+    results = results_in(run([*searches(1), *repeated], tool_policy=policy))
+    assert results["r0"].startswith("[Removed")
+    assert "match 0 on line 3" in results["s0"]
+    assert results["r10"] == SOURCE
+
+
+def test_a_wrong_rule_is_refused():
+    with pytest.raises(SettingsError, match="keep_latest"):
+        Memory(":memory:", budget=1000, tool_policy={"browser": "latest"})
+
+
+def test_old_stubs_fold_into_the_notes():
+    assert "s0" in results_in(run(searches(30)))
+    assert "s0" not in results_in(run(searches(30), policy=Policy(most_stubs=5)))
+
+
+def test_the_file_in_hand_stays_with_its_edits():
+    read = used("r", "read_file", SOURCE, path="/repo/rates.py")
+    edit = used("e", "edit_file", "Edited.", path="rates.py", old_string="amount * 7", new_string="amount * 70")
+    context = run([*read, *edit, *searches(60)])
+    assert "s0" not in results_in(context)
+    assert [m for m in context.messages if m in (*read, *edit)] == [*read, *edit]
+
+
+def test_what_was_changed_in_each_file_is_noted():
+    patch = "*** Begin Patch\n*** Update File: tax.py\n@@\n-RATE = 5\n+RATE = 6\n*** End Patch"
+    edits = [
+        *used("e", "edit_file", "Edited.", path="rates.py", old_string="a = 1\nb = 7", new_string="a = 1\nb = 70"),
+        *used("p", "apply_patch", "Done.", input=patch),
+        *used("f", "edit_file", "Error: old_string not found", path="rates.py", old_string="c", new_string="d = 9"),
+    ]
+    edits = sent(run([*edits, *searches(60)])).partition("Edits, in order:")[2]
+    assert "rates.py: `-b = 7` `+b = 70` (" in edits
+    assert "tax.py: `-RATE = 5` `+RATE = 6` (" in edits
+    assert "d = 9" not in edits
+
+
+def test_output_that_comes_as_user_turns_is_blanked_as_results_are():
+    def turn(n):
+        lines = "\n".join(f"line {line} of listing {n}, which is long enough to count" for line in range(25))
+        return [assistant(f"```bash\nls dir{n}\n```"), user(f"<returncode>0</returncode>\n<output>{lines}</output>")]
+
+    context = run([message for n in range(14) for message in turn(n)])
+    assert context.messages[:3] == [*REQUEST, turn(0)[0]]
+    assert context.messages[3]["content"].startswith("[Removed")
+    assert context.messages[-1] == turn(13)[1]
+
+
+def test_code_is_told_from_prose_logs_and_data():
+    numbered = "\n".join(f"{n:6}\t{line}" for n, line in enumerate(SOURCE.splitlines(), 1))
+    assert is_code(SOURCE)
+    assert is_code(numbered)
+    assert not is_code("2026-01-01 10:00:00 INFO Started.\n" * 50)
+    assert not is_code(json.dumps([{"id": n} for n in range(50)], indent=2))
