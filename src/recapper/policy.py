@@ -81,7 +81,7 @@ class Policy:
     identifiers_weight: float = 10
     """A tool's identifiers are short, and the next call fails without them."""
 
-    failures_weight: float = 8
+    failures_weight: float = 14
     """An agent that forgets a failure repeats it."""
 
     quotations_weight: float = 8

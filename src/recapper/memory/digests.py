@@ -10,6 +10,7 @@ from recapper.notes.summaries.model import MapReduce
 from recapper.notes.summaries.prompts import digest_prompts
 from recapper.store.conversation import ConversationStore
 from recapper.text.clip import abridge
+from recapper.text.code import is_code
 from recapper.text.credentials import redact
 from recapper.text.language import label
 from recapper.view.plan import Plan
@@ -33,6 +34,8 @@ def with_digests(context: NoteContext, store: ConversationStore, shrinker: Shrin
         preview = shrinker.counter.message(read(state.previews[key]))
         tokens = min(cap, preview, _LARGEST) - _NOTICE
         for result in entry.parsed.results:
+            if is_code(result.text):
+                continue  # an agent needs its exact text, which it can read by pages
             if cap < context.count(result.text) <= context.settings.policy.most_read_tokens and tokens >= _SMALLEST:
                 written = yield from MapReduce(context, store, prompts).summarise([redact(result.text)], tokens)
                 digests |= {result.text: written.text} if written.writer == "model" else {}

@@ -15,6 +15,7 @@ _SENTENCE_END = re.compile(
 )
 _FINISHED = re.compile(r"""[.!?。！？]["'”’」』）)]*\s*\Z|\n\s*\n\s*\Z""")
 _LIST_ITEM = re.compile(r"[-*•] |\d{1,2}[.)、]")
+_LIST_NUMBER = re.compile(r"\d{1,2}\. +")
 _CLAUSE_END = re.compile(r"，\s*|[,;]\s+|,(?=[\u4e00-\u9fff])")
 
 
@@ -27,7 +28,8 @@ def whole_sentences(text: str) -> list[str]:
     """As `sentences`, for quoting. People break lines inside a sentence, so a line's end is not enough."""
     found: list[list[str]] = []
     for piece in sentences(text):
-        if found and not _FINISHED.search(found[-1][-1][-20:]) and not _LIST_ITEM.match(piece):
+        is_open = found and (not _FINISHED.search(found[-1][-1][-20:]) or _LIST_NUMBER.fullmatch(found[-1][-1]))
+        if is_open and not _LIST_ITEM.match(piece):
             found[-1].append(piece)
         else:
             found.append([piece])

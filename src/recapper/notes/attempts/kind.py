@@ -9,7 +9,6 @@ from recapper.store.notes import Note, Notes, hash_text
 from recapper.text.language import label
 
 _NEWEST = 400
-_LAST = 0.01  # a weight that gets only the room that no other section wants
 
 
 class Attempts(NoteKind):
@@ -28,9 +27,9 @@ class Attempts(NoteKind):
     def sections(self, source: BlockSource) -> Iterator[Section]:
         attempts = ledger(source.notes.read(Attempt, through=source.cut, newest=_NEWEST))
         newest_first = sorted(enumerate(attempts), key=lambda pair: -pair[1].position)
-        for passed, weight in ((False, source.settings.policy.failures_weight), (True, _LAST)):
-            lines = [Line(row, each.line(source.language)) for row, each in newest_first if each.passed == passed]
-            yield Section(label(source.language, "section_failures"), lines, weight)
+        open_first = sorted(newest_first, key=lambda pair: bool(pair[1].passed))
+        lines = [Line(row, attempt.line(source.language)) for row, attempt in open_first]
+        yield Section(label(source.language, "section_failures"), lines, source.settings.policy.failures_weight)
 
 
 def _told(line: str, batch: Batch) -> Attempt:

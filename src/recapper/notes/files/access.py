@@ -43,7 +43,7 @@ class FileAccess(Note):
 
     read: tuple[str, ...] = ()
     changed: tuple[str, ...] = ()
-    edit: str = ""  # what was changed
+    edit: str = ""  # what was changed, where the call shows it
 
     @property
     def rank(self) -> int | None:

@@ -41,9 +41,8 @@ def quotations(
     pieces = [Piece(texts[n], count(texts[n]) + _LINE_TOKENS, _worth(by_position[n], texts[n])) for n in candidates]
     for index in by_detail(pieces):
         needed = [position for position in companions.of(candidates[index]) if position in by_position]
-        if pieces[index].worth and all(
-            texts.get(position) for position in needed
-        ):  # or else what it needs cannot be quoted
+        can_quote_all = all(texts.get(position) for position in needed)
+        if pieces[index].worth and can_quote_all:
             yield line(candidates[index])._replace(needs=list(map(line, needed)))
 
 
