@@ -6,10 +6,12 @@ import anthropic
 import openai
 import pytest
 
+from recapper.proxy import tenant_of
 from recapper.proxy.names import Naming
 from recapper.testing import ScriptedModel
 from recapper.text.tokens import estimate
 from support.histories import assistant, block, chatter, chatter_zh, step, system, text_in, tool_result, tool_use, user
+from support.proxying import KEY
 from support.strict import faults, size
 from support.waiting import until
 
@@ -107,7 +109,9 @@ def test_both_clients_stream(proxy, provider):
 
 
 def test_facts_in_system_go_to_anthropics_own_field(start, provider):
-    start(facts_in_system=True).anthropic.messages.create(model="m", max_tokens=9, messages=LONG)
+    proxy = start(facts_in_system=True)
+    proxy.memory.conversation(f"{tenant_of(KEY)}//c").pin("order.id", "ORD-58213")
+    proxy.anthropic.messages.create(model="m", max_tokens=9, messages=LONG, extra_headers={"X-Conversation-Id": "c"})
 
     assert "ORD-58213" in provider.last.body["system"]
     assert {message["role"] for message in provider.last.messages} == {"user", "assistant"}

@@ -92,7 +92,7 @@ def test_customers_who_share_a_menu_come_to_have_a_log_each():
 
 def test_a_users_chats_that_open_alike_are_each_stored_once(proxy, provider):
     opening = [assistant("Welcome."), user("Hi"), assistant("How can I help?")]
-    for said in (f"My order {SECRET} is late.", "Which order was late?"):
+    for said in (f"My order {SECRET} is late.", "Which order was late last time?"):
         for history in (opening[:2], [*opening, user(said)]):
             proxy.chat(history, user="zhang@example.com")
         if SECRET in said:
