@@ -1,7 +1,6 @@
 """What a slow summariser adds to a turn, and how summarising grows with the size of a log."""
 
 import argparse
-import json
 import random
 import resource
 import statistics
@@ -17,7 +16,7 @@ from recapper.messages import Message
 
 THINGS = ("kettle", "lamp", "desk", "printer", "jacket", "router", "camera", "mattress", "bicycle", "monitor")
 TROUBLES = ("came late", "has a cracked case", "was sent to my old flat", "is the wrong colour", "stopped working")
-NOTES = json.dumps({"claims": [], "facts": [], "signals": [], "summary": "Orders were checked.", "result": "open"})
+SUMMARY = "The orders were checked with the depot."
 
 
 def exchange(rng: random.Random) -> list[Message]:
@@ -28,7 +27,11 @@ def exchange(rng: random.Random) -> list[Message]:
 
 
 def instant(messages: list[Message]) -> str:
-    return NOTES if "Reply with JSON" in messages[-1]["content"] else "The orders were checked with the depot."
+    """Answers the call for a conversation's notes, the calls of `summarize`, and the check of each."""
+    prompt = messages[0]["content"]
+    if "\n## State\n" in prompt:
+        return "OK" if len(messages) > 1 else f"## State\n{SUMMARY}\n## Log\n{SUMMARY}\n## Older\n{SUMMARY}"
+    return '{"claims": []}' if "Reply with JSON" in prompt else SUMMARY
 
 
 def turn_times(args: argparse.Namespace, model: bool, background: bool) -> tuple[list[float], list[float], str]:
