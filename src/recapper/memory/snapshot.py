@@ -1,10 +1,11 @@
 """Reading from the store what one call to `fit` needs: the last compaction's state, and the entries after its cut."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 
 from recapper.formats import read
 from recapper.formats.identity import without_notes
+from recapper.formats.marks import unmarked, with_marks
 from recapper.memory.feedback import calibration_of
 from recapper.memory.fixed_parts import FixedParts
 from recapper.memory.runtime import Runtime
@@ -22,7 +23,7 @@ from recapper.strategies import strategy_for
 from recapper.text.language import hanging
 from recapper.text.markup import disarmed
 from recapper.view.arrangement import arrange
-from recapper.view.attachments import Attachment
+from recapper.view.attachments import Attachment, sent_with
 from recapper.view.budget import notes_size
 from recapper.view.counter import TokenCounter
 from recapper.view.snapshot import Snapshot, request_in
@@ -69,7 +70,10 @@ def _snapshot(
 ) -> Snapshot:
     settings, counter, length = runtime.settings, runtime.counter, tx.header.length
     earlier = tx.log.at(sorted({*state.requests, *state.pinned}))
-    entries = [_as_sent(entry, variants) for entry in (*earlier, *tx.log.after(state.cut))]
+    oldest = min(state.cut, *state.pinned, length - settings.policy.recall_allowance_messages)
+    attachments = tx.notes.read(Attachment, after=oldest - 1)
+    attached = sent_with(state, attachments)
+    entries = [_as_sent(entry, variants, attached) for entry in (*earlier, *tx.log.after(state.cut))]
     recent_tokens = sum(counter.message(entry.parsed) for entry in entries[len(earlier) :] if entry.is_message)
 
     system: list[Message] = tx.header.get("system") or []
@@ -96,7 +100,6 @@ def _snapshot(
 
     request, last_request = request_in(entries, length), tx.header.get("last_request")
     at = {entry.position: entry for entry in entries}
-    oldest = min(state.cut, *state.pinned, length - settings.policy.recall_allowance_messages)
     return Snapshot(
         state=state,
         entries=entries,
@@ -114,7 +117,7 @@ def _snapshot(
         always_warn=settings.preset == "agent",
         forgotten=forgotten,
         masked=masked,
-        attachments=tx.notes.read(Attachment, after=oldest - 1),
+        attachments=attachments,
         is_new_turn=last_request != (at[request[-1]].hash.hex() if request else ""),
         is_first=last_request is None,
         required_tokens=_pinned_tokens(tx, counter) if commands else state.pinned_tokens,
@@ -147,9 +150,15 @@ def _disarmed(entry: Entry) -> Entry:
     return with_text(entry, disarmed) if entry.parsed.role == "user" and "<" in entry.parsed.text else entry
 
 
-def _as_sent(entry: Entry, variants: Mapping[int, Message]) -> Entry:
-    """Cache markers are where the caller has them now, not where they were when it was logged."""
+def _as_sent(entry: Entry, variants: Mapping[int, Message], attached: Container[int]) -> Entry:
+    """Cache markers are where the caller has them now, not where they were when it was logged.
+
+    A program may spell a message as a block only while it has the marker. Notes that were attached as a second block
+    must stay one, or the request would no longer begin as the cached one did.
+    """
     if entry.position not in variants:
         return entry
     body = without_notes(variants[entry.position])
+    if entry.position in attached and isinstance(body.get("content"), str):
+        body = with_marks(unmarked(entry.body), body)
     return replace(entry, body=body, parsed=read(body))

@@ -1,7 +1,7 @@
 """Pydantic AI's history in Anthropic's shape, which has a block for every part. `restoring` is the way back."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic_ai import messages as pai
@@ -62,15 +62,20 @@ class History:
         self.bodies += [{"role": "user", "content": results}] * bool(results) + said
 
     def _content(self, content: str | Sequence[Any], at: str) -> str | list[Part]:
-        blocks = list(self._blocks([content] if isinstance(content, str) else content, at))
-        return blocks[0]["text"] if len(blocks) == 1 and "text" in blocks[0] else blocks
+        blocks = self._blocks([content] if isinstance(content, str) else content, at)
+        return blocks[0]["text"] if len(blocks) == 1 and blocks[0].keys() == {"type", "text"} else blocks
 
-    def _blocks(self, items: Sequence[Any], at: str) -> Iterator[Part]:
-        for n, item in enumerate(items):
+    def _blocks(self, items: Sequence[Any], at: str) -> list[Part]:
+        """A `CachePoint` becomes a cache mark on the block before it, which may move from one request to the next."""
+        blocks: list[Part] = []
+        for item in items:
             if isinstance(item, str | pai.TextContent):
-                yield {"type": "text", "text": item if isinstance(item, str) else item.content}
-            elif not isinstance(item, pai.CachePoint):  # these move from one request to the next
-                yield self._placed(_media(item), f"{at}.{n}", item)
+                blocks.append({"type": "text", "text": item if isinstance(item, str) else item.content})
+            elif not isinstance(item, pai.CachePoint):
+                blocks.append(self._placed(_media(item), f"{at}.{len(blocks)}", item))
+            elif blocks:
+                blocks[-1]["cache_control"] = {"type": "ephemeral", "ttl": item.ttl}
+        return blocks
 
     def _placed(self, made: Part, at: str, source: object) -> Part:
         made[AT] = at

@@ -62,7 +62,15 @@ def _request_parts(history: History, body: Message, before: list[pai.ModelMessag
         if block["type"] == "tool_result":
             yield _result(history, block, calls[block["tool_use_id"]])
     if said := [block for block in blocks if block["type"] != "tool_result"]:
-        yield pai.UserPromptPart(_content(history, said))
+        items = list(_prompt_items(history, said))
+        yield pai.UserPromptPart(items[0] if len(items) == 1 and isinstance(items[0], str) else items)
+
+
+def _prompt_items(history: History, blocks: list[Part]) -> Iterator[Any]:
+    for block in blocks:
+        yield block["text"] if is_text(block) else history.source(block)[1]
+        if mark := block.get("cache_control"):
+            yield pai.CachePoint(ttl=mark["ttl"])
 
 
 def _result(history: History, block: Part, tool: str) -> pai.ToolReturnPart:
