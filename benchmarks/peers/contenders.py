@@ -1,6 +1,5 @@
 """What every contender does, the stand-in summariser, recapper, and two simple rules to set it against."""
 
-import json
 import random
 import re
 import sqlite3
@@ -17,7 +16,7 @@ from recapper import Memory
 
 EMBEDDING_MODEL = "Xenova/all-MiniLM-L6-v2"
 _WORDS = ("the", "work", "was", "then", "taken", "up", "again", "and", "talked", "over")
-_NO_NOTES = json.dumps({"claims": [], "facts": [], "signals": [], "summary": "The work went on.", "result": "open"})
+_SECTIONS = re.compile(r"^## (?:State|Log|Older)$", re.MULTILINE)  # that recapper asks for, beside the lists of changes
 
 
 class StandIn:
@@ -26,15 +25,23 @@ class StandIn:
     def __init__(self, budget: int) -> None:
         self.length = budget // 20
         self.prompts: list[str] = []  # that asked for a summary
-        self.others: list[str] = []  # that asked for notes or a check
+        self.others: list[str] = []  # that asked for a check
+        self.replies: list[str] = []
 
     def __call__(self, prompt: list[Message]) -> str:
         text = "\n".join(map(content, prompt))
-        if "Reply with JSON" in text:
+        headings = dict.fromkeys(_SECTIONS.findall(content(prompt[0]).rpartition("</source>")[2]))
+        if headings and len(prompt) > 1:
             self.others.append(text)
-            return _NO_NOTES
-        self.prompts.append(text)
-        return " ".join(random.Random(len(self.prompts)).choices(_WORDS, k=self.length))
+            reply = "OK"
+        else:
+            self.prompts.append(text)
+            reply = "\n".join(f"{each}\n{self._words(len(headings))}" for each in headings) or self._words(1)
+        self.replies.append(reply)
+        return reply
+
+    def _words(self, parts: int) -> str:
+        return " ".join(random.Random(len(self.prompts)).choices(_WORDS, k=self.length // parts))
 
 
 class Contender:
@@ -65,7 +72,6 @@ class Contender:
 class Recapper(Contender):
     def __init__(self, budget: int, folder: Path, *, with_model: bool = False, **settings: Any) -> None:
         super().__init__(budget, folder)
-        self.summariser.length //= 4  # its summaries share their room, and it refuses one that is too long
         settings = {"token_counter": o200k, "model": self.summariser if with_model else None} | settings
         self._memory = Memory(folder / "chats.db", budget=budget, **settings)
         self._chat = self._memory.conversation(uuid4().hex)

@@ -67,14 +67,22 @@ def faults(results: Results) -> str:
 
 
 def cost(results: Results) -> str:
-    columns = [Column(TASKS[task].title, task, "cost") for task in REPLAYS]
-    return _grid(results, ("recapper", "estimate", "no_recall", *LIBRARIES), columns)
+    """Each cell has the cost under a prefix cache, and then under a whole-request cache."""
+
+    def both(name: str, task: str) -> str:
+        prefix, whole = (_cell(results, name, Column("", task, figure)) for figure in ("cost", "cost_whole"))
+        return prefix if prefix in ("-", NOT_RUN) else f"{prefix} / {whole}"
+
+    names = ("recapper", "estimate", "no_recall", "model", *LIBRARIES)
+    rows = ([FIELD[name].title, *(both(name, task) for task in REPLAYS)] for name in names)
+    return markdown.table(["", *(TASKS[task].title for task in REPLAYS)], rows)
 
 
 def summariser(results: Results) -> str:
     reached = (Column(f"Reached it, {TASKS[task].title.lower()}", task, "reached") for task in LONG)
     read = (Column(f"Tokens read, {TASKS[task].title.lower()}", task, "read") for task in LONG)
-    return _grid(results, ("model", *STOOD_IN), [*reached, *read])
+    bill = (Column(f"Its bill, {TASKS[task].title.lower()}", task, "cost_summariser") for task in LONG)
+    return _grid(results, ("model", *STOOD_IN), [*reached, *read, *bill])
 
 
 def machine(results: Results) -> str:

@@ -2,7 +2,7 @@
 
 import html
 import json
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from copy import deepcopy
@@ -16,6 +16,7 @@ from peers.wire import Message
 
 Figures: TypeAlias = dict[str, Any]
 Make: TypeAlias = Callable[[int, Path], Contender]
+_CACHED_REQUESTS = 10  # how far back a whole-request cache looks
 
 
 class Step(NamedTuple):
@@ -29,7 +30,7 @@ class Trial:
         self._make, self.budget, self._folder = make, budget, folder
         self._sums: Counter[str] = Counter()
         self._faults: Counter[str] = Counter()
-        self._prices: list[tuple[float, float]] = []  # of each request, and of its whole history
+        self._paid: defaultdict[str, float] = defaultdict(float)  # in uncached input tokens
         self._seconds: list[float] = []
 
     @contextmanager
@@ -55,10 +56,13 @@ class Trial:
         with self.conversation() as contender:
             ends = [end for end, message in enumerate(messages) if end and message["role"] == "assistant"]
             steps = [Step(messages[:end], self.ask(contender, messages[:end]), messages[end]) for end in ends]
-        last = Step([], [], {})
+        last, earlier = Step([], [], {}), deque[list[Message]](maxlen=_CACHED_REQUESTS)
         for step in steps:
             if step.request:
-                self._prices.append((wire.price(step.request, last.request), wire.price(step.history, last.history)))
+                self._paid["prefix"] += wire.price(step.request, last.request)
+                self._paid["whole"] += wire.price_whole(step.request, earlier)
+                self._paid["everything"] += wire.price(step.history, last.history)
+                earlier.append(step.request)
                 last = step
         self._sums["history"] += wire.tokens(steps[-1].history)
         self._sums["bytes"] += len(json.dumps(steps[-1].history, ensure_ascii=False).encode())
@@ -66,13 +70,15 @@ class Trial:
         return steps
 
     def figures(self) -> Figures:
-        sums = self._sums
+        sums, paid = self._sums, self._paid
         stored = sum(file.stat().st_size for file in self._folder.rglob("*") if file.is_file())
         return {
             **{name: sums[name] for name in ("requests", "over", "blind", "refused")},
             "invalid": self._faults.total(),
             "faults": dict(self._faults),
-            "cost": _ratio(sum(paid for paid, _ in self._prices), sum(whole for _, whole in self._prices)),
+            "cost": _ratio(paid["prefix"], paid["everything"]),
+            "cost_whole": _ratio(paid["whole"], paid["everything"]),
+            "cost_summariser": _ratio(sums["read"] + wire.OUTPUT * sums["written"], paid["everything"]),
             "mean_ms": 1000 * fmean(self._seconds),
             "median_ms": 1000 * median(self._seconds),
             "storage": _ratio(stored, sums["bytes"]),
@@ -90,6 +96,7 @@ class Trial:
                 self._sums["removed"] += times * len(line)
                 self._sums["reached"] += times * len(line) * (line in shown)
         self._sums["read"] += sum(map(wire.o200k, summariser.prompts + summariser.others))
+        self._sums["written"] += sum(map(wire.o200k, summariser.replies))
 
 
 def _ratio(part: float, whole: float) -> float | None:

@@ -11,7 +11,7 @@ import bpe_openai
 Message: TypeAlias = dict[str, Any]
 
 FRAMING = 3  # tokens around each message
-CACHE_READ, CACHE_WRITE = 0.1, 1.25  # multiples of the input price
+CACHE_READ, CACHE_WRITE, OUTPUT = 0.1, 1.25, 5  # multiples of the input price
 _O200K = bpe_openai.get_encoding("o200k_base")
 _LONGEST = 20_000  # characters that the tokenizer is given at once
 
@@ -52,13 +52,19 @@ def readable(messages: list[Message]) -> str:
 
 
 def price(request: list[Message], previous: list[Message]) -> float:
-    """In uncached input tokens, where the cache holds the previous request."""
+    """In uncached input tokens, where the cache serves whatever the request shares with the previous one."""
     pairs = list(zip(request, previous, strict=False))
     same = _shared(pairs)
     cached = tokens(request[:same])
     if same < len(pairs):
         new, old = map(written, pairs[same])
         cached += o200k(new[: _shared(zip(new, old, strict=False))])
+    return CACHE_READ * cached + CACHE_WRITE * (tokens(request) - cached)
+
+
+def price_whole(request: list[Message], earlier: Iterable[list[Message]]) -> float:
+    """As `price`, where the cache serves only a whole earlier request that this one begins with."""
+    cached = tokens(max((each for each in earlier if request[: len(each)] == each), key=len, default=[]))
     return CACHE_READ * cached + CACHE_WRITE * (tokens(request) - cached)
 
 

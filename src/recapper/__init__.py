@@ -15,6 +15,7 @@ from recapper.memory.conversation import Conversation
 from recapper.memory.jobs import Job
 from recapper.memory.memory import Memory
 from recapper.memory.standalone import asummarize, averify, summarize, verify
+from recapper.memory.totals import Totals
 from recapper.models import Embedder, Model, is_overflow
 from recapper.notes.attempts.ledger import Attempt
 from recapper.notes.episodes.briefing import Briefing
@@ -61,6 +62,7 @@ __all__ = [
     "Signal",
     "StoreError",
     "Summary",
+    "Totals",
     "asummarize",
     "averify",
     "is_overflow",

@@ -37,3 +37,9 @@ def test_only_a_shared_start_is_priced_as_cached(wire):
     start, rest = wire.tokens([SYSTEM, USER]), wire.tokens([CALL, RESULT])
     assert wire.price([SYSTEM, USER, CALL, RESULT], [SYSTEM, USER]) == pytest.approx(0.1 * start + 1.25 * rest)
     assert wire.price([SYSTEM, USER], [USER]) == 1.25 * start
+
+
+def test_a_whole_request_cache_serves_nothing_once_the_end_of_a_request_has_changed(wire):
+    request, changed = [SYSTEM, USER, CALL, RESULT], [SYSTEM, {**USER, "content": "Where is it? Some excerpts."}]
+    assert wire.price_whole(request, [[SYSTEM, USER], changed]) == wire.price(request, [SYSTEM, USER])
+    assert wire.price_whole(request, [changed]) == 1.25 * wire.tokens(request) > wire.price(request, changed)

@@ -93,3 +93,21 @@ def test_the_async_form_gives_the_same(how):
 def test_mistakes_are_named(attempt, message):
     with pytest.raises((InputError, SettingsError), match=message):
         attempt()
+
+
+def test_only_a_prefix_cache_serves_the_start_of_a_request_whose_rest_has_changed():
+    messages = [{"role": ("user", "assistant")[n % 2], "content": f"Message {n}"} for n in range(11)]
+    settings = {"budget": 999, "strategy": "window", "keep": ("turns", 2), "token_counter": lambda text: 6}
+    metrics = evaluate(Case([{"role": "system", "content": "Be brief."}, *messages]), **settings).metrics
+    # Prompts have 20 tokens and then 40, five times. Only the second begins with a whole earlier one.
+    uncompacted = sum(0.1 * before + 1.25 * (now - before) for before, now in pairwise([0, *range(20, 121, 20)]))
+    assert metrics["cost_whole"] == pytest.approx((0.1 * 20 + 1.25 * 200) / uncompacted)
+    assert metrics["cost"] == pytest.approx((0.1 * 60 + 1.25 * 160) / uncompacted)
+
+
+def test_the_summariser_is_billed_in_the_same_unit_as_the_prompts():
+    result = evaluate(Case(order_chat(12)), budget=500, model=Scribe(), token_counter=lambda text: min(len(text), 26))
+    sizes = [0, *range(30, 24 * 30, 60), 24 * 30]
+    uncompacted = sum(0.1 * before + 1.25 * (now - before) for before, now in pairwise(sizes))
+    spent = result.usage.input_tokens + 5 * result.usage.output_tokens
+    assert 0 < result.metrics["cost_summariser"] == pytest.approx(spent / uncompacted)

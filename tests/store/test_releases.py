@@ -62,3 +62,10 @@ def test_the_tables_change_only_with_the_format(tmp_path):
     for store in stores:
         Memory(store, budget=600).close()
     assert columns(stores[0]) == columns(stores[1])
+
+
+def test_a_store_of_the_first_format_starts_its_totals_at_zero(tmp_path):
+    with Memory(unpacked(1, tmp_path), budget=600) as memory:
+        ticket = memory.conversation("ticket", user="zhang")
+        assert ticket.totals().requests == 0
+        assert ticket.context().report.counted == ticket.totals().sent_tokens

@@ -20,6 +20,8 @@ METRICS = {
     "size": Metric(-1, ".3f"),
     "cached": Metric(1, ".3f"),
     "cost": Metric(-1, ".3f"),
+    "cost_whole": Metric(-1, ".3f"),
+    "cost_summariser": Metric(-1, ".3f"),
     "calls": Metric(-1, ",.0f"),
     "errors": Metric(-1, ",.0f"),
     "dollars": Metric(-1, ".4f"),
@@ -28,12 +30,16 @@ METRICS = {
 
 
 def metric_named(name: str) -> str:
-    """`ROUGE-L` is `rougeL`."""
+    """`ROUGE-L` is `rougeL`, and `cost-whole` is `cost_whole`."""
     for known in METRICS:
-        if known.lower() == str(name).strip().lower().replace("-", ""):
+        if _letters(known) == _letters(str(name)):
             return known
     raise SettingsError(f"There is no metric {name!r}. The metrics are: {', '.join(METRICS)}.")
 
 
 def shown(metric: str, value: float | None) -> str:
     return "-" if value is None else format(value, METRICS[metric].format)
+
+
+def _letters(name: str) -> str:
+    return name.strip().lower().replace("-", "").replace("_", "")

@@ -122,9 +122,8 @@ def _replayed(case: Case, probes: Probes, counter: TokenCounter, settings: dict[
         last = yield from replay(case.script, chat, watch)
         found = yield from probes.after_replay(chat)
     parsed_messages = last.parsed_messages[1:] if last.parsed_messages[0].role == "system" else last.parsed_messages
-    return _Made(
-        "\n".join(spoken(parsed, case.language) for parsed in parsed_messages), found, chat.usage, bill.metrics
-    )
+    text = "\n".join(spoken(parsed, case.language) for parsed in parsed_messages)
+    return _Made(text, found, chat.usage, bill.metrics(chat.usage))
 
 
 def _summarised(case: Case, probes: Probes, tokens: int, settings: dict[str, Any]) -> Flow[_Made]:

@@ -23,7 +23,8 @@ from recapper.settings import Settings
 Progress: TypeAlias = Callable[[int, int], object]
 _ONLY_FOR_MODELS = ("chunk_size", "chunk_overlap", "temperature", "summary_prompt", "reduce_prompt", "one_pass")
 _SUMMED = ("calls", "errors", "dollars", "seconds")
-_TIE_BREAKS = ("errors", "kept", "rougeL", "cost", "calls")
+_TIE_BREAKS = ("errors", "kept", "rougeL", "cost_whole", "cost", "calls")
+_OF_REPLAYS = ("cached", "cost", "cost_whole", "cost_summariser")
 
 
 class Estimate(NamedTuple):
@@ -118,8 +119,9 @@ class Tuning:
         probed = sum(len(details_of(case)) for case in self._cases)
         referenced = all(case.references for case in self._cases)
         by = metric_named(by or ("judge" if self._judge else "kept" if probed and not referenced else "rougeL"))
-        replayed = self._max_tokens is None
-        if not {"judge": self._judge, "kept": probed, "lost": probed, "cost": replayed, "cached": replayed}.get(by, by):
+        measured = {"judge": self._judge, "kept": probed, "lost": probed}
+        measured |= dict.fromkeys(_OF_REPLAYS, self._max_tokens is None)
+        if not measured.get(by, True):
             raise SettingsError(f"{by} would not be measured in these trials, so it cannot decide them.")
         return by
 

@@ -105,7 +105,7 @@ def _page(title: str, script: Script, kept: Noted | None, settings: dict[str, An
         "turns": turns.turns,
         "blocks": turns.blocks,
         "stored_blocks": stored_blocks,
-        "bill": bill.metrics,
+        "bill": bill.metrics(chat.usage),
         "summariser": summariser,
     }
     return _html(data | noted.notes)

@@ -4,6 +4,7 @@ from recapper.formats.values import copied, well_formed
 from recapper.memory.fixed_parts import FixedParts
 from recapper.memory.runtime import Runtime
 from recapper.memory.sent_context import remember, sent_context_of
+from recapper.memory.totals import count_request
 from recapper.models import Meter
 from recapper.store.conversation import Transaction
 from recapper.view.arrangement import Arrangement
@@ -47,6 +48,7 @@ def render_context(
         repeats=tuple(attempt for position in latest for attempt in snapshot.repeats.get(position, ())),
         usage=meter,
     )
+    count_request(tx, fixed, snapshot, report)
     leading, beside = fixed.prompts(snapshot.system, well_formed(state.system_notes))
     messages = [*leading, *(copied(item.message) for item in items)]
     return Context(messages, snapshot.calibration.true_size(report.counted), report, beside)

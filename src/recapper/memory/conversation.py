@@ -18,6 +18,7 @@ from recapper.memory.fixed_parts import FixedParts
 from recapper.memory.jobs import Job
 from recapper.memory.runtime import Runtime
 from recapper.memory.search import EpisodeFilters, SearchFilters
+from recapper.memory.totals import Totals, totals_of
 from recapper.messages import Call, Message
 from recapper.models import Meter
 from recapper.notes.attempts.ledger import Attempt, ledger, record_of
@@ -99,6 +100,10 @@ class Conversation:
     def forget_overflow(self) -> None:
         """The history was not what made the request too long, so later contexts may fill the budget again."""
         self._store.now(feedback.forget_overflow)
+
+    def totals(self) -> Totals:
+        """The tokens that all its contexts so far have saved, and their cost against sending everything."""
+        return self._store.now(totals_of)
 
     # Originals
 

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -12,10 +12,11 @@ from recapper.store.schema import conversations, pack, unpack
 if TYPE_CHECKING:
     from recapper.store.backend import Backend
 
-Slot: TypeAlias = Literal["system", "calibration", "last_request"]
+Slot: TypeAlias = Literal["system", "calibration", "last_request", "totals"]
 MAX_NAME = 500
 ABSENT = 0  # the id of a conversation that was never written, or was erased: no record has it
 
+_SLOTS = get_args(Slot)
 _LOCK = select(conversations).where(conversations.c.name == bindparam("name")).with_for_update()
 _SAVE = conversations.update().where(conversations.c.id == bindparam("conversation"))
 
@@ -60,7 +61,7 @@ def lock(connection: Connection, backend: "Backend", name: str, user: str | None
         connection.execute(backend.insert_new(conversations), fresh)
     if user is not None and row.owner != user:
         raise AccessError(f"The conversation {name!r} does not belong to the user {user!r}.")
-    slots = {"system": row.system, "calibration": row.calibration, "last_request": row.last_request}
+    slots = {slot: getattr(row, slot) for slot in _SLOTS}
     return Header(row.id, name, row.owner, row.length, row.head, row.erasures, slots)
 
 

@@ -45,6 +45,7 @@ conversations = Table(
     Column("system", LargeBinary),
     Column("calibration", LargeBinary),
     Column("last_request", LargeBinary),
+    Column("totals", LargeBinary),
     sqlite_autoincrement=True,  # an id is never used again, so nothing can be mistaken for what was erased
 )
 

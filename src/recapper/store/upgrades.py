@@ -33,6 +33,8 @@ def _store_to_2(connection: Connection) -> None:
     connection.exec_driver_sql("ALTER TABLE recapper_records RENAME COLUMN shelf TO record_type")
     connection.exec_driver_sql("ALTER TABLE recapper_conversations RENAME COLUMN gauge TO calibration")
     connection.exec_driver_sql("ALTER TABLE recapper_conversations RENAME COLUMN attachment TO last_request")
+    binary = conversations.c.totals.type.compile(connection.dialect)
+    connection.exec_driver_sql(f"ALTER TABLE recapper_conversations ADD COLUMN totals {binary}")
     for old, new in _RENAMED_IN_2.items():
         connection.execute(records.update().where(_r.record_type == old).values(record_type=new))
 
