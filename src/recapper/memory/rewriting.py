@@ -52,7 +52,7 @@ def redo(runtime: Runtime, store: ConversationStore, meter: Meter) -> Flow[int]:
             done += 0 if run[0].start in still_quoted else len(run)
 
     def outdate(tx: Transaction) -> None:
-        if state := tx.notes.find(CompactionState, settings_key(settings)):
+        if state := tx.notes.find(CompactionState, settings_key(tx, settings)):
             tx.notes.write([replace(state, outdated=True)])
 
     if done:

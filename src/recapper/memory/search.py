@@ -106,7 +106,7 @@ def at_head(
 
 def summary_text(tx: Transaction, settings: Settings) -> str:
     """The log and the state that stand for the entries before the cut."""
-    state = tx.notes.find(CompactionState, settings_key(settings)) or tx.notes.last(CompactionState)
+    state = tx.notes.find(CompactionState, settings_key(tx, settings)) or tx.notes.last(CompactionState)
     standing = shown_roots(tx.notes, state.cut if state else 0, strategy_for(settings, tx.log.turns()))
     latest = last_state(standing)
     text = "\n".join(filter(None, [*(summary.text for summary in standing), latest.state if latest else ""]))

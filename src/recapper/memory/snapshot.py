@@ -37,7 +37,7 @@ def load_snapshot(
     tx: Transaction, runtime: Runtime, fixed: FixedParts, variants: Mapping[int, Message], *, force: bool
 ) -> Snapshot:
     """`variants` holds the messages that the caller now spells otherwise than the log, by position."""
-    uncompacted = CompactionState(settings_key=settings_key(runtime.settings))
+    uncompacted = CompactionState(settings_key=settings_key(tx, runtime.settings))
     state = tx.notes.find(CompactionState, uncompacted.settings_key) or uncompacted
     snapshot = _snapshot(tx, runtime, fixed, variants, state)
 
@@ -57,12 +57,15 @@ def mark_request(tx: Transaction, snapshot: Snapshot) -> None:
         tx.header.put("last_request", snapshot.asked.hash.hex() if snapshot.asked else "")
 
 
-def settings_key(settings: Settings) -> str:
-    """The settings that shape a compaction. Its state is used again only under the same ones."""
+def settings_key(tx: Transaction, settings: Settings) -> str:
+    """The settings that shape a compaction. Its state is used again only under the same ones.
+
+    One of them is whether the user's other conversations are within reach, since a block may quote those.
+    """
     shaping = (settings.strategy, settings.ceiling, settings.triggers.clauses, settings.kept, settings.preset)
     tools = sorted((settings.tool_policy or {}).items())
-    kinds = [kind.name for kind in settings.note_kinds]
-    return hash_text(repr((*shaping, settings.facts_in_system, settings.stub_handles, settings.policy, kinds, tools)))
+    notes = (settings.facts_in_system, [kind.name for kind in settings.note_kinds], tx.scope.user is not None)
+    return hash_text(repr((*shaping, settings.stub_handles, settings.policy, tools, *notes)))
 
 
 def _snapshot(

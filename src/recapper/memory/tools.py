@@ -18,6 +18,7 @@ from recapper.recall.search import filter_of
 from recapper.recall.tools import READ, SEARCH, TOOLS
 from recapper.store.conversation import ConversationStore, Transaction
 from recapper.text.clip import start_of
+from recapper.text.credentials import redact
 from recapper.text.language import label, language_of
 from recapper.text.markup import SOURCE, enclose
 
@@ -49,8 +50,9 @@ def original_text(tx: Transaction, runtime: Runtime, handle: str) -> str:
     """An original as a model may read it: without what was forgotten, and masked if it is another conversation's."""
     parsed = resolve(tx, handle).parsed
     text = forgotten_in(tx.notes).text(parsed.full_text) or label("en", "media" if parsed.media else "empty")
-    is_elsewhere = handle.strip().rpartition("#")[0] not in ("", tx.header.name)
-    return runtime.settings.mask(text) if runtime.settings.mask and is_elsewhere else text
+    if handle.strip().rpartition("#")[0] in ("", tx.header.name):
+        return text
+    return runtime.settings.mask(redact(text)) if runtime.settings.mask else redact(text)
 
 
 def _search(runtime: Runtime, store: ConversationStore, meter: Meter, text: str, room: int) -> Flow[str]:
