@@ -38,7 +38,7 @@ def test_the_code_of_a_page_runs_and_prints_what_it_shows(page, tmp_path):
         done = subprocess.run(command, cwd=tmp_path, env=keyless | settings, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
     for shown in (text for kind, text in blocks if kind == "output"):
-        assert shown in done.stdout
+        assert [part for part in re.split(r"(?m)^…\n", shown) if part not in done.stdout] == [], done.stdout
 
 
 def test_the_code_that_needs_postgres_runs(postgres_url, tmp_path):
