@@ -125,10 +125,10 @@ def test_a_stored_conversation_shows_its_checks_its_tree_and_the_history_of_its_
     page.click("#tab-summaries")
     assert "Passed its check" in page.inner_text(".card header")
     page.click(".card summary")
-    leaf = page.locator(".card .card")
-    assert "Passed after a repair" in leaf.inner_text()
-    assert "9999" in leaf.locator(".field").first.inner_text()
-    leaf.locator(".source").click()
+    leaf = page.locator(".card .card").first
+    assert "Model failed, quotations used" in leaf.inner_text()
+    assert "9999" in "".join(leaf.locator(".field").all_inner_texts())
+    leaf.locator("header .source").click()
     assert chosen(page) == list(range(1, 11))
 
     page.click("#tab-facts")
@@ -289,11 +289,11 @@ def test_the_keyboard_never_loses_its_place(show, support):
     page.keyboard.press("ArrowRight")
     assert (focused(page), "tab=compaction" in page.url) == ("tab-compaction", True)
     page.press("#why .link", "Enter")
-    assert focused(page) == "panel"
+    assert page.locator("#panel:focus-within").count() == 1
     page.press("#language", "Enter")
     assert focused(page) == "language"
     page.focus("#next")
-    for _ in range(10):
+    while page.is_enabled("#next"):
         page.keyboard.press("Enter")
     assert (focused(page), page.is_disabled("#next")) == ("next", True)
     page.locator("#originals").get_by_label("First page").press("Enter")

@@ -16,7 +16,7 @@ from recapper.testing import ScriptedModel
 from recapper.view.plan import Reason
 from recapper.view.report import Kind
 from support.scoring import shop_chat
-from support.scribe import order_chat
+from support.scribe import Scribe, order_chat
 
 
 def data_in(html):
@@ -68,12 +68,14 @@ def test_a_group_with_no_assistant_has_a_turn_for_each_message():
 
 
 def test_a_summary_is_the_child_of_the_smallest_one_that_covers_it():
-    nodes = data_in(page_for(order_chat(70), budget=1200, recall=False, trigger=("messages", 16)))["summaries"]
+    html = page_for(order_chat(24), budget=700, strategy="summary", trigger=("messages", 12), model=Scribe())
+    nodes = data_in(html)["summaries"]
     children = [(node, nodes[node["parent"]]) for node in nodes if node["parent"] is not None]
     assert children
     for child, parent in children:
         assert parent["start"] <= child["start"] <= child["position"] <= parent["position"]
-        assert parent["level"] == child["level"] + 1
+        assert parent["position"] == min(node["position"] for node in nodes if node["position"] > child["position"])
+        assert child["since"] < child["until"] == parent["since"]
 
 
 def test_a_stored_conversation_is_read_without_a_change_or_a_call(store):

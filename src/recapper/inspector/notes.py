@@ -72,7 +72,7 @@ class _DataWriter:
         for summary in ordered:
             while ancestors and ordered[ancestors[-1]].position < summary.position:
                 ancestors.pop()
-            node = self.fields(summary, "text", "level", "writer", "outcome", "problems")
+            node = self.fields(summary, "text", "state", "level", "writer", "outcome", "problems")
             node |= {"parent": ancestors[-1], "until": nodes[ancestors[-1]]["since"]} if ancestors else {"parent": None}
             ancestors.append(len(nodes))
             nodes.append(node)

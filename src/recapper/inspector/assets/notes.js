@@ -26,6 +26,7 @@ function summaryCard(summary) {
       writer(summary),
     ],
     longText(summary.text, linked),
+    field("state", summary.state),
     summary.problems.map((problem) => field("problem", problem)),
     below.length && h("details", { ontoggle: open }, h("summary", say("made_from", { n: below.length }))),
   );

@@ -57,7 +57,7 @@ function lastSaid(words, through) {
 
 // A line with no handle leads to the original that it quotes, or else to those of the summary that it is from.
 function trace(line, through) {
-  if (/^<\/?memory|[:：]$/.test(line)) return null;
+  if (/^<\/?memory|^\[.*\]$|[:：]$/.test(line)) return null;
   const words = line.match(/“(.+)”/)?.[1] ?? line.replace(/^\s*- /, "");
   const pieces = words.split(/: |：|[…⏎]| \| /);
   const quotes = pieces.map((piece) => piece.trim()).filter((piece) => piece.length >= SHORTEST_QUOTE);
@@ -66,7 +66,8 @@ function trace(line, through) {
   const fact = data.facts.findLast((each) => each.quote === words && each.start <= through && !each.elsewhere);
   const position = fact?.start ?? lastSaid(quote, through);
   if (position) return sourceLink(position);
-  const summary = data.summaries.findLast((each) => each.position <= through && each.text.includes(quote));
+  const holds = (summary) => summary.text.includes(quote) || summary.state.includes(quote);
+  const summary = data.summaries.findLast((each) => each.position <= through && holds(each));
   return summary && sourceLink(summary.start, summary.position);
 }
 
