@@ -12,6 +12,7 @@ from recapper.errors import (
 )
 from recapper.evaluation.rouge import rouge
 from recapper.memory.conversation import Conversation
+from recapper.memory.handover import Handover
 from recapper.memory.jobs import Job
 from recapper.memory.memory import Memory
 from recapper.memory.standalone import asummarize, averify, summarize, verify
@@ -22,8 +23,10 @@ from recapper.notes.episodes.briefing import Briefing
 from recapper.notes.episodes.episode import Episode
 from recapper.notes.facts.fact import Fact
 from recapper.notes.kind import Line, NoteKind, Question, Section
-from recapper.notes.signals.signal import Signal
+from recapper.notes.promises.promise import Promise
+from recapper.notes.signals.signal import Signal, UrgentSignal
 from recapper.notes.summaries.tree import Summary
+from recapper.notes.tickets.outcome import TicketOutcome
 from recapper.policy import Policy
 from recapper.recall.hits import Hit
 from recapper.settings import load_settings
@@ -42,6 +45,7 @@ __all__ = [
     "Embedder",
     "Episode",
     "Fact",
+    "Handover",
     "Hit",
     "InputError",
     "Job",
@@ -53,6 +57,7 @@ __all__ = [
     "Note",
     "NoteKind",
     "Policy",
+    "Promise",
     "Question",
     "Reason",
     "RecapperError",
@@ -62,7 +67,9 @@ __all__ = [
     "Signal",
     "StoreError",
     "Summary",
+    "TicketOutcome",
     "Totals",
+    "UrgentSignal",
     "asummarize",
     "averify",
     "is_overflow",

@@ -1,17 +1,11 @@
 import asyncio
-import json
+import threading
 
 import pytest
 
+from recapper import Memory, NoteKind, UrgentSignal
 from support.histories import assistant, chatter, chatter_zh, user
-
-
-def hearing(*signals):
-    def model(messages):
-        heard = [dict(zip(("kind", "quote", "severity"), signal, strict=True)) for signal in signals]
-        return json.dumps({"signals": heard, "facts": [], "claims": []}) if "JSON" in messages[0]["content"] else "好。"
-
-    return model
+from support.scribe import Gate, NoteTaker
 
 
 def say(conversation, *texts):
@@ -45,8 +39,7 @@ def test_an_urgent_signal_stays_in_the_context_until_it_is_resolved(chat, warnin
     settle(conversation)
     conversation.add(user("ok"))
     memory = conversation.compact().report.memory
-    assert "Unresolved" not in memory
-    assert "未解决" not in memory
+    assert f"“{warning}”" not in memory
     assert [signal.resolved for signal in conversation.signals() if signal.urgent] == [True]
 
 
@@ -75,14 +68,10 @@ def test_an_async_callback_is_awaited_and_its_failure_does_not_fail_the_turn(cha
 
 def test_a_model_hears_a_change_of_mood_that_cue_words_miss(chat):
     heard = []
-    model = hearing(
-        ("calm", "我同意", 0),
-        ("irritated", "你们说了算", 0.5),
-        ("lost_trust", "以后走别家", 7),
-        ("angry", "没说过的话", 1),
-    )
+    lines = ['calm | 0 | #1 "我同意"', 'irritated | 0.5 | #3 "你们说了算"', 'lost_trust | 7 | #5 "以后走别家"']
+    model = NoteTaker("\n".join(["## Signals", *lines, 'angry | 1 | #5 "没说过的话"']))
     conversation = chat(model=model, preset="support", on_signal=heard.append)
-    say(conversation, "我同意", "你们说了算", "以后走别家", "嗯")
+    say(conversation, "我同意", "你们说了算", "以后走别家", "几点下班")
     memory = conversation.compact().report.memory
     found = [(signal.kind, signal.severity, signal.turning_point) for signal in conversation.signals()]
     assert found == [("calm", 0, False), ("irritated", 0.5, True), ("lost_trust", 1, False)]
@@ -111,3 +100,71 @@ def test_resolving_does_not_cover_a_threat_that_an_edit_brings_later(chat):
     conversation.resolve()
     conversation.fit([user("我要起诉你们，法院见！")])
     assert [signal.resolved for signal in conversation.signals() if signal.urgent] == [False]
+
+
+@pytest.mark.parametrize("way", ["add", "fit"])
+def test_a_new_message_is_read_while_the_turn_goes_on_and_each_signal_is_heard_once(way):
+    said = "I will sue you. My neighbour already shops elsewhere, and so shall I."
+    reply = '## Signals\nlegal_threat | 1 | #1 "I will sue you"\nlost_trust | 0.8 | #1 "so shall I"'
+    gate, heard = Gate(lambda messages: reply), []
+    model = NoteTaker(gate)
+    memory = Memory(":memory:", budget=4000, preset="support", model=model, on_signal=heard.append)
+    conversation = memory.conversation("c")
+    getattr(conversation, way)([user(said)])
+    assert gate.reached.wait(30)
+    conversation.fit([user(said)])
+    assert [signal.kind for signal in heard if signal.urgent] == ["legal_threat"]
+    gate.opened.set()
+    memory.wait()
+    conversation.fit([user(said), assistant("I am sorry.")])
+    memory.wait()
+    assert [signal.kind for signal in heard if signal.urgent] == ["legal_threat", "lost_trust"]
+    assert len(model.prompts) == 1
+    assert "## Promises" not in model.prompts[0]
+
+
+def test_without_the_support_preset_no_message_is_read_as_it_comes():
+    memory = Memory(":memory:", budget=4000, model=(model := NoteTaker()))
+    memory.conversation("c").add(user("I will sue you."))
+    memory.wait()
+    assert model.prompts == []
+
+
+def test_a_compaction_keeps_its_summary_when_the_live_reading_is_stored_first():
+    live, compacting = Gate(lambda messages: "none"), threading.Event()
+
+    def model(messages):
+        if len(messages) > 1:
+            return "OK"
+        if "## Log" not in messages[0]["content"]:
+            return live(messages)
+        compacting.set()
+        live.opened.set()
+        memory.wait()
+        return "## Log\n#1 They talked."
+
+    memory = Memory(":memory:", budget=4000, preset="support", model=model)
+    conversation = memory.conversation("c")
+    conversation.add(chatter(5))
+    conversation.add(user("Where is my parcel now?"))
+    assert live.reached.wait(30)
+    assert "They talked." in conversation.compact().report.memory
+    assert compacting.is_set()
+
+
+def test_a_program_adds_its_own_kind_of_signal(chat):
+    class Chargebacks(NoteKind):
+        name = "chargebacks"
+
+        def notes_from(self, new):
+            for entry in new.entries:
+                if "chargeback" in entry.persons_text:
+                    yield UrgentSignal(position=entry.position, kind="chargeback", quote=entry.persons_text)
+
+    heard = []
+    conversation = chat(note_kinds=[Chargebacks()], on_signal=heard.append)
+    conversation.add([user("My bank mentioned a chargeback."), assistant("I see."), *chatter(30), user("ok")])
+    assert "chargeback" in [signal.kind for signal in heard]
+    assert "chargeback: “My bank" in conversation.context().report.memory
+    conversation.resolve("chargeback")
+    assert "chargeback: “My bank" not in conversation.context().report.memory

@@ -9,6 +9,7 @@ from recapper.cli.commands import (
     compact,
     erase,
     evaluate,
+    handover,
     inspect,
     mcp,
     search,
@@ -27,7 +28,21 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they would print users' messages
 )
-for _module in (compact, summarize, search, tasks, evaluate, tune, inspect, serve, mcp, archive, erase, worker):
+for _module in (
+    compact,
+    summarize,
+    search,
+    handover,
+    tasks,
+    evaluate,
+    tune,
+    inspect,
+    serve,
+    mcp,
+    archive,
+    erase,
+    worker,
+):
     app.add_typer(_module.app)
 
 

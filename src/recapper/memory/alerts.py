@@ -19,7 +19,7 @@ def announce(settings: Settings, conversation: str, signals: Iterable[Signal]) -
     """The message is stored by now, so a callback that fails is logged, and the turn goes on."""
     if (callback := settings.on_signal) is None:
         return
-    for signal in signals:
+    for signal in {(signal.position, signal.kind): signal for signal in signals}.values():
         if signal.alarming:
             tell = partial(callback, replace(signal, conversation=conversation))
             try:

@@ -1,4 +1,4 @@
-"""Running jobs on threads, one at a time for each conversation."""
+"""Running jobs on threads, one of each sort at a time for each conversation."""
 
 import logging
 import threading
@@ -22,16 +22,16 @@ class Background:
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self._waiting: dict[str, Work] = {}
-        self._running: set[str] = set()
+        self._waiting: dict[tuple[str, str], Work] = {}
+        self._running: set[tuple[str, str]] = set()
         self._meters: LRUCache[str, Meter] = LRUCache(_UNREPORTED)
         self._closed = False
 
-    def submit(self, conversation: str, work: Work) -> None:
-        """A conversation's newest job covers any that is still waiting."""
+    def submit(self, conversation: str, work: Work, sort: str = "notes") -> None:
+        """A conversation's newest job covers any of its sort that is still waiting. Two sorts run side by side."""
         with self._changed:
             if not self._closed:
-                self._waiting[conversation] = work
+                self._waiting[conversation, sort] = work
                 self._start_next()
 
     def report(self, conversation: str, meter: Meter) -> None:
@@ -53,10 +53,10 @@ class Background:
         name = next((name for name in self._waiting if name not in self._running), None)
         if name is not None and len(self._running) < _THREADS:
             self._running.add(name)
-            job = (name, self._waiting.pop(name))
+            job = (*name, self._waiting.pop(name))
             threading.Thread(target=self._run, args=job, name="recapper-background", daemon=True).start()
 
-    def _run(self, conversation: str, work: Work) -> None:
+    def _run(self, conversation: str, sort: str, work: Work) -> None:
         meter = Meter()
         try:
             work(meter)
@@ -66,7 +66,7 @@ class Background:
         finally:
             with self._changed:
                 self._meters.setdefault(conversation, Meter()).absorb(meter)
-                self._running.remove(conversation)
+                self._running.remove((conversation, sort))
                 self._start_next()
                 self._changed.notify_all()
 

@@ -9,7 +9,8 @@ from recapper.notes.commands import Action, Command
 from recapper.notes.facts.fact import clean_key
 from recapper.notes.facts.ledger import fact_named
 from recapper.notes.forgetting import forgotten_in
-from recapper.notes.signals.signal import URGENT
+from recapper.notes.promises.promise import Promise
+from recapper.notes.signals.signal import URGENT, Signal, timeline
 from recapper.store.conversation import Transaction
 from recapper.text.credentials import has_credential, names_credential
 from recapper.text.fingerprints import fingerprint
@@ -40,9 +41,14 @@ def forget_fact(tx: Transaction, key: str) -> None:
     tx.header.touch()
 
 
-def resolve_signals(tx: Transaction, kind: str | None) -> None:
-    if kind is not None and kind not in URGENT:
-        raise InputError(f"An urgent signal is one of {', '.join(URGENT)}, not {kind!r:.40}.")
+def resolve(tx: Transaction, kind: str | Signal | Promise | None) -> None:
+    """One signal or promise, or this conversation's urgent signals: those of one kind, or all."""
+    if isinstance(kind, Signal | Promise):
+        _give(tx, "resolve", kind.key)
+        return
+    kinds = list(dict.fromkeys([*URGENT, *(signal.kind for signal in timeline(tx.notes) if signal.urgent)]))
+    if kind is not None and kind not in kinds:
+        raise InputError(f"An urgent signal is one of {', '.join(kinds)}, not {kind!r:.40}.")
     _give(tx, "resolve", kind or "")
 
 

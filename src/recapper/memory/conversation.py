@@ -9,13 +9,15 @@ from recapper.flow import Flow, arun, run, wait
 from recapper.formats import langchain
 from recapper.formats.intake import admit, dumps, is_many, plain
 from recapper.formats.values import copied
-from recapper.memory import commands, feedback, rewriting, search, tools
+from recapper.memory import commands, feedback, rewriting, search, tickets, tools
 from recapper.memory.alerts import announce
 from recapper.memory.append import add_messages, append, take_back
 from recapper.memory.background import Background, hand_over
 from recapper.memory.fit import FitRequest, fit
 from recapper.memory.fixed_parts import FixedParts
+from recapper.memory.handover import Handover
 from recapper.memory.jobs import Job
+from recapper.memory.live_signals import read_signals, reads_live
 from recapper.memory.runtime import Runtime
 from recapper.memory.search import EpisodeFilters, SearchFilters
 from recapper.memory.totals import Totals, totals_of
@@ -27,9 +29,11 @@ from recapper.notes.episodes.episode import Episode, consolidate
 from recapper.notes.facts.fact import Facts
 from recapper.notes.facts.ledger import facts_in_force
 from recapper.notes.files.access import FileAccess, Files, files_in
+from recapper.notes.promises.promise import Promise
 from recapper.notes.signals.signal import Signal, timeline
 from recapper.notes.stream import as_events
 from recapper.notes.summaries.tree import Summary
+from recapper.notes.tickets.outcome import TicketOutcome
 from recapper.recall.handles import resolve
 from recapper.recall.hits import Hit
 from recapper.recall.tools import Style, schemas
@@ -170,9 +174,29 @@ class Conversation:
         """Moods and urgent signals, in order."""
         return self._store.now(lambda tx: timeline(tx.notes))
 
-    def resolve(self, kind: str | None = None) -> None:
-        """Mark the urgent signals so far as dealt with: those of one kind, or all."""
-        self._store.now(lambda tx: commands.resolve_signals(tx, kind))
+    def resolve(self, kind: str | Signal | Promise | None = None) -> None:
+        """Mark as dealt with the urgent signals so far, those of one kind, or one signal or promise."""
+        self._store.now(lambda tx: commands.resolve(tx, kind))
+
+    # Support tickets
+
+    def promises(self, *, overdue: bool = False) -> list[Promise]:
+        """The promises and open matters noted so far, here and in the user's other conversations."""
+        return [promise for promise in self._store.now(tickets.list_promises) if promise.overdue or not overdue]
+
+    def handover(self) -> Handover:
+        """A briefing for the person who takes over. A model first reads the messages that it has not read."""
+        return run(tickets.brief_person(self._runtime, self._store, self.usage))
+
+    async def ahandover(self) -> Handover:
+        return await arun(tickets.brief_person(self._runtime, self._store, self.usage))
+
+    def close_ticket(self) -> TicketOutcome:
+        """Write the outcome that the user's next conversations are told. A model first reads what it has not read."""
+        return run(tickets.close_ticket(self._runtime, self._store, self.usage))
+
+    async def aclose_ticket(self) -> TicketOutcome:
+        return await arun(tickets.close_ticket(self._runtime, self._store, self.usage))
 
     # Long tasks
 
@@ -240,6 +264,8 @@ class Conversation:
             return append(tx, kinds, items) if events else add_messages(tx, kinds, items).signals
 
         yield from announce(self._runtime.settings, self.name, (yield from self._store.transact(write, create=True)))
+        if sum(item.parsed.opens_turn for item in items) == 1:  # more at a time are an import
+            self._listen()
 
     def _fit(self, request: FitRequest) -> Flow[Context]:
         if request.history and any(map(langchain.owns, request.history)):
@@ -252,7 +278,16 @@ class Conversation:
         self.usage.absorb(meter)
         if job:
             yield from self._schedule(job)
+        if request.history is not None:
+            self._listen()
         return context
+
+    def _listen(self) -> None:
+        """Always on a thread of this process, since a queue's workers do not have its `on_signal`."""
+        if reads_live(self._runtime):
+            self._background.submit(
+                self.name, lambda meter: run(read_signals(self._runtime, self._store, meter)), "signals"
+            )
 
     def _schedule(self, job: Job) -> Flow[None]:
         if callable(queue := self._runtime.settings.background):

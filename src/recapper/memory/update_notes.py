@@ -20,7 +20,7 @@ from recapper.notes.kind import Answers, NoteKind, Question
 from recapper.notes.reader.batches import batch_of, divided
 from recapper.notes.reader.call import ask_for_notes
 from recapper.notes.reader.progress import SUMMARIES, mark_read, read_through
-from recapper.notes.signals.signal import Signal, timeline
+from recapper.notes.signals.signal import Mood, Signal, UrgentSignal
 from recapper.notes.summaries.kind import replace_leaves
 from recapper.notes.summaries.leaves import QUOTED_FROM, own_summaries, quoted_leaf
 from recapper.notes.summaries.tree import Outcome, Sizes, roots, sizes_for
@@ -115,11 +115,14 @@ class NoteWriter:
             self.runtime.backoff.record(usable=True)
 
         def commit(tx: Transaction) -> list[Signal] | None:
-            if self._progress_in(tx, kinds) != before or not tx.notes.sees(batch.last):
+            # Signals are also read as messages arrive. If that came first, the other kinds are still wanted.
+            due = [name for name, position in self._progress_in(tx, kinds).items() if position == before[name]]
+            if not due or (SUMMARIES in before and SUMMARIES not in due) or not tx.notes.sees(batch.last):
                 return None
-            heard = {(signal.position, signal.kind) for signal in timeline(tx.notes, batch.last, len(entries))}
+            stored = [*tx.notes.read(Mood, after=batch.first - 1), *tx.notes.read(UrgentSignal, after=batch.first - 1)]
+            heard = {(signal.position, signal.kind) for signal in stored}
             new: list[Signal] = []
-            for kind in (kind for kind in kinds if kind.name in answers):
+            for kind in (kind for kind in kinds if kind.name in answers and kind.name in due):
                 notes = [
                     note
                     for note in answers[kind.name].notes
@@ -127,7 +130,7 @@ class NoteWriter:
                 ]
                 kind.store(batch, tx.notes, answers[kind.name]._replace(notes=notes))
                 new += [note for note in notes if isinstance(note, Signal) and (note.position, note.kind) not in heard]
-            mark_read(tx.notes, starts, batch.last)
+            mark_read(tx.notes, due, batch.last)
             return new
 
         signals = yield from self.store.transact(commit)

@@ -5,7 +5,7 @@ messages arrive, what it asks of the model, and which lines it offers to the mem
 search and background jobs follow from that.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import ClassVar, NamedTuple
@@ -76,6 +76,14 @@ class BlockSource:
         place = f"#{note.start}" if is_ours else label(self.language, "elsewhere")
         day = note.time.date().isoformat() if note.time else ""
         return f"{text} ({', '.join(filter(None, (speaker, day, place)))})"
+
+    def carried(self, texts: Iterable[str]) -> Iterator[str]:
+        """As many of these lines from the user's other conversations as one kind may bring. The best come first."""
+        room = self.settings.policy.profile_tokens
+        for text in texts:
+            if (size := self.count(text)) <= room:
+                room -= size
+                yield text
 
 
 class Line(NamedTuple):

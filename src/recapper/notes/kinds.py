@@ -14,11 +14,13 @@ from recapper.notes.kept_results.kind import KeptResults
 from recapper.notes.kind import NewEntries, NoteKind
 from recapper.notes.plans.kind import Plans
 from recapper.notes.progress import Progress
+from recapper.notes.promises.kind import Promises
 from recapper.notes.quotations.kind import Quotations
 from recapper.notes.rules.kind import Rules
 from recapper.notes.signals.kind import Signals
 from recapper.notes.stream import LOOK_BACK, distinct, steps
 from recapper.notes.summaries.kind import Summaries
+from recapper.notes.tickets.kind import Tickets
 from recapper.settings import ToolRule
 from recapper.store.conversation import Transaction
 from recapper.store.notes import Note
@@ -32,6 +34,8 @@ BUILT_IN: tuple[NoteKind, ...] = (
     Signals(),
     Plans(),
     KeptResults(),
+    Promises(),
+    Tickets(),
     Attempts(),
     FileList(),
     IdentifierList(),

@@ -47,7 +47,7 @@ class KeyedFacts(NoteKind):
         context = batch.context
         if context.settings.preset == "agent" or not (batch.has_person or context.settings.fact_schema):
             return
-        known = Facts(fact for fact in keyed_facts(notes, batch.last) if _reaches(fact, notes))
+        known = Facts(fact for fact in keyed_facts(notes, batch.last) if reaches(fact, notes))
         listed = "\n".join(f"{fact.key} = {' '.join(fact.value.split())}" for fact in known)
         newest = end_of(listed, min(_KNOWN_TOKENS, context.reply_room), context.count)
         wanted = ", ".join(_schema_keys(context.settings.fact_schema))
@@ -67,7 +67,7 @@ class KeyedFacts(NoteKind):
 
     def sections(self, source: BlockSource) -> Iterator[Section]:
         notes, policy = source.notes, source.settings.policy
-        facts = [fact for fact in keyed_facts(notes, source.facts_through) if _reaches(fact, notes)]
+        facts = [fact for fact in keyed_facts(notes, source.facts_through) if reaches(fact, notes)]
         lines = {row: _line(row, fact, source) for row, fact in enumerate(facts) if fact.writer != "program"}
         rows = sorted(lines, key=lambda row: (not facts[row].key.startswith(("intent", "active", *_LASTING)), -row))
         own = [lines[row] for row in rows if facts[row].conversation == notes.conversation]
@@ -77,7 +77,7 @@ class KeyedFacts(NoteKind):
         yield Section(label(source.language, "section_facts"), [*own, *carried[:within]], policy.facts_weight)
 
 
-def _reaches(fact: Fact, notes: Notes) -> bool:
+def reaches(fact: Fact, notes: Notes) -> bool:
     """Whether it belongs in this conversation's block. Other facts of other conversations can be searched for."""
     return fact.conversation == notes.conversation or fact.writer == "program" or fact.key.startswith(_LASTING)
 

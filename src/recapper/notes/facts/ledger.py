@@ -11,12 +11,16 @@ from recapper.notes.episodes.episode import TaskEnd
 from recapper.notes.facts.fact import Fact, Facts, Rule, Statement
 from recapper.notes.identifiers.finding import Identifiers, listed
 from recapper.notes.progress import covered
-from recapper.store.notes import ALL, Notes
+from recapper.notes.promises.promise import Promise, Remark
+from recapper.notes.signals.signal import UrgentSignal
+from recapper.notes.tickets.outcome import TicketOutcome
+from recapper.store.notes import ALL, Note, Notes
 from recapper.text.fingerprints import without_values
 
 # A context is drawn from the newest of each, so that a compaction costs the same however long the log is.
 _NEWEST_FACTS, _NEWEST_RULES = 5000, 500
 _HISTORY = 20
+_CARRIED: tuple[type[Note], ...] = (Rule, Fact, Promise, Remark, UrgentSignal, TicketOutcome)
 
 
 def facts_in_force(notes: Notes) -> Facts:
@@ -44,8 +48,8 @@ def rules_in_force(notes: Notes, through: int = ALL, unwritten: Sequence[Rule] =
 
 
 def heard_elsewhere(notes: Notes) -> int:
-    """A number that changes when another of the user's conversations gains or loses a rule or a keyed fact."""
-    return max((fact.id for kind in (Rule, Fact) for fact in notes.elsewhere(kind, newest=1)), default=0)
+    """A number that changes when another of the user's conversations gains or loses a note that is carried over."""
+    return max((note.id for kind in _CARRIED for note in notes.elsewhere(kind, newest=1)), default=0)
 
 
 def pinned_facts(notes: Notes) -> list[Fact]:

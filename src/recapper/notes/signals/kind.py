@@ -1,14 +1,26 @@
 """The customer's mood and urgent signals: by cue words at once, and then as a model hears them."""
 
 from collections.abc import Iterator
-from itertools import groupby
 
 from recapper.notes.batch import Batch, UnsupportedError
 from recapper.notes.checks.evidence import sentence_with
 from recapper.notes.files.access import FileAccess
 from recapper.notes.kind import Answers, BlockSource, Line, NewEntries, NoteKind, Question, Section
 from recapper.notes.signals.quoting import quote_signals
-from recapper.notes.signals.signal import MOODS, SETTLED, URGENT, Mood, Signal, UrgentSignal, signal_class, timeline
+from recapper.notes.signals.signal import (
+    MOODS,
+    SETTLED,
+    URGENT,
+    Mood,
+    Signal,
+    UrgentSignal,
+    mood_changes,
+    signal_class,
+    timeline,
+    unresolved,
+    unresolved_elsewhere,
+)
+from recapper.notes.tickets.outcome import TicketOutcome
 from recapper.store.notes import Notes
 from recapper.text.clip import abridge
 from recapper.text.language import label, labelled
@@ -20,7 +32,7 @@ _LONGEST_QUOTE = 200  # characters
 
 
 class Signals(NoteKind):
-    """They belong in a support conversation. With no preset, an urgent signal outside a coding run shows it is one."""
+    """The signals of a support conversation, and the urgent ones that the customer's other tickets left open."""
 
     name = "signals"
     note_classes = (Mood, UrgentSignal)
@@ -31,7 +43,9 @@ class Signals(NoteKind):
     def questions(self, batch: Batch, notes: Notes) -> Iterator[Question]:
         if batch.has_person and is_support(notes, batch.context.settings.preset):
             instructions = batch.instructions("note_signals", moods=", ".join(MOODS), urgent=", ".join(URGENT))
-            yield Question("Signals", instructions, lambda line: [_read(line, batch)])
+            before = notes.read(Mood, through=batch.first - 1, newest=1)
+            known = "".join(f"mood: {mood.kind}" for mood in before if mood.writer == "model")
+            yield Question("Signals", instructions, lambda line: [_read(line, batch)], known)
 
     def store(self, batch: Batch, notes: Notes, answers: Answers) -> None:
         """The moods that cue words found in these messages give way. An urgent signal stays until it is resolved."""
@@ -48,10 +62,17 @@ class Signals(NoteKind):
 
 
 def is_support(notes: Notes, preset: str | None) -> bool:
+    """Whether the preset, a closed ticket of the user's, or an urgent signal outside a coding run says so."""
     if preset == "support":
         return True
-    has_urgent = any(signal.urgent for signal in notes.read(UrgentSignal, newest=_NEWEST))
-    return has_urgent and not notes.last(FileAccess)
+    if notes.last(FileAccess):
+        return False
+    if any(signal.urgent for signal in notes.read(UrgentSignal, newest=_NEWEST)):
+        return True
+    is_aggrieved = any(signal.kind != "deadline" for signal in unresolved_elsewhere(notes))
+    return (is_aggrieved and not notes.elsewhere(FileAccess, newest=1)) or bool(
+        notes.elsewhere(TicketOutcome, newest=1)
+    )
 
 
 def _read(line: str, batch: Batch) -> Signal:
@@ -72,16 +93,11 @@ def _read(line: str, batch: Batch) -> Signal:
 
 def _lines(signals: list[Signal], source: BlockSource) -> Iterator[Line]:
     language = source.language
-    unresolved = {signal.kind: signal for signal in signals if signal.urgent and not signal.resolved}
-    for row, signal in enumerate(sorted(unresolved.values(), key=lambda signal: -signal.severity)):
-        text = labelled(language, label(language, signal.kind), f"“{squeeze(signal.quote)}”")
-        yield Line(row, source.cited(text, signal))
-    # Cue words take mere courtesy for calm, which is too little to say so beside an open grievance.
-    sure = [each for each in signals if each.kind != "calm" or each.writer == "model" or not unresolved]
-    changes = [
-        next(run) for _, run in groupby((each for each in sure if each.turning_point), key=lambda each: each.kind)
-    ]
-    if turns := changes[-_TURNING_POINTS:]:
+    own = [source.cited(signal.line(language), signal) for signal in unresolved(signals)]
+    carried = [source.cited(signal.line(language), signal) for signal in unresolved_elsewhere(source.notes)]
+    texts = [*own, *source.carried(carried)]
+    if turns := mood_changes(signals)[-_TURNING_POINTS:]:
         path = "→".join(label(language, signal.kind) for signal in turns)
         text = labelled(language, label(language, "mood"), f"{path} “{squeeze(turns[-1].quote)}”")
-        yield Line(len(unresolved), source.cited(text, turns[-1]))
+        texts.append(source.cited(text, turns[-1]))
+    return (Line(row, text) for row, text in enumerate(texts))

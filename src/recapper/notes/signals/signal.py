@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import ClassVar, Literal
 
-from recapper.notes.commands import Command
+from recapper.notes.commands import Command, commands_within_reach
 from recapper.notes.signals.mood import settles
-from recapper.store.notes import ALL, Note, Notes
+from recapper.store.notes import ALL, Note, Notes, hash_text
+from recapper.text.language import Language, label, labelled
+from recapper.text.sentences import squeeze
 
 MOODS = ("calm", "irritated", "angry", "despairing")
 URGENT = ("last_chance", "lost_trust", "complaint", "escalation", "legal_threat", "deadline", "danger")
 SETTLED = "settled"  # the customer says that the matter is over
+_NEWEST_ELSEWHERE = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,11 +30,21 @@ class Signal(Note):
 
     @property
     def urgent(self) -> bool:
-        return self.kind in URGENT
+        return self.kind not in (*MOODS, SETTLED)
+
+    @property
+    def key(self) -> str:
+        """What `resolve` knows this one signal by, in any of the user's conversations."""
+        return f"signal.{hash_text(f'{self.source} {self.kind}', 6)}"
 
     @property
     def alarming(self) -> bool:
         return self.kind not in ("calm", SETTLED)
+
+    def line(self, language: Language) -> str:
+        """A program's own kind is called by its name."""
+        name = label(language, self.kind) if self.kind in (*MOODS, *URGENT) else squeeze(self.kind)
+        return labelled(language, name, f"“{squeeze(self.quote)}”")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,8 +69,31 @@ def timeline(notes: Notes, through: int = ALL, newest: int | None = None) -> lis
     """This conversation's, in the order of the log. A model's word on a mood stands over the cue words'."""
     moods = {mood.position: mood for mood in notes.read(Mood, through=through, newest=newest)}
     urgent = notes.read(UrgentSignal, through=through, newest=newest)
-    found = [*_turning(moods.values()), *_resolving(urgent, notes.read(Command))]
+    found = [*_turning(moods.values()), *_resolving(urgent, commands_within_reach(notes) if urgent else [])]
     return sorted(found, key=lambda signal: signal.position)
+
+
+def unresolved_elsewhere(notes: Notes) -> list[Signal]:
+    """The latest urgent signal of each kind that is still open in the user's other conversations."""
+    stored = notes.elsewhere(UrgentSignal, newest=_NEWEST_ELSEWHERE)
+    commands = commands_within_reach(notes) if stored else []
+    found: list[Signal] = []
+    for conversation in dict.fromkeys(signal.conversation for signal in stored):
+        found += _resolving([signal for signal in stored if signal.conversation == conversation], commands)
+    return unresolved(found)
+
+
+def unresolved(signals: Iterable[Signal]) -> list[Signal]:
+    """The latest open urgent signal of each kind, the gravest first."""
+    latest = {signal.kind: signal for signal in signals if signal.urgent and not signal.resolved}
+    return sorted(latest.values(), key=lambda signal: -signal.severity)
+
+
+def mood_changes(signals: Sequence[Signal]) -> list[Signal]:
+    """Cue words take mere courtesy for calm, which is too little to say so beside an open grievance."""
+    is_aggrieved = bool(unresolved(signals))
+    sure = [each for each in signals if each.kind != "calm" or each.writer == "model" or not is_aggrieved]
+    return [next(run) for _, run in groupby((each for each in sure if each.turning_point), key=lambda each: each.kind)]
 
 
 def _turning(moods: Iterable[Signal]) -> Iterable[Signal]:
@@ -78,8 +115,10 @@ def _resolving(signals: Sequence[Signal], commands: list[Command]) -> Iterable[S
 
 def _closes(command: Command, signal: Signal) -> bool:
     """An edit may put a new signal at a place that a command has already covered."""
+    if command.action != "resolve" or command.key == signal.key:
+        return command.action == "resolve"
     said_since = (
         signal.id > command.id and signal.time and command.time and signal.time.timestamp() > command.time.timestamp()
     )
-    covers = command.action == "resolve" and command.key in ("", signal.kind) and signal.position <= command.after
-    return covers and not said_since
+    is_before = command.conversation == signal.conversation and signal.position <= command.after
+    return is_before and command.key in ("", signal.kind) and not said_since

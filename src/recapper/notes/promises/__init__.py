@@ -1,0 +1,1 @@
+"""What the company promised, and what the customer is still waiting for."""

@@ -1,0 +1,138 @@
+"""Promises and open matters as a kind of note: quoted at once, and then as a model reads them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date
+from typing import cast
+
+from recapper.notes.batch import Batch, UnsupportedError
+from recapper.notes.checks.evidence import sentence_with
+from recapper.notes.checks.grounding import unsupported
+from recapper.notes.facts.fact import said_in
+from recapper.notes.kind import Answers, BlockSource, Line, NewEntries, NoteKind, Question, Section
+from recapper.notes.promises.ledger import in_order, promises_in
+from recapper.notes.promises.promise import Promise, Remark, Spoken, Status, key_for
+from recapper.notes.promises.quoting import is_promise, may_end, quote_promises
+from recapper.notes.signals.kind import is_support
+from recapper.notes.transcript import speaker
+from recapper.store.notes import Note, Notes
+from recapper.text.clip import abridge
+from recapper.text.language import label
+
+_STATUS = re.compile(r"(open|done|withdrawn)\W*(?:P(\d{1,4}))?", re.IGNORECASE)
+_SHOWN_TO_THE_MODEL = 30
+_LONGEST = 300  # characters
+_REPLY_TOKENS = 800
+
+
+class Promises(NoteKind):
+    """They stay in the block until they are closed, and follow the customer into other conversations."""
+
+    name = "promises"
+    note_classes = (Promise, Remark)
+
+    def notes_from(self, new: NewEntries) -> Iterator[Note]:
+        return quote_promises(new.notes, new.entries)
+
+    def questions(self, batch: Batch, notes: Notes) -> Iterator[Question]:
+        def is_known(promise: Promise) -> bool:
+            is_being_read = promise.conversation == notes.conversation and promise.position >= batch.first
+            return not promise.is_closed and (promise.writer == "model" or not is_being_read)
+
+        if is_support(notes, batch.context.settings.preset):
+            known = list(filter(is_known, promises_in(notes, batch.last)))[-_SHOWN_TO_THE_MODEL:]
+            listed = "\n".join(f"P{n} {each.line(batch.context.language)}" for n, each in enumerate(known, 1))
+            instructions = batch.instructions("note_promises")
+            yield Question("Promises", instructions, lambda line: [_read(line, batch, known)], listed, _REPLY_TOKENS)
+
+    def store(self, batch: Batch, notes: Notes, answers: Answers) -> None:
+        """What was quoted of these messages gives way, unless the reply was cut off or lost a line on promises."""
+        if answers.complete and not any(_is_lost_promise(problem) for problem in answers.problems):
+            quoted = notes.read(Promise, after=batch.first - 1, through=batch.last)
+            notes.discard([promise for promise in quoted if promise.writer == "quoting"])
+            notes.discard(notes.read(Remark, after=batch.first - 1, through=batch.last))
+        entries, earlier = {entry.position: entry for entry in batch.entries}, Counter[int]()
+        for promise in cast("Sequence[Promise]", answers.notes):
+            key = promise.key or key_for(notes.conversation, entries[promise.position], earlier[promise.position])
+            earlier[promise.position] += not promise.key
+            notes.write([replace(promise, key=key)])
+
+    def sections(self, source: BlockSource) -> Iterator[Section]:
+        if not is_support(source.notes, source.settings.preset):
+            return
+        standing = [promise for promise in promises_in(source.notes, source.cut) if not promise.is_closed]
+        rows = {promise.key: row for row, promise in enumerate(standing)}
+        ranked = by_importance(standing)
+        texts = {promise.key: _text(promise, source) for promise in ranked}
+        own = [promise for promise in ranked if promise.conversation == source.notes.conversation]
+        carried = set(source.carried(texts[promise.key] for promise in ranked if promise not in own))
+        shown = [promise for promise in ranked if promise in own or texts[promise.key] in carried]
+        for heading, is_sure in (("section_promises", True), ("section_quoted_promises", False)):
+            lines = [Line(rows[each.key], texts[each.key]) for each in shown if is_surely_open(each) == is_sure]
+            yield Section(label(source.language, heading), lines, source.settings.policy.alerts_weight)
+
+
+def is_surely_open(promise: Promise) -> bool:
+    """Whether a model says so, and nothing that it has not read speaks of the promise."""
+    return promise.status == "open" and promise.writer == "model" and not promise.later
+
+
+def by_importance(promises: Sequence[Promise]) -> list[Promise]:
+    """Those of money come first, and then the latest."""
+    return sorted(promises, key=lambda each: (bool(each.amount or each.earlier), in_order(each)), reverse=True)
+
+
+def _text(promise: Promise, source: BlockSource) -> str:
+    """A promise and its later words are one item, so that they are shown together or not at all."""
+
+    def cited(text: str, note: Spoken) -> str:
+        return source.cited(text, note, speaker(note.author, note.name, source.language, brief=True))
+
+    later = (label(source.language, "said_later") + cited(f"“{each.quote}”", each) for each in promise.later)
+    earlier = (cited(f"“{each.quote}”", each) for each in promise.earlier)
+    return "\n".join([*earlier, cited(promise.line(source.language), promise), *later])
+
+
+def _is_lost_promise(problem: str) -> bool:
+    verdict, _, line = problem.partition(": ")
+    return verdict == "Dropped" and bool(_STATUS.match(line))
+
+
+def _read(line: str, batch: Batch, known: Sequence[Promise]) -> Promise:
+    """Read `status | what | amount | due | #12 "quote"`, where the status may be followed by a number such as P1."""
+    (word, *fields), entry, quote = batch.citation(line)
+    if not (opening := _STATUS.fullmatch(word)):
+        raise UnsupportedError("It must begin with open, done or withdrawn.")
+    if opening[2] and not 1 <= int(opening[2]) <= len(known):
+        raise UnsupportedError("There is no promise of that number.")
+    status, old = cast("Status", opening[1].lower()), known[int(opening[2]) - 1] if opening[2] else None
+    if entry.author == "person":
+        batch.citation(line, by_person=True)
+    elif entry.author != "assistant" and status == "open":
+        raise UnsupportedError("Only the assistant can promise, and only the user can ask.")
+    sentence = sentence_with(entry.parsed.full_text, quote)
+    if status == "done" and is_promise(sentence) and not may_end(sentence):
+        raise UnsupportedError("These words promise it, and do not show that it was done.")
+
+    said = Promise(status=status, quote=abridge(sentence, _LONGEST), writer="model", **said_in(entry))
+    if old:
+        said = replace(said, key=old.key, revision=old.revision + 1)
+        if said.is_closed:
+            return said
+    what, amount, due = ("" if field in ("-", "—") else field for field in [*fields, "", "", ""][:3])
+    if not 0 < len(what) <= _LONGEST:
+        raise UnsupportedError("It must say in a few words what was promised or asked for.")
+    source = f"{batch.text_of(batch.first, batch.last)}\n{old.what} {old.amount} {old.due}" if old else None
+    batch.check(f"{what}\n{amount}", source)
+    return replace(said, what=what, amount=amount, due=due if _is_given(due, batch, old) else "")
+
+
+def _is_given(due: str, batch: Batch, old: Promise | None) -> bool:
+    """A date that the messages do not give is left out, and the promise is kept."""
+    try:
+        is_date = date.fromisoformat(due).isoformat() == due
+    except ValueError:
+        return False
+    return is_date and (bool(old and old.due == due) or not unsupported(due, batch.source))

@@ -1,0 +1,173 @@
+"""Promises with no model: the messages that make one, and the later words that may bear on it.
+
+Wording cannot show whether a promise was kept. So nothing here closes one, and whatever might is quoted beside it.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import date
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from recapper.messages import Entry
+from recapper.notes.facts.fact import said_in
+from recapper.notes.promises.promise import RANK, Promise, Remark, key_for
+from recapper.store.notes import Note, Notes
+from recapper.text.language import any_of, cue, cues
+from recapper.text.numbers import dates
+from recapper.text.own_words import takes_back
+from recapper.text.quotable import quotable
+from recapper.text.sentences import clauses, whole_sentences
+from recapper.text.terms import subject_of
+from recapper.text.times import relative_times
+
+_READ = 2000  # characters of a message
+_WATCHED, _WATCHED_FOR = 20, 200  # the latest promises, and the entries after each, in which any words may bear on it
+_NEAR = 2  # positions within which "it" or "that" is the thing last spoken of
+_LEAD_IN, _HAGGLE, _RECENT = 3, 4, 10  # positions: before a promise, after it for a new amount, and for any ending
+_SHORT = 3  # terms. A remark with no more than these does not say what it is about
+_MANY_SHARED = 4  # terms
+_AMOUNT = re.compile(r"[$€£¥] ?(\d[\d,.]*\d|\d)|(\d[\d,.]*) ?(?:元|块|dollars|euros|pounds|yuan)")
+
+
+class _Topic(NamedTuple):
+    acts: frozenset[str]  # such as a refund or a delivery, in any wording
+    amounts: frozenset[str]
+    terms: frozenset[str]
+
+
+def quote_promises(notes: Notes, entries: Sequence[Entry]) -> Iterator[Promise | Remark]:
+    spoken = [entry for entry in entries if entry.author in ("person", "assistant") and entry.parsed.text]
+    watched = notes.ranked(Promise, RANK, newest=_WATCHED) if spoken else []
+    for entry in spoken:
+        text = entry.parsed.text[:_READ]
+        watched = [each for each in watched[-_WATCHED:] if _is_watched(each, entry, notes)]
+        is_owed = bool(_owed().search(text))
+        may_matter = is_owed or _AMOUNT.search(text) or (watched and may_end(text))
+        may_matter = may_matter or any(_shares(each.quote, text) for each in watched)
+        if not may_matter or not (quote := quotable(entry.parsed.text)):
+            continue
+        yield Remark(quote=quote, **said_in(entry))
+        if is_owed and entry.author == "assistant" and any(map(is_promise, whole_sentences(quote))):
+            due = _due(quote, entry.time.date()) if entry.time else ""
+            if due or not entry.parsed.calls:  # or else it only says what the call is for
+                key, amount = key_for(notes.conversation, entry), _only_amount(quote)
+                watched.append(Promise(key=key, what=quote, amount=amount, due=due, quote=quote, **said_in(entry)))
+                yield watched[-1]
+
+
+def is_promise(sentence: str) -> bool:
+    """Whether it says that something is yet to be done for the customer."""
+    is_owed = any(_owed().search(part) and not cue("promises", "ends").search(part) for part in clauses(sentence))
+    return is_owed and bool(cue("promises", "commits").search(sentence)) and not _asks(sentence)
+
+
+@lru_cache(2048)
+def may_end(text: str) -> bool:
+    """Whether it may say that something was done, refused or taken back."""
+    told = [sentence for sentence in whole_sentences(text) if not _asks(sentence)]
+    return any(map(_ending().search, told)) or takes_back(text)
+
+
+def lead_in(promise: Promise, remarks: Sequence[Remark]) -> list[Remark]:
+    """The words just before a quoted promise that name its amount, where it does not."""
+    if promise.writer == "model" or _topic(promise.quote).amounts:
+        return []
+    before = (each for each in remarks if 0 < _distance(promise, each) <= _LEAD_IN)
+    return [each for each in before if _topic(each.quote).amounts][-1:]
+
+
+def later_words(promise: Promise, remarks: Sequence[Remark], promises: Sequence[Promise]) -> list[Remark]:
+    """Every remark that may have ended or changed a promise, and the last one that speaks of it."""
+    words = " ".join([promise.what, promise.amount, promise.quote, *(each.quote for each in promise.earlier)])
+    following = [each for each in promises if _is_after(each, promise)]
+    found: list[Remark] = []
+    last: Note = promise
+    for remark in (each for each in remarks if _is_after(each, promise)):
+        topic, is_shared = _topic(remark.quote), _shares(words, remark.quote)
+        is_latest = not any(_is_after(remark, each) for each in following)
+        is_haggling = (
+            bool(topic.amounts and _topic(words).amounts) and is_latest and _distance(remark, promise) <= _HAGGLE
+        )
+
+        # Words that name no other amount may be about this promise without naming it, as "It came" is.
+        is_vague = is_latest and (len(topic.terms) <= _SHORT or _distance(remark, promise) <= _RECENT)
+        is_receipt = remark.author == "person" and bool(cue("promises", "came").search(remark.quote))
+        may_mean_it = not topic.amounts and (is_vague or is_receipt or _distance(remark, last) <= _NEAR)
+        if is_haggling or (may_end(remark.quote) and (is_shared or may_mean_it)):
+            found.append(remark)
+        last = remark if is_shared else last
+    is_unlisted = isinstance(last, Remark) and last not in found
+    return [each for each in remarks if each in found or each is last] if is_unlisted else found
+
+
+def _shares(promised: str, said: str) -> bool:
+    """Whether two texts may be about one thing. Different amounts are two things, unless one ends the other."""
+    first, second = _topic(promised), _topic(said)
+    if first.amounts & (second.terms | second.amounts):
+        return True
+    if first.amounts and second.amounts and not may_end(said):
+        return False
+    enough = _MANY_SHARED if not may_end(said) else 1 if said.isascii() else 2  # Chinese has a term for each pair
+    return bool(first.acts & second.acts) or len(first.terms & second.terms) >= enough
+
+
+def _distance(note: Note, earlier: Note) -> float:
+    return note.position - earlier.position if note.conversation == earlier.conversation else math.inf
+
+
+def _is_after(note: Note, other: Note) -> bool:
+    if note.conversation == other.conversation:
+        return note.position > other.position
+    return note.time.timestamp() > other.time.timestamp() if note.time and other.time else note.id > other.id
+
+
+def _is_watched(promise: Promise, entry: Entry, notes: Notes) -> bool:
+    is_ours = promise.conversation in ("", notes.conversation)
+    return entry.position - promise.position * is_ours <= _WATCHED_FOR
+
+
+def _due(text: str, today: date) -> str:
+    """The latest day that the text can mean, so that nothing is called overdue too soon."""
+    days = [time.days.last for time in relative_times(text, today)]
+    for found in dates(text):
+        with suppress(ValueError):
+            days.append(date(today.year + (found.month < today.month - 6), found.month, found.day))
+    return max(days).isoformat() if days and max(days) >= today else ""
+
+
+def _only_amount(text: str) -> str:
+    found = {match[0] for match in _AMOUNT.finditer(text)}
+    return found.pop() if len(found) == 1 else ""
+
+
+def _asks(sentence: str) -> bool:
+    return sentence.rstrip().endswith(("?", "？"))
+
+
+@lru_cache(2048)
+def _topic(text: str) -> _Topic:
+    acts = {name for name, pattern in _acts().items() if pattern.search(text)}
+    acts |= {word.lower() for word in cue("promises", "owed").findall(text)}
+    amounts = frozenset(before or after for before, after in _AMOUNT.findall(text))
+    return _Topic(frozenset(acts), amounts, frozenset(subject_of(text)))
+
+
+@cache
+def _acts() -> dict[str, re.Pattern[str]]:
+    tables = [table["acts"] for table in cues("grounding")]
+    return {name: any_of(rf"(?<![a-z])(?:{table[name]['verb']})" for table in tables) for name in tables[0]}
+
+
+@cache
+def _owed() -> re.Pattern[str]:
+    return any_of([cue("promises", "owed").pattern, *(pattern.pattern for pattern in _acts().values())])
+
+
+@cache
+def _ending() -> re.Pattern[str]:
+    past = (act["past"] for table in cues("grounding") for act in table["acts"].values() if "past" in act)
+    plain = (cue("promises", "ends"), cue("promises", "came"), cue("grounding", "all_done"))
+    return any_of([*(each.pattern for each in plain), *(rf"(?<!be )\b(?:{words})" for words in past)])

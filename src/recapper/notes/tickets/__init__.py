@@ -1,0 +1,1 @@
+"""What a support ticket is about, and how it ended."""

@@ -1,0 +1,201 @@
+"""Promises, the closing of a ticket, and the briefing for a person."""
+
+import asyncio
+
+import pytest
+
+from recapper import InputError, Memory, mask_personal_data
+from support.histories import assistant, chatter, user
+from support.scribe import NoteTaker
+
+ASKED, PROMISED = "The kettle from order KT-20431 leaks.", "I will refund $45 to your card by 10 May."
+OPEN = '## Promises\nopen | refund for the kettle | $45 | 2024-05-10 | #2 "I will refund $45"'
+TICKET = '## Ticket\ndemand | A leaking kettle | #1 "kettle"\noutcome | A refund of $45 was promised | #2 "refund $45"'
+
+
+def desk(**settings):
+    return Memory(":memory:", **{"budget": 4000, "preset": "support"} | settings)
+
+
+def ticket(memory, name, *texts, day="2024-05-08"):
+    """The customer and the assistant speak in turn."""
+    messages = [(user, assistant)[n % 2](text) | {"timestamp": f"{day}T09:00:00"} for n, text in enumerate(texts)]
+    memory.load(name, messages, user="ann")
+    return memory.conversation(name, user="ann")
+
+
+def opening(memory, name="next", **options):
+    return memory.conversation(name, user="ann", **options).fit([user("Hello")]).report.memory
+
+
+def test_a_promise_is_quoted_with_no_model_and_can_be_overdue():
+    chat = ticket(desk(), "t1", ASKED, PROMISED)
+    (promise,) = chat.promises(overdue=True)
+    assert (promise.what, promise.amount, promise.due, promise.source) == (PROMISED, "$45", "2024-05-10", "t1#2")
+    chat.resolve(promise)
+    chat.rebuild()
+    assert [promise.status for promise in chat.promises()] == ["done"]
+    assert chat.promises(overdue=True) == []
+
+
+@pytest.mark.parametrize(
+    "said", ["Shall I refund it?", "We will not refund it.", "I have refunded $45.", "我们不会退款。", "It will rain."]
+)
+def test_what_promises_nothing_is_not_listed(said):
+    assert ticket(desk(), "t1", ASKED, said).promises() == []
+
+
+@pytest.mark.parametrize(
+    ("promised", "later"),
+    [
+        (PROMISED, ["The money landed this morning."]),
+        (PROMISED, ["No need, I would rather keep it."]),
+        (PROMISED, ["Thanks.", "Sorry, my supervisor declined that."]),
+        (PROMISED, ["That is too little.", "Let us say $60."]),
+        (PROMISED, ["What are your hours?", "Nine to five.", "And on Sundays?", "Closed. Your refund was issued."]),
+        ("We will send a replacement tomorrow.", ["Do you sell mugs?", "We do.", "It turned up at last."]),
+        ("差价 200 元会在明天退给您。", ["你们几点下班？", "六点。", "200 收到了。"]),
+        ("我们会给您补发一个。", ["不用了，我自己买了。"]),
+    ],
+)
+def test_a_quoted_promise_never_comes_without_the_words_that_may_have_ended_it(promised, later):
+    chat = ticket(memory := desk(), "t1", ASKED, promised, *later)
+    ending = later[-1].removeprefix("Closed. ")
+    for shown in (opening(memory), chat.handover().text):
+        assert promised in shown
+        assert ending in shown
+
+
+def test_a_promise_stays_in_the_block_until_it_is_closed():
+    chat = ticket(desk(budget=800), "t1", ASKED, PROMISED)
+    chat.add([*chatter(150), user("ok")])
+    assert f"“{PROMISED}” (Assistant, 2024-05-08, #2)" in chat.context().report.memory
+    chat.resolve(chat.promises()[0])
+    assert f"“{PROMISED}”" not in chat.context().report.memory
+
+
+@pytest.mark.parametrize("preset", ["support", None])
+def test_a_threat_and_a_promise_follow_the_customer_until_they_are_resolved(preset):
+    first = ticket(memory := desk(preset=preset), "t1", "I will sue you.", PROMISED)
+    assert "legal threat: “I will sue you.”" in opening(memory)
+    assert PROMISED in opening(memory)
+    assert opening(memory, "apart", carry_over=False) == ""
+
+    second = memory.conversation("next", user="ann")
+    second.resolve()
+    assert "legal threat" in opening(memory)
+    second.resolve(next(signal for signal in first.signals() if signal.urgent))
+    assert "legal threat" not in opening(memory)
+
+
+@pytest.mark.parametrize("preset", [None, "chat", "agent"])
+def test_promises_stay_out_of_other_kinds_of_conversation(preset):
+    ticket(memory := desk(preset=preset), "t1", ASKED, PROMISED)
+    assert opening(memory) == ""
+
+
+def test_the_opening_stays_short_however_many_tickets_there_were():
+    memory = desk()
+    for n in range(30):
+        ticket(
+            memory, f"t{n}", ASKED, f"I will refund ${n + 100} to your card.", day=f"2024-05-{n + 1:02}"
+        ).close_ticket()
+    context = memory.conversation("next", user="ann").fit([user("Hello")])
+    assert "$129" in context.report.memory
+    assert context.tokens < 550
+
+
+def test_what_is_carried_is_masked_and_what_was_forgotten_is_shown_nowhere():
+    memory = desk(mask=mask_personal_data)
+    chat = ticket(
+        memory, "t1", "I live at 12 Larch Avenue.", "We will send it to 12 Larch Avenue, and call you on 415-555-0134."
+    )
+    chat.pin("user.address", "12 Larch Avenue")
+    chat.forget("user.address")
+    own = [chat.handover().text, chat.close_ticket().text, repr(chat.promises())]
+    carried = [opening(memory), memory.conversation("next", user="ann").handover().text]
+    assert ["call you on" in text and "Larch" not in text for text in (*own, *carried)] == [True] * 5
+    assert ["0134" in text for text in (*own, *carried)] == [True] * 3 + [False] * 2
+
+
+def test_closing_reads_a_short_ticket_once_and_the_next_ticket_knows_its_outcome():
+    model = NoteTaker(f"{OPEN}\n{TICKET}")
+    chat = ticket(memory := desk(model=model, preset=None), "t1", ASKED, PROMISED)
+    outcome = chat.close_ticket()
+    assert asyncio.run(chat.aclose_ticket()) == outcome
+    briefing = asyncio.run(chat.ahandover())
+    assert len(model.prompts) == 1
+    assert [(item.text, item.source) for item in briefing.open] == [
+        ("[overdue] refund for the kettle | $45 | due 2024-05-10", "t1#2")
+    ]
+    assert ([item.text for item in briefing.demand], briefing.quoted) == (["A leaking kettle"], [])
+    assert "A refund of $45 was promised" in opening(memory)
+    assert "refund for the kettle | $45 | due 2024-05-10 (Assistant, 2024-05-08," in opening(memory)
+
+
+def test_a_later_ticket_closes_a_promise_and_keeps_none_of_its_words():
+    model = NoteTaker(OPEN, '## Promises\ndone P1 | refund for the kettle | $45 | - | #1 "The money is back"')
+    first = ticket(memory := desk(model=model), "t1", ASKED, PROMISED)
+    first.close_ticket()
+    second = ticket(memory, "t2", "The money is back on my card.", "Good to hear.", day="2024-05-11")
+    assert [item.source for item in second.handover().closed] == ["t2#1"]
+    assert [(promise.status, promise.overdue) for promise in first.promises()] == [("done", False)]
+    memory.erase(conversation="t1")
+    assert second.promises() == []
+    assert "kettle" not in "".join(memory.export())
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'open | refund | $450 | - | #2 "I will refund $45"',
+        'open | a voucher | - | - | #2 "I will send a voucher"',
+        'done | refund | $45 | - | #2 "I will refund $45"',
+        'done P7 | #2 "I will refund $45"',
+    ],
+)
+def test_a_line_that_the_messages_do_not_support_leaves_the_quotation(line):
+    chat = ticket(desk(model=NoteTaker(f"## Promises\n{line}")), "t1", ASKED, PROMISED)
+    chat.close_ticket()
+    assert [(promise.what, promise.status) for promise in chat.promises()] == [(PROMISED, "open")]
+
+
+def test_a_date_that_nobody_gave_is_left_out():
+    chat = ticket(desk(model=NoteTaker(OPEN.replace("05-10", "06-21"))), "t1", ASKED, PROMISED)
+    chat.close_ticket()
+    assert [(promise.writer, promise.due) for promise in chat.promises()] == [("model", "")]
+
+
+def test_words_that_the_model_has_not_read_come_with_its_promise():
+    chat = ticket(memory := desk(model=NoteTaker(OPEN, "none")), "t1", ASKED, PROMISED)
+    chat.handover()
+    chat.add(assistant("The refund was issued a moment ago."))
+    assert "The refund was issued" in opening(memory)
+    assert "still open" not in opening(memory)
+
+
+def test_a_failing_model_leaves_a_quoted_briefing_and_outcome():
+    def broken(messages):
+        raise ConnectionError
+
+    chat = ticket(desk(model=broken), "t1", ASKED, PROMISED)
+    assert PROMISED in chat.handover().text
+    assert chat.close_ticket().text == f"User: {ASKED}\nAssistant: {PROMISED}"
+
+
+def test_a_briefing_works_from_the_first_message_in_its_language():
+    briefing = ticket(desk(), "t1", "充电器冒烟了").handover()
+    assert briefing.text.startswith("t1 交接单\n客户：ann\n\n紧急信号")
+    assert [item.source for item in (*briefing.signals, *briefing.demand)] == ["t1#1", "t1#1"]
+
+
+def test_a_quoted_briefing_has_the_correction_of_a_detail():
+    said = ["My address is 12 Oak Street.", "Noted.", "When do you open?", "At nine.", "Actually it is 14 Oak Street."]
+    assert "14 Oak Street" in ticket(desk(), "t1", *said, "Fine.", "Is the blue kettle in stock?").handover().text
+
+
+def test_an_empty_conversation_has_an_empty_briefing_and_cannot_be_closed():
+    chat = desk(model=NoteTaker()).conversation("t1")
+    assert chat.handover().text == "Hand-over of t1"
+    with pytest.raises(InputError, match="no messages"):
+        chat.close_ticket()
