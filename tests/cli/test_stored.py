@@ -5,7 +5,7 @@ import pytest
 from recapper import Memory
 
 STORE = ("--store", "chats.db")
-READERS = [("search", "order"), ("facts",), ("events",), ("episodes",), ("resume",)]
+READERS = [("search", "order"), ("facts",), ("events",), ("episodes",), ("resume",), ("handover",)]
 
 
 def record(action, minute, **payload):
@@ -164,3 +164,12 @@ def test_resume_picks_the_task_that_was_left(topic, recapper, memory):
 
 def test_resume_says_when_nothing_matches(recapper, memory):
     assert "No task matches 'invoice'" in recapper("resume", "invoice", *STORE, "--user", "wang").refusal
+
+
+def test_handover_briefs_a_person_on_the_latest_ticket(recapper, memory):
+    fields = recapper("handover", *STORE, "--conversation", "friday", "--user", "lin", "--json").json
+    assert [item["source"] for item in fields["demand"]] == ["friday#1"]
+    assert [item["text"] for item in fields["details"]] == ["user.city：海淀"]
+    shown = recapper("handover", *STORE, "--conversation", "friday").out
+    assert shown.startswith("friday 交接单")
+    assert "\x1b" not in shown
