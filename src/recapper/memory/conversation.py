@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
+from recapper import telemetry
 from recapper.errors import InputError
 from recapper.flow import Flow, arun, run, wait
 from recapper.formats import langchain
@@ -274,7 +275,10 @@ class Conversation:
             return replace(context, messages=history.restore(context.messages))
         meter = Meter()
         self._background.report(self.name, meter)
-        context, job = yield from fit(self._runtime, self._store.for_task(), request, meter)
+        with telemetry.fitting(self.name) as span:
+            context, job = yield from fit(self._runtime, self._store.for_task(), request, meter)
+            reasons = sorted(reason.name.lower() for reason in context.report.reasons)
+            telemetry.record_fit(span, context.report.counted, context.report.history_tokens, reasons)
         self.usage.absorb(meter)
         if job:
             yield from self._schedule(job)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import chain
 
+from recapper import telemetry
 from recapper.flow import Flow
 from recapper.memory.runtime import Runtime
 from recapper.messages import Entry
@@ -72,9 +73,12 @@ def find_excerpts(
     among = Filter([LOG], through=min(state.reach, asked.position - 1), elsewhere=need.elsewhere)
     speakers = {entry.parsed.name for entry in snapshot.entries if _has_speaker(entry) and entry.parsed.name}
     width, now = max(need.tokens // _TOKENS_FOR_EACH, _FEWEST), asked.time or datetime.now().astimezone()
-    hits = relevant(tx.index, query, among, width, speakers, now, context.settings.policy)
-    excerpts = Excerpts(tx, context, query)
-    return excerpts.fitting(chain(hits, _statements(tx, excerpts, need)), need.tokens, is_sent)
+    with telemetry.recalling(name) as span:
+        hits = relevant(tx.index, query, among, width, speakers, now, context.settings.policy)
+        excerpts = Excerpts(tx, context, query)
+        found = excerpts.fitting(chain(hits, _statements(tx, excerpts, need)), need.tokens, is_sent)
+        telemetry.record_recall(span, len(found.handles))
+    return found
 
 
 def _may_recall(snapshot: Snapshot, state: CompactionState) -> bool:

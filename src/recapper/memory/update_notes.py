@@ -7,6 +7,7 @@ state that one batch leaves is known to the next, and work that is interrupted g
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from recapper import telemetry
 from recapper.errors import BadReplyError, ModelError, ModelOverflowError
 from recapper.flow import Flow
 from recapper.memory.alerts import announce
@@ -33,13 +34,16 @@ _LONGEST_QUOTED = 400  # tokens of a leaf of quotations. The block chooses its o
 def update_notes(
     runtime: Runtime, store: ConversationStore, context: NoteContext, job: Job, focus: str = ""
 ) -> Flow[None]:
+    if not job.reach:
+        return
     writer = NoteWriter(runtime, store, context, job, focus)
-    for end in sorted(set(job.through.values())):
-        due = [name for name, position in job.through.items() if position >= end]
-        starts = yield from writer.progress(due)
-        yield from writer.write({name: start for name, start in starts.items() if start < end}, end)
-    if job.episodes:
-        yield from write_episodes(context, store, job.episodes)
+    with telemetry.writing_notes(store.name):
+        for end in sorted(set(job.through.values())):
+            due = [name for name, position in job.through.items() if position >= end]
+            starts = yield from writer.progress(due)
+            yield from writer.write({name: start for name, start in starts.items() if start < end}, end)
+        if job.episodes:
+            yield from write_episodes(context, store, job.episodes)
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,11 @@ class Backend(ABC):
     @abstractmethod
     def send(self, request: Request) -> Flow[Reply]: ...
 
+    @property
+    def identity(self) -> tuple[str, str]:
+        """The provider and the model, as telemetry names them."""
+        return "custom", self.name
+
     def listing(self) -> Listing | None:
         return None
 

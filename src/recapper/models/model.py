@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from recapper import telemetry
 from recapper.errors import ModelOverflowError, SettingsError
 from recapper.flow import Flow, wait
 from recapper.messages import Message
@@ -92,7 +93,9 @@ class Model:
             raise ModelOverflowError(f"The prompt is too long for the {self.window}-token window of {self.name}.")
 
         timeout = self._timeout or DEFAULT_TIMEOUT + max(max_tokens - _QUICK_REPLY, 0) / _TOKENS_A_SECOND
-        reply = yield from self._ask(Request(messages, max_tokens, json, timeout, cached), size, meter)
+        with telemetry.calling_model(*self._backend.identity) as span:
+            reply = yield from self._ask(Request(messages, max_tokens, json, timeout, cached), size, meter)
+            telemetry.record_usage(span, prompt_tokens(reply.usage), output_tokens(reply.usage))
         if not self._backend.reports_overflow and _was_truncated(prompt, prompt_tokens(reply.usage)):
             raise ModelOverflowError(f"The server of {self.name} read only part of the prompt. Give its true window.")
         return reply

@@ -50,6 +50,10 @@ class SdkBackend(Backend):
         if self._provider == "ollama":
             self.window = OLLAMA_WINDOW
 
+    @property
+    def identity(self) -> tuple[str, str]:
+        return self._provider or "custom", self._model
+
     def listing(self) -> Listing | None:
         return None if self._provider == "ollama" else look_up(self._model, self._provider)
 
