@@ -44,6 +44,14 @@ def test_no_route_sends_a_forgotten_value(memory):
     assert first.read("#1")["content"] == SAID
 
 
+def test_forgetting_outlasts_the_conversation_that_it_was_asked_in(memory):
+    memory.conversation("b", user="lin").forget("user.address")
+    memory.erase(conversation="b")
+    first = memory.conversation("a", user="lin")
+    assert "Quillhaven" not in text_in(first.context())
+    assert "user.address" not in first.facts()
+
+
 def test_a_value_that_is_given_again_is_sent(memory):
     first = memory.conversation("a", user="lin")
     first.forget("user.address")

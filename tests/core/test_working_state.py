@@ -6,7 +6,7 @@ import pytest
 
 from recapper import Memory, Policy, SettingsError
 from recapper.text.code import is_code
-from tests.support.histories import assistant, call, result, system, text_in, user
+from support.histories import assistant, call, result, system, text_in, user
 
 REQUEST = [system("You are a coding agent."), user("Remove the legacy_total column, and keep the reports working.")]
 SOURCE = "\n".join(f"def rate_{n}(amount):\n    return amount * {n}" for n in range(25))
@@ -75,6 +75,12 @@ def test_the_latest_plan_stays_whole(tool, arguments):
     plan = context.messages[1]["content"].partition("Plan, as last written at #")[2].partition("Quoted")[0]
     assert "- [pending] Backfill the totals" in plan
     assert "Ask the owner" not in plan
+
+
+def test_a_kept_result_is_shown_with_its_call():
+    context = run([*used("a", "ask_user", "Not yet.", question="May I?"), *searches(60)])
+    assert context.report.memory.endswith(") → Not yet.\n</memory>")
+    assert "- ask_user(May I?) (" in context.report.memory
 
 
 def test_a_subscription_is_no_plan():

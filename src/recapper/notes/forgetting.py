@@ -31,7 +31,7 @@ class Forgotten:
         return with_text(entry, lambda text: _without(text, later)) if later else entry
 
     def _came_after(self, command: Command, entry: Entry) -> bool:
-        if command.conversation == self.conversation:
+        if command.conversation == self.conversation and command.after:  # it has none if it was moved here
             return entry.position <= command.after
         return not (entry.time and command.time) or entry.time.timestamp() <= command.time.timestamp()
 

@@ -1,4 +1,4 @@
-"""What outlasts an expired conversation: the program's commands that still hold for an active user."""
+"""What outlasts a removed conversation: the program's commands that still hold for an active user."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -20,6 +20,18 @@ class _LastCommand:
     body: dict[str, Any]
     expiring: bool
     overrides: bool  # an earlier command on that fact is in a conversation that stays
+
+
+def move_forgets(connection: Connection, going: ColumnElement[bool]) -> None:
+    """Keep each `forget` while the user has a conversation from before it, which may hold the value."""
+    commands = select(_r.id, _r.body, _c.owner).join_from(records, conversations)
+    for row in connection.execute(commands.where(going, _c.owner.is_not(None), _r.record_type == "command")).all():
+        if (body := unpack(row.body))["action"] != "forget":
+            continue
+        older = select(_c.id).join_from(records, conversations).where(_c.owner == row.owner, ~going, _r.id < row.id)
+        if heir := connection.scalar(older.order_by(_c.updated.desc()).limit(1)):
+            body.pop("after", None)  # a place in the log that is going
+            connection.execute(records.update().where(_r.id == row.id).values(conversation=heir, body=pack(body)))
 
 
 def move_lasting_commands(connection: Connection, expiring: ColumnElement[bool]) -> None:

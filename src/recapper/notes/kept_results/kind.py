@@ -8,6 +8,7 @@ from recapper.notes.calls import describe, signature
 from recapper.notes.kept_results.rule import rule_for
 from recapper.notes.kind import BlockSource, Line, NewEntries, NoteKind, Section
 from recapper.store.notes import Note, hash_text
+from recapper.text.clip import abridge
 from recapper.text.credentials import redact
 from recapper.text.language import label
 from recapper.text.preview import preview
@@ -43,7 +44,7 @@ class KeptResults(NoteKind):
                     time=entry.time,
                     key=hash_text(call.name if rule == "keep_latest" else signature(call)),
                     call=describe(call, 150),
-                    text=redact(preview(result.text.strip(), _LONGEST, "…", len)),
+                    text=abridge(redact(result.text.strip()[: 2 * _LONGEST]), _LONGEST),
                 )
 
     def sections(self, source: BlockSource) -> Iterator[Section]:
