@@ -159,3 +159,9 @@ def test_code_is_told_from_prose_logs_and_data():
     assert is_code(numbered)
     assert not is_code("2026-01-01 10:00:00 INFO Started.\n" * 50)
     assert not is_code(json.dumps([{"id": n} for n in range(50)], indent=2))
+
+
+def test_words_inside_a_json_string_are_found():
+    chat = Memory(":memory:", budget=4000).conversation("run")
+    chat.add([*REQUEST, *used("a", "bash", json.dumps({"output": "Done.\nchecksum 校验通过"}), command="make")])
+    assert [hit.position for hit in chat.search("checksum")] == [hit.position for hit in chat.search("校验")] != []

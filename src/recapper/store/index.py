@@ -15,6 +15,7 @@ from recapper.store.backend import Backend
 from recapper.store.cache import EntryCache
 from recapper.store.schema import LOG, conversations, records
 from recapper.store.scope import OWN, SHARED, Among, Scope
+from recapper.text.escapes import decoded
 from recapper.text.terms import terms
 
 _r = records.c
@@ -64,7 +65,7 @@ class Index:
         if not rows:
             return
         ids = self._connection.scalars(_INSERT, [{"conversation": self._scope.header.id, **row} for row in rows])
-        found = {id: set(terms(text)) for id, text in zip(ids.all(), texts, strict=True) if text}
+        found = {id: _terms_of(text) for id, text in zip(ids.all(), texts, strict=True) if text}
         if found:
             self._backend.add_terms(self._connection, self._owner, self.size() + len(rows), found)
 
@@ -140,3 +141,8 @@ def _by_place(condition: ColumnElement[bool]) -> Select[Any]:
     named = select(conversations.c.id).where(conversations.c.name == bindparam("name")).correlate(None)
     place = (_r.conversation == named.scalar_subquery()) & _r.position.in_(bindparam("at"))
     return _FOUND.where(condition, place).order_by(_r.position)
+
+
+def _terms_of(text: str) -> set[str]:
+    """A backslash may begin an escape, as in a JSON result, or stand for itself, as in a path. Both are found."""
+    return {term for reading in {text, decoded(text)} for term in terms(reading)}

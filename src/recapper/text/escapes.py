@@ -1,4 +1,4 @@
-"""Replacing parts of a text that may be written with backslash escapes, such as a file inside a JSON string."""
+"""Reading and replacing parts of a text that may be written with backslash escapes, as in a JSON string."""
 
 import re
 from bisect import bisect_right
@@ -12,6 +12,15 @@ _ESCAPE = re.compile(r"""(?<!\\)\\++(?:u([0-9a-fA-F]{4})|([nrt"'/]))""")
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 
 
+def decoded(text: str) -> str:
+    """The text with each escape as the character that it stands for."""
+    return _ESCAPE.sub(_character, text) if "\\" in text else text
+
+
+def _character(escape: re.Match[str]) -> str:
+    return chr(int(escape[1], 16)) if escape[1] else _CONTROLS.get(escape[2], escape[2])
+
+
 def replace_decoded(text: str, find: Callable[[str], Iterable[tuple[Span, str]]]) -> str:
     """Put in the replacements that `find` gives for the decoded text. All else stays as it was written."""
     ends, lost = [0], [0]  # for each escape: where it ends once decoded, and the characters lost up to there
@@ -19,7 +28,7 @@ def replace_decoded(text: str, find: Callable[[str], Iterable[tuple[Span, str]]]
     def decode(escape: re.Match[str]) -> str:
         lost.append(lost[-1] + len(escape[0]) - 1)
         ends.append(escape.end() - lost[-1])
-        return chr(int(escape[1], 16)) if escape[1] else _CONTROLS.get(escape[2], escape[2])
+        return _character(escape)
 
     found = find(_ESCAPE.sub(decode, text) if "\\" in text else text)
     pieces, done = [], 0

@@ -63,9 +63,10 @@ def notes_size(snapshot: Snapshot, counter: TokenCounter, state: CompactionState
 def block_room(settings: Settings, room: int) -> int:
     """The most that the memory block takes of this room."""
     policy = settings.policy
-    wanted = policy.block_base_tokens + policy.quoted_block_share * room
     if settings.has_summariser:
-        wanted = max(wanted, policy.written_block_share * room)
+        wanted = max(policy.block_base_tokens, policy.written_block_share * room)
+    else:
+        wanted = policy.block_base_tokens + policy.quoted_block_share * room
     return int(min(wanted, policy.most_block_share * room))
 
 

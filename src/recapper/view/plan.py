@@ -1,7 +1,7 @@
 """Deciding whether to compact, and how.
 
-The cheapest way that frees enough is taken: preview an oversized message, blank old tool results, or cut. A cut is
-deep, so that it is rare and the provider's cache lasts.
+The cheapest way that frees enough is taken: drop old excerpts, preview an oversized message, blank old tool results, or
+cut. A cut is deep, so that it is rare and the provider's cache lasts.
 """
 
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from recapper.errors import BudgetError
 from recapper.measures import Measure
 from recapper.policy import Policy
 from recapper.view.arrangement import in_thinking_loop
+from recapper.view.attachments import sent_with
 from recapper.view.budget import Budget, notes_size
 from recapper.view.cuts import choose_cut
 from recapper.view.shrinker import Shrinker
@@ -68,6 +69,8 @@ class Planner:
         if not plan.reasons:
             return plan
 
+        if not (fired or force) and self._fits_without_excerpts(state):
+            return self.with_new_block(replace(plan, state=replace(state, log_length=self._snapshot.length)))
         if Reason.NO_ROOM_FOR_LOOP in plan.reasons and not state.reach:  # or the next call would undo it, as all fits
             plan = replace(plan, state=replace(state, forced=True))
         if Reason.OVER_BUDGET in plan.reasons:
@@ -133,6 +136,12 @@ class Planner:
         whole_request = round((self._snapshot.overhead + self.used(state)) * self._snapshot.calibration.ratio)
         sent = arranged.sent(sum(arranged.sizes) if self._strategy.exact else whole_request, bool(state.block))
         return self._strategy.trigger.fired({unit: int(amount * (1 / share)) for unit, amount in sent.items()})
+
+    def _fits_without_excerpts(self, state: CompactionState) -> bool:
+        """Whether old excerpts are what fills the room. A new block ends them, and needs no summary."""
+        has_excerpts = any(each.excerpt_tokens for each in sent_with(state, self._snapshot.attachments).values())
+        has_room = self.shrinker.arrange(state).tokens <= self.budget.request + self.budget.most_kept
+        return bool(state.reach) and has_excerpts and has_room
 
     def _without_cutting(self, plan: Plan) -> CompactionState | None:
         """The state, if previews or blanks make it small enough."""
