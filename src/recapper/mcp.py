@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import wraps
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -13,12 +13,14 @@ from pydantic import Field
 from recapper import formats
 from recapper.errors import InputError, RecapperError
 from recapper.memory.memory import Memory
-from recapper.notes.facts.fact import clean_key
+from recapper.notes.attempts.ledger import Attempt
+from recapper.notes.facts.fact import Fact, clean_key
 from recapper.recall.tools import SEARCH
 from recapper.text.credentials import redact
 from recapper.text.language import hanging, labelled, language_of
 from recapper.text.markup import SOURCE, enclose
 
+T = TypeVar("T")
 Page = Annotated[int, Field(ge=1, description="From 1, where a result says that it has more.")]
 
 _INSTRUCTIONS = (
@@ -53,8 +55,8 @@ class _Tools:
     def read(self, handle: Annotated[str, Field(description="As shown: #12, or name#12.")], page: Page = 1) -> str:
         """Read the whole original of a message or tool result."""
         # The host was never sent this text, so it is masked, and before a page's end can split a key.
-        text = redact(formats.read(self._chat.read(handle)).full_text)
-        return _page([text[n : n + _CHARACTERS] for n in range(0, len(text), _CHARACTERS)], page, "It has no text.")
+        text = self._shown(formats.read(self._chat.read(handle)).full_text, handle)
+        return _page(_parts(text, _CHARACTERS), page, "It has no text.")
 
     def remember(
         self, key: Annotated[str, Field(description="A dotted name, such as user.address.")], value: str
@@ -68,29 +70,32 @@ class _Tools:
 
     def facts(self, page: Page = 1) -> str:
         """List the facts and standing instructions that hold now, the newest first."""
-        lines = [
-            labelled(language_of(fact.value), fact.key, fact.value)
-            if fact.kind == "fact"
-            else hanging(f"{fact.kind}: {fact.quote or fact.value} ({fact.source})")
-            for fact in self._chat.facts()
-        ]
-        return _listed(lines[::-1], page, "No facts are known.")
+        return _listed(self._chat.facts()[::-1], self._fact_line, page, "No facts are known.")
 
     def attempts(self, page: Page = 1) -> str:
         """List the tool calls that have failed, with why and how often, the newest first. Look before trying again."""
         user = self._chat.user
         names = [self._chat.name] if user is None else self._memory.conversations(user=user)
-        lines = [
-            hanging(attempt.line(language_of(attempt.error)).replace(f"(#{attempt.start}", f"({attempt.source}"))
-            for name in names
-            for attempt in self._memory.conversation(name, user=user).attempts()
-        ]
-        return _listed(lines[::-1], page, "No call has failed.")
+        attempts = [attempt for name in names for attempt in self._memory.conversation(name, user=user).attempts()]
+        return _listed(attempts[::-1], self._attempt_line, page, "No call has failed.")
 
     def resume(self, topic: Annotated[str, Field(description="Leave it out for the latest unfinished.")] = "") -> str:
-        """Say where a task was left: its goal, the last step, what failed, and what to do next."""
+        """Say where a task was left: its goal, plan and changed files, what failed, and what to do next."""
         briefing = self._chat.resume(topic)
         return enclose(SOURCE, redact(briefing.text)) if briefing else "No such task is recorded."
+
+    def _fact_line(self, fact: Fact) -> str:
+        if fact.kind != "fact":
+            return hanging(f"{fact.kind}: {self._shown(fact.quote or fact.value, fact.source)} ({fact.source})")
+        # What the program gave is shown as it gave it, even a value that was once forgotten.
+        value = fact.value if fact.writer == "program" else self._shown(fact.value, fact.source)
+        return labelled(language_of(value), fact.key, value)
+
+    def _attempt_line(self, attempt: Attempt) -> str:
+        return hanging(self._shown(attempt.line(language_of(attempt.error), attempt.source), attempt.source))
+
+    def _shown(self, text: str, source: str) -> str:
+        return redact(self._chat.masked(text, source))
 
 
 def _offered(tool: Callable[..., str]) -> Callable[..., str]:
@@ -104,14 +109,20 @@ def _offered(tool: Callable[..., str]) -> Callable[..., str]:
     return offered
 
 
-def _listed(lines: Sequence[str], page: int, if_none: str) -> str:
-    items = [f"- {redact(line)}" for line in lines]
-    return _page(["\n".join(items[n : n + _ITEMS]) for n in range(0, len(items), _ITEMS)], page, if_none)
+def _listed(items: Sequence[T], line: Callable[[T], str], number: int, if_none: str) -> str:
+    def written(page: Sequence[T]) -> str:
+        return "\n".join(f"- {redact(line(item))}" for item in page)
+
+    return _page(_parts(items, _ITEMS), number, if_none, written)
 
 
-def _page(pages: Sequence[str], number: int, if_none: str) -> str:
+def _parts(whole: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [whole[start : start + size] for start in range(0, len(whole), size)]
+
+
+def _page(pages: Sequence[T], number: int, if_none: str, written: Callable[[T], str] = str) -> str:
     if number > (last := max(len(pages), 1)):
         raise InputError(f"page must be from 1 to {last}.")
     if not pages:
         return if_none
-    return enclose(SOURCE, pages[number - 1]) + (f"\nPage {number} of {last}" if last > 1 else "")
+    return enclose(SOURCE, written(pages[number - 1])) + (f"\nPage {number} of {last}" if last > 1 else "")

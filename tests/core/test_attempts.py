@@ -93,7 +93,7 @@ def test_files_read_and_changed_outlast_compaction(chat):
     conversation.add([call("4", "write_file", path="Makefile", text="c.py"), result("4", "Written")])
     conversation.add([call("5", "edit_file", path="d.py"), result("5", "Error: no match"), user("ok")])
     assert conversation.files() == (["docs/b.md", "d.py"], ["src/a.py", "new.py", "Makefile"])
-    assert "- Changed: src/a.py, new.py, Makefile\n- Read: docs/b.md, d.py" in conversation.compact().report.memory
+    assert "- Changed: src/a.py; new.py; Makefile\n- Read: docs/b.md; d.py" in conversation.compact().report.memory
 
 
 def test_an_agent_that_retries_whatever_is_not_shown_as_failed_tries_each_fix_once(chat):
@@ -169,8 +169,8 @@ def test_a_failure_names_the_fixes_that_did_not_cure_it(chat):
     conversation.add([message for n in range(14) for message in step(n, f"cat m{n}.py", "some line of text\n" * 40)])
     assert (
         "- bash(pytest) → Error: expired (#5, 2 times)\n"
-        "  Failed after: Plan A: raise the ttl. edit_file(path=auth.py, new=a)\n"
-        "  Failed after: Plan B: add retries. edit_file(path=auth.py, new=b)\n"
+        "    Failed after: Plan A: raise the ttl. edit_file(path=auth.py, new=a)\n"
+        "    Failed after: Plan B: add retries. edit_file(path=auth.py, new=b)\n"
     ) in conversation.compact().report.memory
 
 

@@ -4,8 +4,10 @@ from datetime import timedelta
 import pytest
 
 from recapper import Memory
+from recapper.notes.episodes.episode import Episode
 from recapper.testing import ScriptedModel
 from support.histories import assistant, chatter, step, user
+from support.scribe import NoteTaker
 
 QUIET = {"episode_events": None, "episode_on_finish": False}
 LOGIN = [
@@ -106,10 +108,14 @@ def test_episodes_are_searched_with_filters_and_ranked(chat):
     assert len(found(limit=1)) == 1
 
 
-def test_an_episode_is_recalled_into_the_context(chat):
-    conversation = chat(3000, preset="agent")
-    conversation.add([*LOGIN, *task("cats"), *chatter(100), user("Where did the login redirect get to?")])
-    assert "Episode: [unfinished] Fix the login redirect loop." in conversation.context().messages[-1]["content"]
+def test_a_model_writes_no_episode_until_one_is_asked_for_or_a_trigger_is_set(chat):
+    history = [*LOGIN, *task("cats"), *chatter(60), user("ok")]
+    unasked, triggered = chat(model=NoteTaker("", "")), chat(model=NoteTaker("", ""), episode_events=30)
+    assert "Episode" not in unasked.fit(history).report.memory
+    assert unasked.notes(Episode) == []
+    assert unasked.episodes()[0].goal == "Fix the login redirect loop."
+    triggered.fit(history)
+    assert triggered.notes(Episode)[0].goal == "Fix the login redirect loop."
 
 
 def test_consolidation_merges_or_retires_minor_episodes_and_spares_open_ones(chat):
@@ -137,7 +143,7 @@ def test_a_task_stopped_midway_resumes_after_other_work_and_a_restart(store):
             "Where work stopped: It fails only on refresh. Next I will check the SSO branch."
             " | bash(cat auth/session.py)\n"
             "Tried and failed:\n"
-            "- bash(pytest test_login.py) → CookieError: domain mismatch (#7)\n"
+            "- bash(pytest test_login.py) → CookieError: domain mismatch (friday#7)\n"
             "Next step: Next I will check the SSO branch."
         )
         assert monday.resume().goal == "Rename the invoice export."

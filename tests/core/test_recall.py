@@ -108,7 +108,7 @@ def test_search_and_handles_reach_across_a_user_and_never_to_another(memory):
 
 def test_the_tools_come_in_both_schemas(chat):
     openai, anthropic = chat().tools(), chat().tools("anthropic")
-    assert [tool["name"] for tool in anthropic] == ["memory_search", "memory_read", "memory_remember"]
+    assert [tool["name"] for tool in anthropic] == ["memory_search", "memory_read", "memory_resume", "memory_remember"]
     assert [tool["function"]["parameters"] for tool in openai] == [tool["input_schema"] for tool in anthropic]
 
 

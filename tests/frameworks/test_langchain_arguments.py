@@ -205,7 +205,13 @@ def test_recall_tools_are_offered_only_to_a_model_that_can_call_tools():
     able, unable = Chat(), Chat(profile={"tool_calling": False})
     for model in (able, unable, GenericFakeChatModel(messages=iter(["Hi."]))):
         create_agent(model, middleware=[SummarizationMiddleware(budget=1000)]).invoke({"messages": ["Hello."]})
-    assert [t["function"]["name"] for t in able.offered[0]] == ["memory_search", "memory_read", "memory_remember"]
+    offered = [tool["function"]["name"] for tool in able.offered[0]]
+    assert offered == [
+        "memory_search",
+        "memory_read",
+        "memory_resume",
+        "memory_remember",
+    ]
     assert unable.offered == [[]]
 
 

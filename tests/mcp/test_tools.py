@@ -186,3 +186,32 @@ def test_long_lists_come_in_pages(serve, memory):
 def test_the_command_needs_a_name(recapper, tmp_path):
     assert "--user" in recapper("mcp", "--store", "store.db").refusal
     assert not list(tmp_path.iterdir())
+
+
+def test_no_tool_shows_a_forgotten_value(serve, memory):
+    chat, address = memory.conversation("parcel", user="zhang"), "12 Quillhaven Road"
+    chat.pin("user.address", address)
+    chat.add([user(f"From now on, always ship to {address}."), *step(1, f"ship {address}", f"Error: no {address}")])
+    call = serve(user="zhang")
+
+    def shown():
+        asked = [call("search", query="ship"), call("read", handle="parcel#1"), call("resume", topic="ship")]
+        return [*asked, call("facts"), call("attempts")]
+
+    assert all(address in text for text in shown())
+    chat.forget("user.address")
+    assert "Quillhaven" not in "".join(shown())
+    call("remember", key="user.address", value=address)
+    assert address in call("facts")
+
+
+def test_text_from_another_conversation_goes_through_the_mask(tmp_path, memory):
+    with Memory(tmp_path / "store.db", budget=8000, mask=lambda text: re.sub("lxml|ORD-58213", "[x]", text)) as masking:
+        server = create_server(masking, user="zhang", conversation=None)
+
+        async def shown():
+            calls = [("read", {"handle": "work#3"}), ("attempts", {}), ("facts", {}), ("resume", {})]
+            async with Client(server) as client:
+                return [text_of(await client.call_tool(*call)) for call in calls]
+
+        assert all("[x]" in text and not re.search("lxml|ORD-58213", text) for text in asyncio.run(shown()))

@@ -1,4 +1,4 @@
-"""Attaching notes to the newest user message: its date, the pins that the block is too old to have, and excerpts."""
+"""Attaching notes to the newest user message: its date, the pins that the block lacks, and excerpts or a briefing."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,6 +7,8 @@ from recapper.memory.recall import find_excerpts
 from recapper.messages import Entry
 from recapper.notes.commands import Command
 from recapper.notes.context import NoteContext
+from recapper.notes.episodes.briefing import Briefing
+from recapper.recall.excerpts import Recalled
 from recapper.recall.need import Need
 from recapper.recall.ranking import Query
 from recapper.store.conversation import Transaction
@@ -24,6 +26,7 @@ def attach(
     snapshot: Snapshot,
     need: Need,
     query: Query,
+    briefing: Briefing | None,
     spare: int,
 ) -> Snapshot:
     """Store what is to be attached, within the `spare` tokens. Returns the snapshot with it."""
@@ -43,10 +46,14 @@ def attach(
     if dated and state.block and snapshot.is_new_turn and _opens_a_day(asked, snapshot) and size(dated) <= spare:
         lines, dated = [*dated, *lines], []
 
-    opening = [*dated, label(language, "recalled")]
-    excerpts = find_excerpts(
-        tx, context, snapshot, state, replace(need, tokens=min(need.tokens, spare - size(opening) - 2)), query
-    )
+    briefing = None if old and old.handles else briefing
+    opening = [*dated, label(language, "left_unfinished" if briefing else "recalled")]
+    room = spare - size(opening) - 2
+    if briefing:
+        most = int(context.settings.policy.most_recall_share * snapshot.room)
+        excerpts = _as_excerpt(briefing, context, min(room, most))
+    else:
+        excerpts = find_excerpts(tx, context, snapshot, state, replace(need, tokens=min(need.tokens, room)), query)
     lines += [*opening, excerpts.text] if excerpts.text else []
 
     text = enclose(ATTACHED, "\n".join(lines))
@@ -78,6 +85,11 @@ def news_lines(pins: Sequence[Command], language: Language) -> list[str]:
 
 def sent_on(entry: Entry, language: Language) -> str:
     return label(language, "sent_on", day=entry.time and entry.time.date())
+
+
+def _as_excerpt(briefing: Briefing, context: NoteContext, room: int) -> Recalled:
+    text = briefing.text_within(room, lambda text: context.count(enclose(ATTACHED, text)))
+    return Recalled(text, (briefing.episodes[0].source,)) if text else Recalled()
 
 
 def _opens_a_day(asked: Entry, snapshot: Snapshot) -> bool:

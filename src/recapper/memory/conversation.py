@@ -10,7 +10,7 @@ from recapper.flow import Flow, arun, run, wait
 from recapper.formats import langchain
 from recapper.formats.intake import admit, dumps, is_many, plain
 from recapper.formats.values import copied
-from recapper.memory import commands, feedback, rewriting, search, tickets, tools
+from recapper.memory import commands, feedback, masking, resume, rewriting, search, tickets, tools
 from recapper.memory.alerts import announce
 from recapper.memory.append import add_messages, append, take_back
 from recapper.memory.background import Background, hand_over
@@ -144,7 +144,7 @@ class Conversation:
         return await arun(search.find_hits(self._runtime, self._store, self.usage, query, limit, **filters))
 
     def tools(self, style: Style = "openai") -> list[dict[str, Any]]:
-        """The schemas of the tools that let the model search, read an original, and remember a fact."""
+        """The schemas of the tools that let the model search, read an original, resume a task and remember a fact."""
         return schemas(style)
 
     def run_tool(self, name: str, arguments: str | Mapping[str, Any]) -> str:
@@ -153,6 +153,10 @@ class Conversation:
 
     async def arun_tool(self, name: str, arguments: str | Mapping[str, Any]) -> str:
         return await arun(tools.run_tool(self._runtime, self._store, self.usage, name, arguments))
+
+    def masked(self, text: str, source: str = "") -> str:
+        """Stored text as this conversation's model may see it. `source` is the handle of its original."""
+        return self._store.now(lambda tx: masking.masked(tx, self._runtime.settings, text, source))
 
     # Facts and signals
 
@@ -228,8 +232,8 @@ class Conversation:
         return self._store.now(lambda tx: consolidate(tx.notes, below))
 
     def resume(self, topic: str = "") -> Briefing | None:
-        """Where the task that best matches the topic was left, here or in another conversation of the user."""
-        return search.resume(self._runtime, self._store, topic)
+        """Where the task that a topic or a sentence means was left, here or in another conversation of the user."""
+        return resume.resume(self._runtime, self._store, topic)
 
     # Summaries
 

@@ -17,6 +17,7 @@ from recapper.memory.digests import with_digests
 from recapper.memory.fixed_parts import FixedParts
 from recapper.memory.jobs import Job, background_job, job_for
 from recapper.memory.recall import measure_need, prepare_query
+from recapper.memory.resume import opening_briefing
 from recapper.memory.runtime import Runtime
 from recapper.memory.snapshot import load_snapshot, mark_request
 from recapper.memory.sync_log import sync_log
@@ -76,11 +77,12 @@ def fit(runtime: Runtime, store: ConversationStore, request: FitRequest, meter: 
         yield from update_notes(runtime, store, context, job, request.focus)
         plan = yield from with_digests(context, store, planner.shrinker, plan)
     query = yield from prepare_query(runtime, store, snapshot, plan.state, context)
+    briefing = yield from opening_briefing(runtime, store, snapshot, plan)
 
     def write(tx: Transaction) -> Context:
         final = build_block(tx, runtime, planner, plan, meter)
         needed = need if final.state is snapshot.state else measure_need(tx, runtime, snapshot, final.state)
-        final = attach(tx, context, final, needed, query, planner.free(final))
+        final = attach(tx, context, final, needed, query, briefing, planner.free(final))
         mark_request(tx, snapshot)
         return render_context(tx, runtime, request.fixed, final, planner.shrinker.arrange(final.state), plan, meter)
 

@@ -1,4 +1,4 @@
-"""Search, episodes and briefings: the reads that first bring vectors or episodes up to date."""
+"""Search and episodes: the reads that first bring vectors or episodes up to date."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypedDict
@@ -9,11 +9,9 @@ from recapper.memory.runtime import Runtime
 from recapper.memory.snapshot import settings_key
 from recapper.messages import Entry
 from recapper.models import Meter
-from recapper.notes.attempts.ledger import Attempt
 from recapper.notes.context import NoteContext
-from recapper.notes.episodes.briefing import Briefing, brief
 from recapper.notes.episodes.episode import Episode, Outcome
-from recapper.notes.episodes.writing import unwritten, write_episodes
+from recapper.notes.episodes.writing import write_episodes
 from recapper.notes.forgetting import Forgotten, forgotten_in
 from recapper.notes.summaries.tree import last_state, shown_roots
 from recapper.notes.transcript import language_in
@@ -23,12 +21,10 @@ from recapper.recall.ranking import Query
 from recapper.recall.search import Time, filter_of, has_metadata, search
 from recapper.settings import Settings
 from recapper.store.conversation import ConversationStore, Transaction
-from recapper.store.header import names
 from recapper.store.index import Filter
 from recapper.strategies import strategy_for
 from recapper.view.state import CompactionState
 
-_RESUMED = 50  # of the user's latest conversations
 _CANDIDATES = 200
 _LANGUAGE_SAMPLE = 40  # entries
 _IMPORTANCE, _RECENCY = 0.3, 0.2  # of the best relevance
@@ -154,28 +150,6 @@ def find_episodes(
         for n, (episode, score) in enumerate(by_age, 1)
     ]
     return [episode for _, episode in sorted(ranked, key=lambda pair: -pair[0])][:limit]
-
-
-def resume(runtime: Runtime, store: ConversationStore, topic: str) -> Briefing | None:
-    """It never waits on a model: work that has no episode yet is quoted."""
-
-    def work_in(tx: Transaction) -> tuple[list[Episode], list[Attempt]]:
-        context = runtime.note_context(language_in(tx.log.last(_LANGUAGE_SAMPLE)), Meter())
-        pending = [episode for _, episode in unwritten(context, tx, tx.header.length)]
-        return [*tx.notes.read(Episode), *pending], tx.notes.read(Attempt)
-
-    episodes: list[tuple[float, Episode]] = []
-    attempts: list[Attempt] = []
-    with store.database.transaction() as connection:
-        within_reach = (
-            [store.name] if store.user is None or not store.carry_over else names(connection, store.user)[-_RESUMED:]
-        )
-    for name in within_reach:
-        found, tried = ConversationStore(store.database, name, store.user).now(work_in)
-        attempts += tried
-        clock = 0.0
-        episodes += [(clock := max(clock, _age(episode)[0]), episode) for episode in found]
-    return brief([episode for _, episode in sorted(episodes, key=lambda pair: pair[0])], attempts, topic)
 
 
 def _age(episode: Episode) -> tuple[float, int]:

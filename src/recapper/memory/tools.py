@@ -3,22 +3,22 @@
 from typing import Any
 
 from recapper.errors import InputError
-from recapper.flow import Flow
+from recapper.flow import Flow, wait
 from recapper.memory.commands import remember_fact
+from recapper.memory.masking import masked
+from recapper.memory.resume import resume
 from recapper.memory.runtime import Runtime
 from recapper.memory.search import find
 from recapper.messages import parse_or_keep
 from recapper.models import Meter
-from recapper.notes.forgetting import forgotten_in
 from recapper.recall.excerpts import Excerpts
 from recapper.recall.handles import resolve
 from recapper.recall.hits import Hit
 from recapper.recall.ranking import Query
 from recapper.recall.search import filter_of
-from recapper.recall.tools import READ, SEARCH, TOOLS
+from recapper.recall.tools import READ, RESUME, SEARCH, TOOLS
 from recapper.store.conversation import ConversationStore, Transaction
 from recapper.text.clip import start_of
-from recapper.text.credentials import redact
 from recapper.text.language import label, language_of
 from recapper.text.markup import SOURCE, enclose
 
@@ -28,16 +28,17 @@ _HITS = 20
 def run_tool(runtime: Runtime, store: ConversationStore, meter: Meter, name: str, arguments: Any) -> Flow[str]:
     if name not in TOOLS:
         raise InputError(f"{name!r:.60} is not one of recapper's tools: {', '.join(TOOLS)}.")
-    given = parse_or_keep(arguments) if isinstance(arguments, str) else arguments
+    given = parse_or_keep(arguments or "{}") if isinstance(arguments, str) else arguments
+    _, required, optional = TOOLS[name]
     room = min(max(runtime.settings.ceiling // 6, 100), 4000)
     try:
-        if not isinstance(given, dict) or any(
-            not isinstance(given.get(k), str | int | float) for k in TOOLS[name].required
-        ):
-            raise InputError(f"The arguments must be an object with: {', '.join(TOOLS[name].required)}.")
-        values = [str(given[key]) for key in TOOLS[name].required]
+        if not isinstance(given, dict) or any(not isinstance(given.get(k), str | int | float) for k in required):
+            raise InputError(f"The arguments must be an object with: {', '.join(required or optional)}.")
+        values = [str(given[key]) for key in required]
         if name == SEARCH:
             return (yield from _search(runtime, store, meter, values[0], room))
+        if name == RESUME:
+            return (yield from _resume(runtime, store, given.get("topic") or "", room))
         if name == READ:
             return (yield from _read(runtime, store, values[0], given.get("page") or 1, room))
         yield from store.transact(lambda tx: remember_fact(tx, *values))
@@ -49,10 +50,7 @@ def run_tool(runtime: Runtime, store: ConversationStore, meter: Meter, name: str
 def original_text(tx: Transaction, runtime: Runtime, handle: str) -> str:
     """An original as a model may read it: without what was forgotten, and masked if it is another conversation's."""
     parsed = resolve(tx, handle).parsed
-    text = forgotten_in(tx.notes).text(parsed.full_text) or label("en", "media" if parsed.media else "empty")
-    if handle.strip().rpartition("#")[0] in ("", tx.header.name):
-        return text
-    return runtime.settings.mask(redact(text)) if runtime.settings.mask else redact(text)
+    return masked(tx, runtime.settings, parsed.full_text, handle) or label("en", "media" if parsed.media else "empty")
 
 
 def _search(runtime: Runtime, store: ConversationStore, meter: Meter, text: str, room: int) -> Flow[str]:
@@ -65,6 +63,12 @@ def _search(runtime: Runtime, store: ConversationStore, meter: Meter, text: str,
         lambda tx: Excerpts(tx, context, Query(text), names_others=True).fitting(hits, room)
     )
     return enclose(SOURCE, found.text) or label(context.language, "nothing_found")
+
+
+def _resume(runtime: Runtime, store: ConversationStore, topic: Any, room: int) -> Flow[str]:
+    briefing = yield from wait(lambda: resume(runtime, store, topic))
+    text = briefing.text_within(room, runtime.counter.text) if briefing else ""
+    return enclose(SOURCE, text) or label(language_of(topic), "nothing_found")
 
 
 def _read(runtime: Runtime, store: ConversationStore, handle: str, page: Any, room: int) -> Flow[str]:

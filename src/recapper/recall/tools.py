@@ -1,17 +1,17 @@
-"""The schemas of the tools that let a model search, read and remember."""
+"""The schemas of the tools that let a model search, read, resume and remember."""
 
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from recapper.errors import InputError
 
 Style: TypeAlias = Literal["openai", "anthropic"]
-SEARCH, READ, REMEMBER = "memory_search", "memory_read", "memory_remember"
+SEARCH, READ, RESUME, REMEMBER = "memory_search", "memory_read", "memory_resume", "memory_remember"
 
 
 class Tool(NamedTuple):
     description: str
     required: dict[str, str]  # strings, each with its description
-    optional: dict[str, str]  # whole numbers
+    optional: dict[str, tuple[str, str]]  # each with its JSON type and its description
 
 
 TOOLS = {
@@ -23,7 +23,12 @@ TOOLS = {
     READ: Tool(
         "Read the original of a message or tool result that was shortened, summarised or found by search.",
         {"handle": "As shown, such as #12."},
-        {"page": "From 1, for a long original."},
+        {"page": ("integer", "From 1, for a long original.")},
+    ),
+    RESUME: Tool(
+        "Find where an earlier task was left: its goal, plan, changed files and failures.",
+        {},
+        {"topic": ("string", "Omit for the latest unfinished task.")},
     ),
     REMEMBER: Tool(
         "Keep a fact for the rest of the conversation. It replaces any fact with the same key.",
@@ -43,7 +48,7 @@ def schemas(style: Style) -> list[dict[str, Any]]:
     found = []
     for name, (description, required, optional) in TOOLS.items():
         properties = {key: {"type": "string", "description": text} for key, text in required.items()}
-        properties |= {key: {"type": "integer", "description": text} for key, text in optional.items()}
+        properties |= {key: {"type": kind, "description": text} for key, (kind, text) in optional.items()}
         schema = {"type": "object", "properties": properties, "required": list(required)}
         tool = {"name": name, "description": description}
         openai = {"type": "function", "function": tool | {"parameters": schema}}

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from dateutil.relativedelta import relativedelta
 
 from recapper.text.language import cues, fill
-from recapper.text.numbers import numbers, spelt_number
+from recapper.text.numbers import dates, months, numbers, spelt_number
 
 _FORMS = ("weekday", "ago", "ahead", "shifted", "lasting")  # Where two overlap, the earlier one is meant.
 _SIGNS = {"ago": (-1,), "ahead": (1,), "lasting": (-1, 1)}
@@ -47,6 +47,16 @@ def relative_times(text: str, today: date) -> Iterator[RelativeTime]:
             with suppress(OverflowError, ValueError):  # "5000 years ago" is outside the calendar.
                 yield from _readings(form, match, today)
         text = pattern.sub("~", text)
+
+
+def without_times(text: str) -> str:
+    """The text with a space in place of each date, month and relative time."""
+    spans = [(day.start, day.end) for day in dates(text)] + [(month.start, month.end) for month in months(text)]
+    for start, end in spans:
+        text = text[:start] + " " * (end - start) + text[end:]
+    for _, pattern in _patterns():
+        text = pattern.sub(" ", text)
+    return text
 
 
 def days_around(day: date, unit: str) -> Days:

@@ -59,8 +59,9 @@ class Attempt(Note):
     def lookup(self) -> str:
         return self.key
 
-    def line(self, language: Language) -> str:
-        remarks = [f"#{self.start}"]
+    def line(self, language: Language, handle: str = "") -> str:
+        """`handle` says where it first failed, for a reader in another conversation."""
+        remarks = [handle or f"#{self.start}"]
         remarks += [label(language, "times", count=self.count)] * (self.count > 1)
         remarks += [label(language, "passed")] * self.passed
         fixes = [labelled(language, label(language, "despite"), fix) for fix in self.fixes if not self.passed]
@@ -69,6 +70,12 @@ class Attempt(Note):
 
 def record_of(notes: Notes, call: Call) -> Attempt | None:
     return notes.find(Attempt, _key(call))
+
+
+def is_check(call: Call) -> bool:
+    """Whether it runs tests, a build or a linter."""
+    script = script_of(call)
+    return bool(_CHECKS.search(" ".join(command.text for command in script.work) if script else call.name))
 
 
 def quote_attempts(notes: Notes, steps: Sequence[Step], first: int) -> Iterator[Attempt]:

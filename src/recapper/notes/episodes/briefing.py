@@ -1,80 +1,131 @@
 """Where a task stood when it was left."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
-from recapper.notes.attempts.ledger import Attempt, ledger
+from recapper.notes.attempts.ledger import Attempt
 from recapper.notes.episodes.episode import Episode
+from recapper.notes.episodes.tasks import Task
+from recapper.notes.files.access import FileAccess
+from recapper.notes.plans.plan import Plan
+from recapper.store.notes import N, Notes
 from recapper.text.language import label, labelled, language_of
-from recapper.text.terms import subject_of, terms
+from recapper.text.tokens import CountTokens
 
-_SAME_TASK = 0.75  # of the best match
-_MOST_FAILURES = 12
+_MOST_FAILURES, _MOST_FILES = 12, 40
+_FEW_FAILURES, _FEW_FILES = 3, 8  # that are kept before anything else is dropped
+
+Mask = Callable[[str, str], str]  # takes a text and the conversation that it is from
 
 
 @dataclass(frozen=True)
 class Briefing:
+    """What an agent needs in order to take a task up again."""
+
     goal: str
     stopped: str
     failures: tuple[str, ...]
     next_step: str
     result: str
     episodes: tuple[Episode, ...]
+    plan: str = ""  # the latest plan or to-do list, an item to a line
+    changed: tuple[str, ...] = ()  # the paths of files, the latest last
 
     @property
     def text(self) -> str:
         language = language_of(self.goal or self.stopped)
-        lines = [labelled(language, label(language, name), getattr(self, name)) for name in ("goal", "stopped")]
-        if self.failures:
-            lines += [label(language, "section_failures"), *(f"- {failure}" for failure in self.failures)]
-        if self.next_step:
-            lines.append(labelled(language, label(language, "next_step"), self.next_step))
+
+        def line(name: str, text: str) -> list[str]:
+            return [labelled(language, label(language, name), text)] if text else []
+
+        failures = [f"- {failure}" for failure in self.failures]
+        lines = [
+            *line("goal", self.goal),
+            *line("finished" if self.result == "success" else "stopped", self.stopped),
+            *([label(language, "latest_plan"), self.plan] if self.plan else []),
+            *line("changed_files", ", ".join(self.changed)),
+            *([label(language, "section_failures"), *failures] if failures else []),
+            *line("next_step", self.next_step),
+        ]
         return "\n".join(lines)
 
     def __str__(self) -> str:
         return self.text
 
+    def text_within(self, tokens: int, count: CountTokens) -> str:
+        """As much as fits, in whole lines. It is empty if even the goal does not."""
+        return next((each.text for each in self._ever_shorter() if count(each.text) <= tokens), "")
 
-def brief(episodes: Sequence[Episode], attempts: Sequence[Attempt], topic: str) -> Briefing | None:
-    """`episodes` are in order of time. With no topic, the task is the latest that is unfinished."""
-    worked = [episode for episode in episodes if episode.action or episode.failures]
-    task = _task(worked or episodes, topic)
-    if not task:
-        return None
-    last = task[-1]
-    language = language_of(task[0].goal)
+    def _ever_shorter(self) -> Iterator[Self]:
+        yield (short := self)
+        for failures, files in ((_FEW_FAILURES, _FEW_FILES), (0, 0)):
+            while len(short.failures) > failures:
+                yield (short := replace(short, failures=short.failures[1:]))
+            while len(short.changed) > files:
+                yield (short := replace(short, changed=short.changed[1:]))
+        yield replace(short, plan="")
+        yield replace(short, plan="", stopped="", next_step="")
 
-    def belongs(attempt: Attempt) -> bool:
-        return any(e.conversation == attempt.conversation and e.start <= attempt.position <= e.position for e in task)
 
-    keys = {attempt.key for attempt in attempts if belongs(attempt)}
-    tried = sorted(ledger(a for a in attempts if a.key in keys), key=lambda attempt: not attempt.passed)
+class Work(NamedTuple):
+    """The notes of one conversation that a briefing is made from."""
+
+    attempts: list[Attempt]
+    files: list[FileAccess]
+    plans: list[Plan]
+
+    @classmethod
+    def read(cls, notes: Notes) -> Self:
+        return cls(notes.read(Attempt), notes.read(FileAccess), notes.read(Plan))
+
+
+def brief(task: Task, work: Sequence[Work], mask: Mask, handle: Callable[[Attempt], str]) -> Briefing:
+    """`work` is that of the task's conversations. Every text goes through `mask`."""
+    episodes = [_masked(episode, mask) for episode in task.episodes]
+    language = language_of(episodes[0].goal)
+    last = next((episode for episode in reversed(episodes) if episode.is_work), episodes[-1])
+    result = episodes[-1].result
     last_call = last.action.rpartition("; ")[2] if last.result != "success" and last.writer == "quoting" else ""
+
+    attempts = [attempt for each in work for attempt in each.attempts]
+    tried = {attempt.key: attempt for attempt in _of(task, attempts)}
+    for attempt in attempts:  # a call may have passed since, in the course of another task
+        if (old := tried.get(attempt.key)) and old.conversation == attempt.conversation and old.id < attempt.id:
+            tried[attempt.key] = attempt
+    failures = sorted(tried.values(), key=lambda attempt: not attempt.passed)[-_MOST_FAILURES:]
+
+    plans = _of(task, [plan for each in work for plan in each.plans])
+    accesses = _of(task, [access for each in work for access in each.files])
+    changed = [mask(path, access.conversation) for access in accesses for path in access.changed]
     return Briefing(
-        goal=task[0].goal,
+        goal=episodes[0].goal,
         stopped=" | ".join(dict.fromkeys(filter(None, (last.summary, last_call)))),
-        failures=tuple(attempt.line(language) for attempt in tried[-_MOST_FAILURES:]),
-        next_step=last.next_step,
-        result=last.result,
-        episodes=tuple(task),
+        failures=tuple(mask(each.line(language, handle(each)), each.conversation) for each in failures),
+        next_step=last.next_step if result != "success" else "",
+        result=result,
+        episodes=tuple(episodes),
+        plan=mask(plans[-1].text, plans[-1].conversation) if plans else "",
+        changed=tuple(dict.fromkeys(reversed(changed)))[:_MOST_FILES][::-1],
     )
 
 
-def _task(episodes: Sequence[Episode], topic: str) -> list[Episode]:
-    """A task that is taken up again is asked for in new words, so goals that match about as well count as one."""
-    by_goal: dict[str, list[Episode]] = defaultdict(list)
-    for episode in episodes:
-        by_goal[episode.goal].append(episode)
-    if not (asked := subject_of(topic)):
-        unfinished = [episode for episode in episodes if by_goal[episode.goal][-1].result != "success"]
-        return by_goal[(unfinished or episodes)[-1].goal] if episodes else []
+def _of(task: Task, notes: Sequence[N]) -> list[N]:
+    """Those that were made in the course of the task, in its order."""
+    at: dict[tuple[str, int], list[N]] = {}
+    for note in notes:
+        at.setdefault((note.conversation, note.position), []).append(note)
+    places = ((each.conversation, n) for each in task.episodes for n in range(each.start, each.position + 1))
+    return [note for place in places for note in at.get(place, ())]
 
-    def match(goal: str) -> float:
-        """Nothing, unless the task has half of the topic's words, or the topic has most of the goal's."""
-        own, found = subject_of(goal), asked & set(terms(" ".join(episode.searchable for episode in by_goal[goal])))
-        return len(found) + len(asked & own) if 2 * len(found) >= len(asked) or 2 * len(asked & own) > len(own) else 0
 
-    scores = {goal: match(goal) for goal in by_goal}
-    best = max(scores.values(), default=0)
-    return [episode for episode in episodes if best and scores[episode.goal] >= _SAME_TASK * best]
+def _masked(episode: Episode, mask: Mask) -> Episode:
+    def masked(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: masked(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return type(value)(map(masked, value))
+        return mask(value, episode.conversation) if value and isinstance(value, str) else value
+
+    names = ("goal", "summary", "reasoning", "action", "failures", "next_step", "metadata")
+    return replace(episode, **{name: masked(getattr(episode, name)) for name in names})

@@ -39,6 +39,11 @@ class Episode(Note):
         return self.time
 
     @property
+    def is_work(self) -> bool:
+        """Whether it is more than talk: something was done, tried, or left to do."""
+        return bool(self.action or self.failures or self.next_step) or self.category == "debugging"
+
+    @property
     def events(self) -> list[str]:
         """The handles of what it was written from."""
         return [f"{self.conversation}#{position}" for position in range(self.start, self.position + 1)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from recapper.formats import events
 from recapper.messages import Entry
+from recapper.notes.episodes.wording import goes_on_from, verdict_in
 from recapper.settings import Settings
 from recapper.text.salience import says_nothing
 from recapper.text.tokens import CountTokens
@@ -18,6 +19,8 @@ class Span:
     tokens: int = 0
     waiting: int = 0  # calls with no result yet
     has_work: bool = False  # it is more than talk
+    verdict: Entry | None = None  # a person's last word on whether it worked, if no tool has run since
+    is_stuck: bool = False  # that word is that it did not
 
     def add(self, entry: Entry, tokens: int) -> None:
         parsed = entry.parsed
@@ -26,6 +29,14 @@ class Span:
         self.tokens += tokens
         self.waiting = 0 if parsed.opens_turn else max(self.waiting + len(parsed.calls) - len(parsed.results), 0)
         self.has_work = self.has_work or is_work(entry)
+        if parsed.calls or parsed.results:
+            self.verdict, self.is_stuck = None, False
+        elif (worked := verdict_in(entry.persons_text)) is not None:
+            self.verdict, self.is_stuck = entry, not worked
+
+    @property
+    def is_solved(self) -> bool:
+        return self.verdict is not None and not self.is_stuck
 
     @property
     def finished(self) -> bool:
@@ -55,12 +66,21 @@ def spans(entries: Sequence[Entry], settings: Settings, count: CountTokens) -> I
         full = full or span.tokens >= (settings.episode_tokens or float("inf"))
         # A recorder reports a model's words before its calls, so only a user's message or TASK_END shows an end.
         done = _ends_task(entry) or (span.finished and following is None and entry.is_message)
-        done = done or (span.has_work and following is not None and is_request(following))
+        done = done or (following is not None and _starts_another(span, following))
         after_a_break = following is not None and _is_break(entry, following, settings)
         span.closed = (full and not span.waiting) or (done and settings.episode_on_finish) or after_a_break
         if span.closed or following is None:
             yield span
             span = Span()
+
+
+def _starts_another(span: Span, following: Entry) -> bool:
+    """Work ends at any request. Fixes that are tried in words end at one about something else."""
+    if not is_request(following) or span.has_work:
+        return is_request(following)
+    text = following.parsed.text
+    is_reply = verdict_in(text) is False or goes_on_from(text, span.entries[-1].parsed.text)
+    return span.verdict is not None and not is_reply
 
 
 def _ends_task(entry: Entry) -> bool:

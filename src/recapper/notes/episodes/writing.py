@@ -8,7 +8,7 @@ from recapper.notes.attempts.ledger import Attempt, by_position
 from recapper.notes.context import NoteContext
 from recapper.notes.episodes.episode import Episode, TaskEnd
 from recapper.notes.episodes.model import write_episode
-from recapper.notes.episodes.quoting import goal_of, quote_episode
+from recapper.notes.episodes.quoting import quote_episode
 from recapper.notes.episodes.spans import Span, spans
 from recapper.notes.progress import advance, covered, supersede
 from recapper.notes.stream import distinct
@@ -30,7 +30,7 @@ def unwritten(context: NoteContext, tx: Transaction, through: int) -> list[tuple
     found = []
     for span in spans(entries, context.settings, context.count):
         own = [attempt for entry in span.entries for attempt in attempts.get(entry.position, ())]
-        last = replace(quote_episode(span, goal_of(span, last), own, context.language), conversation=tx.header.name)
+        last = replace(quote_episode(span, last, own, context.language), conversation=tx.header.name)
         told = [ends[entry.position] for entry in span.entries if entry.position in ends]
         last = replace(last, result=told[-1]) if told else last
         found.append((span, last))

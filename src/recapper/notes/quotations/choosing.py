@@ -37,7 +37,9 @@ def quotations(
         text = labelled(language, speaker_of(entry, language), texts[position])
         return Line(position, text, prefix=f"#{position} ", day=entry.time and entry.time.date())
 
-    candidates = [position for position, text in texts.items() if position in wanted and not says_nothing(text)]
+    telling = [position for position, text in texts.items() if position in wanted and not says_nothing(text)]
+    # An assistant's words are quoted once, however often it said them.
+    candidates = sorted({texts[n] if by_position[n].author == "assistant" else n: n for n in telling}.values())
     pieces = [Piece(texts[n], count(texts[n]) + _LINE_TOKENS, _worth(by_position[n], texts[n])) for n in candidates]
     for index in by_detail(pieces):
         needed = [position for position in companions.of(candidates[index]) if position in by_position]
