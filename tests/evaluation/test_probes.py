@@ -96,3 +96,16 @@ def test_a_list_as_people_type_it():
     ]
     with pytest.raises(InputError, match="empty"):
         read_details("# nothing\n")
+
+
+@pytest.mark.parametrize(
+    ("source", "summary", "kept"),
+    [
+        ("Order A-1 cost 250 and came as B-2, in box C-3.", "Values: A-1, 250, B-2, C-3", 0.5),
+        ("订单 A-1 花了 250 元，运单是 B-2，工单是 C-3。", "编号：A-1、250、B-2、C-3", 0.5),
+        ("Order A-1 cost 250 and came as B-2, in box C-3.", "Order A-1: 250 paid, parcel B-2, box C-3", 1),
+        ("Cancel these orders: A-1, 250, B-2, C-3.", "To cancel: A-1, 250, B-2, C-3", 1),
+    ],
+)
+def test_packing_values_into_a_bare_list_does_not_keep_them(source, summary, kept):
+    assert evaluate(Case(source, details=["A-1", "250", "B-2", "C-3"]), summary=summary).metrics["kept"] == kept

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from recapper.errors import InputError
 from recapper.evaluation.case import Case, Detail
@@ -26,6 +27,7 @@ _SPECIFIC = re.compile(
     )(?![\w@/]|[.:-]\w)""",
     re.VERBOSE | re.ASCII,
 )
+_WORD = re.compile(r"\w")
 _SPACE_BY_CJK = re.compile(r" (?=[\u3000-\u9fff])|(?<=[\u3000-\u9fff]) ")
 
 
@@ -52,6 +54,21 @@ class Needle:
         """`text` is folded."""
         start = text.find(self._text)
         return None if start < 0 else self._pattern.search(text, start)
+
+    def spans(self, text: str) -> Iterator[tuple[int, int]]:
+        return (match.span() for match in self._pattern.finditer(text)) if self._text in text else iter(())
+
+
+def held_by(text: str, needles: Sequence[Needle]) -> tuple[set[int], set[int]]:
+    """The numbers of the needles in a folded text, and of those among them that are only items of a bare list.
+
+    Such an item has another detail on each side and no word next to it, so a reader cannot tell what it is.
+    """
+    found = sorted((*span, n) for n, needle in enumerate(needles) for span in needle.spans(text))
+    touching = [False, *(a[1] <= b[0] and not _WORD.search(text, a[1], b[0]) for a, b in pairwise(found)), False]
+    held = {n for _, _, n in found}
+    explained = {n for place, (_, _, n) in enumerate(found) if not (touching[place] and touching[place + 1])}
+    return held, held - explained
 
 
 def details_of(case: Case) -> list[tuple[Detail, list[int]]]:

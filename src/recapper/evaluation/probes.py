@@ -6,7 +6,7 @@ from functools import partial
 from typing import Literal, TypeAlias
 
 from recapper.evaluation.case import Case
-from recapper.evaluation.details import Needle, details_of, folded, searchable
+from recapper.evaluation.details import Needle, details_of, folded, held_by, searchable
 from recapper.evaluation.replay import Step
 from recapper.flow import Flow, wait
 from recapper.formats import read
@@ -31,6 +31,8 @@ class Probes:
     def __init__(self, case: Case) -> None:
         self._details = details_of(case)
         self._needles = [Needle(detail.text) for detail, _ in self._details]
+        said = (held_by(searchable(parsed), self._needles) for _, parsed in case.script.said)
+        self._listed = set[int]().union(*(bare for _, bare in said))  # the source too has them in a bare list
         self._left: list[int | None] = [None] * len(self._details)
         self._held: list[set[int]] = []  # the details in each message of the latest context
         self._present: set[int] = set()
@@ -65,7 +67,8 @@ class Probes:
         return [Probe(d.text, "context" if n in held else "lost", at[0]) for n, (d, at) in enumerate(self._details)]
 
     def _among(self, text: str) -> set[int]:
-        return {n for n, needle in enumerate(self._needles) if needle.within(text)}
+        held, bare = held_by(text, self._needles)
+        return held - (bare - self._listed)
 
 
 def _text_of(hit: Hit) -> str:
