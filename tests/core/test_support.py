@@ -39,6 +39,19 @@ def test_a_promise_is_quoted_with_no_model_and_can_be_overdue():
 
 
 @pytest.mark.parametrize(
+    ("said", "due"),
+    [
+        ("45 元会在 5 月 10 日前退给您。", "2024-05-10"),
+        ("We will refund you within 3 business days.", "2024-05-13"),
+        ("明天一定发出。", "2024-05-09"),
+        ("We will refund the order of 1 May.", ""),
+    ],
+)
+def test_the_due_date_of_a_quoted_promise(said, due):
+    assert [promise.due for promise in ticket(desk(), "t1", ASKED, said).promises()] == [due]
+
+
+@pytest.mark.parametrize(
     "said", ["Shall I refund it?", "We will not refund it.", "I have refunded $45.", "我们不会退款。", "It will rain."]
 )
 def test_what_promises_nothing_is_not_listed(said):

@@ -131,10 +131,12 @@ def _is_watched(promise: Promise, entry: Entry, notes: Notes) -> bool:
 
 def _due(text: str, today: date) -> str:
     """The latest day that the text can mean, so that nothing is called overdue too soon."""
-    days = [time.days.last for time in relative_times(text, today)]
+    days, rest = [], text
     for found in dates(text):
+        rest = rest[: found.start] + "~" * (found.end - found.start) + rest[found.end :]  # 5 月 is no length of time
         with suppress(ValueError):
             days.append(date(today.year + (found.month < today.month - 6), found.month, found.day))
+    days += [time.days.last for time in relative_times(rest, today)]
     return max(days).isoformat() if days and max(days) >= today else ""
 
 
