@@ -78,7 +78,7 @@ class Policy:
     log_weight: float = 12
     """The log is asked for at about the size that this gives it."""
 
-    identifiers_weight: float = 10
+    identifiers_weight: float = 25
     """A tool's identifiers are short, and the next call fails without them."""
 
     failures_weight: float = 14
