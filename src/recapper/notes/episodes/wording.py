@@ -1,6 +1,7 @@
 """What a person's words say of a task: that they come back to it, go on with it, or found that a fix did not work."""
 
 import re
+from itertools import filterfalse
 
 from recapper.text.language import cue
 from recapper.text.own_words import own_words
@@ -9,12 +10,13 @@ from recapper.text.terms import subject_of
 from recapper.text.times import without_times
 
 _CLAUSE_END = re.compile(r"[,.!?;](?=\s|$)|[，。！？；\n]|(?<![\x00-\x7f]) ")
+_POINTING = re.compile(r"\b(?:wh(?:at|ere) (?:we|i) (?!left)|last )\w+", re.IGNORECASE)
 _READ = 1000  # characters
 
 
 def topic_of(text: str) -> set[str]:
     """The terms that name a task, without the words that only ask for it, greet or give a date."""
-    words = without_times(cue("work", "resume").sub(" ", text[:_READ]))
+    words = without_times(cue("facts", "looks_back").sub(" ", cue("work", "resume").sub(" ", text[:_READ])))
     courtesies = " ".join(filter(says_nothing, re.findall(r"\w+", words)))
     return {term for term in subject_of(words) - subject_of(courtesies) if not says_nothing(term)}
 
@@ -27,7 +29,7 @@ def asks_to_resume(text: str) -> bool:
 def names_no_task(text: str) -> bool:
     """Whether it means whichever task was left, as "Long weekend! Where were we?" does."""
     asking = filter(cue("work", "resume").search, _clauses(text))
-    return not topic_of(text) or any(not topic_of(clause) for clause in asking)
+    return not topic_of(text) or any(map(_names_nothing, asking))
 
 
 def verdict_in(text: str) -> bool | None:
@@ -43,7 +45,7 @@ def verdict_in(text: str) -> bool | None:
 def goes_on_from(request: str, last_words: str) -> bool:
     """Whether a request is a reply about the work in hand, of which the assistant said these last words."""
     clauses, follow_up = _clauses(request), cue("work", "follow_up")
-    telling = [clause for clause in clauses if not (says_nothing(clause) or cue("work", "pause").search(clause))]
+    telling = list(filterfalse(says_nothing, clauses))
     if not telling:
         return True
     if any(map(cue("work", "moves_on").match, clauses)):
@@ -52,6 +54,14 @@ def goes_on_from(request: str, last_words: str) -> bool:
         return True
     is_answer = cue("facts", "question").search(last_words) or topic_of(request) & subject_of(last_words)
     return bool(follow_up.match(telling[0]) or (is_answer and follow_up.match(clauses[0])))
+
+
+def _names_nothing(clause: str) -> bool:
+    """In a clause that points to the past, one word more is taken for a manner of speaking, as in "previous chat"."""
+    is_of_the_past = cue("facts", "looks_back").search(clause) or without_times(clause) != clause
+    topic = topic_of(_POINTING.sub(" ", clause))
+    is_one_word = len(topic) == 1 or (len(topic) == 2 and not "".join(topic).isascii())  # three Chinese characters
+    return not topic or bool(is_of_the_past and is_one_word)
 
 
 def _clauses(text: str) -> list[str]:
