@@ -6,6 +6,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from recapper import BudgetError, InputError, Memory
+from recapper.testing import ScriptedModel
 from support.histories import assistant, call, chatter, result, say, system, text_in, user, values
 from support.scribe import NoteTaker
 
@@ -106,9 +107,16 @@ def test_a_fact_that_the_user_did_not_give_is_refused_by_its_key(chat, invented)
     assert any(invented.split()[0] in error for error in context.report.errors)
 
 
+def test_a_key_may_hold_only_a_number_that_was_said(chat):
+    lines = (f'order.{number}.state = dented | #1 "dented"' for number in ("KT-5521", "KT-9034"))
+    conversation = chat(model=NoteTaker(facts(*lines)))
+    say(conversation, "Kettle KT-5521 is dented.")
+    assert [fact.key for fact in conversation.facts() if fact.kind == "fact"] == ["order.KT-5521.state"]
+
+
 def test_a_fact_from_a_tool_says_so(chat):
     conversation = chat(model=NoteTaker(facts('order.status = shipped | #3 "status: shipped"')))
-    conversation.add([user("Where is it?"), call("1"), result("1", "status: shipped"), assistant("On its way.")])
+    conversation.add([user("Where is my parcel?"), call("1"), result("1", "status: shipped"), assistant("On its way.")])
     assert "order.status: shipped (Tool, " in say(conversation).report.memory
 
 
@@ -122,9 +130,10 @@ def test_a_fact_has_the_day_when_it_was_said(chat):
 
 
 def test_where_the_model_fails_the_statements_stand_in(chat):
-    conversation = chat(model=NoteTaker(RuntimeError("down"), ""))
+    conversation = chat(model=(model := NoteTaker(RuntimeError("down"))))
     assert "My cat is Tom." in say(conversation, "My cat is Tom.").report.memory
     assert values(conversation, "statement") == ["My cat is Tom."]
+    model.writing = ScriptedModel("")
     assert "My cat is Tom." not in say(conversation, "My dog is Rex.").report.memory
     assert values(conversation, "statement") == []
 

@@ -85,10 +85,10 @@ def test_a_reply_that_is_cut_off_loses_only_its_last_line(chat):
 
 
 def test_only_the_latest_state_is_sent_and_the_model_rewrites_it(chat):
-    model = NoteTaker(GOOD, "", "## State\nNothing is open (#6)\n## Log\n#6 Kettle replaced.")
+    model = NoteTaker(GOOD, "## State\nNothing is open (#6)\n## Log\n#6 Kettle replaced.")
     conversation, _ = compacted(chat, model)
     memory = say(conversation, "The kettle was replaced.").report.memory
-    assert STATE in model.prompts[2]
+    assert STATE in model.prompts[1]
     assert STATE not in memory
     assert memory.index("Lid cracked.") < memory.index("Kettle replaced.") < memory.index("Nothing is open")
 
@@ -127,7 +127,7 @@ def test_the_oldest_part_of_the_log_is_condensed_in_the_same_call(chat):
     contexts = [conversation.fit(history[:end]) for end in range(1, len(history), 6)]
     parents = [summary for summary in conversation.summaries() if summary.level]
     assert parents
-    assert f"#1-{parents[-1].position} User asked much." in contexts[-1].report.memory
+    assert re.search(rf"\n#1-{parents[-1].position} (\[.*\] )?User asked much\.\n", contexts[-1].report.memory)
     assert len(model.prompts) == sum(bool(context.report.compacted) for context in contexts)
 
 

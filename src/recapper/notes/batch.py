@@ -78,7 +78,13 @@ class Batch:
 
     def check(self, text: str, source: Source | str | None = None) -> None:
         """Raise `UnsupportedError` if the text has a number, name, date or finished act that the source lacks."""
-        if problems := unsupported(HANDLES.sub("", text), self.source if source is None else source):
+
+        def without_handle(found: re.Match[str]) -> str:
+            """A number beyond the last message is no handle, so it must have been said."""
+            is_handle = all(int(number) <= self.last for number in found.groups() if number)
+            return "" if is_handle else found[0].replace("#", "No. ")
+
+        if problems := unsupported(HANDLES.sub(without_handle, text), self.source if source is None else source):
             raise UnsupportedError(" ".join(map(str, problems[:3])))
 
     def text_of(self, first: int, last: int) -> str:

@@ -19,6 +19,7 @@ from recapper.text.language import label, labelled
 
 _LASTING = ("user.", "customer.")  # keys that follow the user into other conversations
 _ASSIGNMENT = re.compile(r"([\w.\- ]{1,200}?)\s*[=:：]\s*(.*)")
+_LONG_NUMBER = re.compile(r"\d{3,}")
 _WITHDRAWN = ("", "-", "null")
 _KNOWN_TOKENS = 1500
 
@@ -96,6 +97,8 @@ def _fact_in(line: str, batch: Batch, known: Facts) -> Fact:
         key = clean_key(assignment[1].strip())
     except InputError as error:
         raise UnsupportedError("The key must be a dotted name.") from error
+    if known.get(key) is None:  # a key is sent too, so it may not bring in a number of its own
+        batch.check(" ".join(_LONG_NUMBER.findall(key)))
     value = "" if assignment[2].lower() in _WITHDRAWN else assignment[2].strip('"“”')
 
     try:

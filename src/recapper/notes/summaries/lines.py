@@ -24,8 +24,6 @@ class SummaryLine(Note):
 
 def state_line(line: str, batch: Batch, source: Source) -> SummaryLine:
     """`source` has the batch, the request and the state before."""
-    if any(int(number) > batch.last for found in HANDLES.findall(line) for number in found if number):
-        batch.check(line.replace("#", "No. "), source)  # it is no handle, so it must be a number that was said
     batch.check(line, source)
     return SummaryLine(position=batch.last, part="state", text=line)
 
