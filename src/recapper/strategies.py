@@ -14,7 +14,7 @@ _OF_SUPPORT = frozenset({"signals", "promises"})
 PRESETS: Mapping[PresetName, frozenset[str]] = {
     "general": frozenset(),
     "chat": _OF_WORK | _OF_SUPPORT,
-    "support": _OF_WORK,
+    "support": frozenset({"files"}),  # a customer should not be asked again to try what has failed
     "agent": _OF_SUPPORT,
 }
 
