@@ -150,3 +150,10 @@ def test_a_japanese_chat_has_english_headings(chat):
     assert (
         "Notes on the earlier" in say(chat(), "注文番号は DD-20481 です。東京都の住所に送ってください。").report.memory
     )
+
+
+def test_what_the_assistant_repeats_is_quoted_once(chat):
+    steps = [message for n in range(12) for message in step(n, f"look {n}", "nothing", text="Let me look further.")]
+    conversation = chat(3000)
+    conversation.add([user("Find the leak."), *steps, assistant("Found."), user("Now mend the roof.")])
+    assert conversation.compact().report.memory.count("Let me look further.") == 1
