@@ -66,17 +66,15 @@ def test_a_failing_embedder_leaves_search_by_words(chat):
     assert context.report.errors
 
 
-def test_excerpts_are_whole_in_order_with_speaker_and_date_and_leave_at_the_next_turn(chat):
+def test_excerpts_are_whole_in_order_with_speaker_and_date_and_stay_until_the_next_block(chat):
     told = [user(RECIPE, name="Olya", timestamp="2024-05-01T09:00:00"), assistant("It sounds rich.")]
     conversation, history = chat(1500), [*told, *chatter(60), user("What goes in borscht?")]
     context = conversation.fit(history)
     assert f"[2024-05-01]\n#1 Olya: {RECIPE}\n[no date]\n#2 Assistant: It sounds rich." in text_in(context.messages[-1])
     assert context.report.recalled[0] == "c#1"
-    assert conversation.fit([*history, assistant("Beetroot."), user("ok")]).messages[-3:] == [
-        user("What goes in borscht?"),
-        assistant("Beetroot."),
-        user("ok"),
-    ]
+    since = [assistant("Beetroot."), user("Violins.")]
+    assert conversation.fit([*history, *since]).messages == [*context.messages, *since]
+    assert "Recalled" not in text_in(conversation.compact())
 
 
 def test_only_what_was_seen_live_is_dated(chat):
@@ -97,7 +95,7 @@ def test_search_and_handles_reach_across_a_user_and_never_to_another(memory):
     mine, theirs = memory.conversation("tuesday", user="lin"), memory.conversation("other", user="wang")
     assert [hit.source for hit in mine.search("borscht")] == ["monday#1"]
     assert mine.read("monday#1") == user(RECIPE)
-    assert "monday#1" in mine.fit([user("What goes in borscht?")]).report.recalled
+    assert "monday#1" in mine.fit([user("What goes in my aunt's borscht?")]).report.recalled
     for stranger in (theirs, memory.conversation("nobody's")):
         assert stranger.search("borscht") == []
         with pytest.raises(InputError, match="No original within reach"):
@@ -144,14 +142,6 @@ def test_a_mistaken_call_is_explained_to_the_model(chat, arguments):
     conversation = chat()
     conversation.add(user("Hi"))
     assert conversation.run_tool("memory_read", arguments).startswith("Error: ")
-
-
-def test_a_question_is_given_more_excerpts_than_a_remark(chat):
-    conversation, history = chat(4000), chatter(150)
-    question, remark = (
-        conversation.fit([*history, user(text)]) for text in ("Who likes football?", "I like football.")
-    )
-    assert len(question.report.recalled) > 3 * len(remark.report.recalled) > 0
 
 
 @pytest.mark.parametrize(

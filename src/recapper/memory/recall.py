@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
-from itertools import chain
+from itertools import chain, islice, zip_longest
 
 from recapper import telemetry
 from recapper.flow import Flow
@@ -20,12 +20,16 @@ from recapper.recall.relevance import relevant
 from recapper.store.conversation import ConversationStore, Transaction
 from recapper.store.index import Filter
 from recapper.store.schema import LOG
+from recapper.text.language import cue
+from recapper.text.salience import Piece, by_detail
+from recapper.text.sentences import sentences
+from recapper.text.tokens import estimate
 from recapper.view.attachments import sent_with
 from recapper.view.snapshot import Snapshot
 from recapper.view.state import CompactionState
 
 _TOKENS_FOR_EACH, _FEWEST = 24, 24  # of room for each match that is weighed, and the fewest matches
-_STATEMENTS = 12
+_STATEMENTS, _WEIGHED = 12, 200  # that are offered of each sort, and the latest that they are chosen from
 
 
 def measure_need(tx: Transaction, runtime: Runtime, snapshot: Snapshot, state: CompactionState) -> Need:
@@ -76,7 +80,7 @@ def find_excerpts(
     with telemetry.recalling(name) as span:
         hits = relevant(tx.index, query, among, width, speakers, now, context.settings.policy)
         excerpts = Excerpts(tx, context, query)
-        found = excerpts.fitting(chain(hits, _statements(tx, excerpts, need)), need.tokens, is_sent)
+        found = excerpts.fitting(_merged(hits, _statements(tx, excerpts, need), need), need.tokens, is_sent)
         telemetry.record_recall(span, len(found.handles))
     return found
 
@@ -93,12 +97,26 @@ def _may_recall(snapshot: Snapshot, state: CompactionState) -> bool:
 
 
 def _statements(tx: Transaction, excerpts: Excerpts, need: Need) -> Iterator[Hit]:
-    """What the user has told us, for a request such as "the same place as last time" that matches no word of it."""
-    if need.looks_back:
-        latest = tx.notes.elsewhere(Statement, newest=_STATEMENTS)
-        for statement in (*reversed(tx.notes.ranked(Statement, PERSONAL, newest=_STATEMENTS)), *reversed(latest)):
-            if hit := excerpts.surroundings.hit_at(statement.conversation, statement.position):
-                yield hit
+    """What the user has told us, for a request such as "the same place as last time" that matches no word of it.
+
+    What they said of themselves comes first, and then whatever else has most detail. A question tells nothing.
+    """
+    if not need.looks_back:
+        return
+    personal = tx.notes.ranked(Statement, PERSONAL, newest=_STATEMENTS)
+    latest = [*tx.notes.elsewhere(Statement, newest=_WEIGHED), *tx.notes.read(Statement, newest=_WEIGHED)]
+    told = [each for each in latest if not all(map(cue("facts", "question").search, sentences(each.value)))]
+    detailed = (told[n] for n in by_detail([Piece(each.value, estimate(each.value)) for each in told]))
+    for statement in chain(reversed(personal), islice(detailed, _STATEMENTS)):
+        if hit := excerpts.surroundings.hit_at(statement.conversation, statement.position):
+            yield hit
+
+
+def _merged(matches: Iterator[Hit], statements: Iterator[Hit], need: Need) -> Iterator[Hit]:
+    """A question names its subject, so its matches come first. A request seldom does, so there the two take turns."""
+    if cue("facts", "question").search(need.text):
+        return chain(matches, statements)
+    return filter(None, chain.from_iterable(zip_longest(matches, statements)))
 
 
 def _has_speaker(entry: Entry) -> bool:

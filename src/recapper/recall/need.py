@@ -42,7 +42,7 @@ class Need:
 def asking_sentences(text: str) -> list[str]:
     """The questions and the requests in a message."""
     cues = [cue("facts", name) for name in ("question", "request")]
-    said = (sentence for sentence in sentences(own_words(text)) if any(each.search(sentence) for each in cues))
+    said = (sentence.strip() for sentence in sentences(own_words(text)) if any(each.search(sentence) for each in cues))
     telling = [each for each in said if not says_nothing(each) or cue("facts", "looks_back").search(each)]
     return telling[-_MOST_SENTENCES:]
 

@@ -52,7 +52,8 @@ def relevant(
             match.score = (match.score + _THEN * best) * (1 + policy.period_weight)
         match.score *= 1 + policy.speaker_weight * bool(query.speakers and match.hit.speaker in query.speakers)
     ranked = sorted(originals, key=lambda match: (-match.score, -match.place[1]))
-    return (match.hit for match in ranked if match.score >= policy.faintest_share * ranked[0].score)
+    strong = (match for match in ranked if match.score >= policy.faintest_share * ranked[0].score)
+    return (replace(match.hit, score=match.score) for match in strong)
 
 
 def _said_in(index: Index, periods: list[Period], among: Filter, most: int) -> tuple[list[Filter], list[Match]]:

@@ -1,0 +1,88 @@
+"""Questions in the first person, and requests that point to the past without naming what they mean."""
+
+import pytest
+
+from recapper import Memory
+from support.histories import assistant, chatter, chatter_zh, text_in, user
+
+TOLD = {
+    "en": [
+        "Please ship the lamp to 14 Alder Road, Leeds.",
+        "The order number is KT-55120.",
+        "I am allergic to peanuts.",
+        "We named the puppy Biscuit.",
+        "You can reach me on 0113 496 0722.",
+        "I'll have a flat white with oat milk.",
+    ],
+    "zh": [
+        "台灯请寄到杭州市文一路8号。",
+        "订单号是 KT-55120。",
+        "我对花生过敏。",
+        "我们给小狗起名叫豆包。",
+        "有事打 13900002222 找我。",
+        "来一杯燕麦拿铁，少冰。",
+    ],
+}
+ASKED = [
+    ("en", "Send it to the same place as last time.", "14 Alder Road"),
+    ("en", "send it to the same place as last time", "14 Alder Road"),
+    ("en", "Use the address I gave you.", "14 Alder Road"),
+    ("en", "what's my order number?", "KT-55120"),
+    ("en", "whats my order number", "KT-55120"),
+    ("en", "I forgot my order number.", "KT-55120"),
+    ("en", "What am I allergic to?", "peanuts"),
+    ("en", "What's our puppy called?", "Biscuit"),
+    ("en", "Do you remember my phone number?", "496 0722"),
+    ("en", "I'll have my usual.", "flat white"),
+    ("en", "Same again as last time, thanks.", "flat white"),
+    ("zh", "还是寄到上次那个地址", "文一路8号"),
+    ("zh", "送到老地方。", "文一路8号"),
+    ("zh", "地址和之前一样。", "文一路8号"),
+    ("zh", "我的订单号是多少？", "KT-55120"),
+    ("zh", "我订单号多少来着", "KT-55120"),
+    ("zh", "我对什么过敏？", "花生"),
+    ("zh", "我家小狗叫什么？", "豆包"),
+    ("zh", "你还记得我的手机号吗", "13900002222"),
+    ("zh", "老样子，来一杯。", "燕麦拿铁"),
+]
+
+
+def told(language):
+    small_talk = {"en": chatter, "zh": chatter_zh}[language]
+    return [
+        message
+        for n, text in enumerate(TOLD[language])
+        for message in (user(text), assistant("OK."), *small_talk(2, 2 * n))
+    ]
+
+
+@pytest.mark.parametrize(("language", "asked", "answer"), ASKED)
+def test_the_answer_is_recalled_from_the_same_conversation(chat, language, asked, answer):
+    since = {"en": chatter, "zh": chatter_zh}[language](45, 12)
+    context = chat(1200).fit([*told(language), *since, user(asked)])
+    assert answer in text_in(context.messages[-1])
+
+
+@pytest.mark.parametrize(("language", "asked", "answer"), ASKED)
+def test_the_answer_is_recalled_from_another_conversation_of_the_user(language, asked, answer):
+    memory = Memory(":memory:", budget=3000)
+    memory.conversation("monday", user="lin").add(told(language))
+    assert answer in text_in(memory.conversation("friday", user="lin").fit([user(asked)]))
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Hi",
+        "I like lamps.",
+        "How do I wire a lamp?",
+        "Write a poem about a puppy.",
+        "你好",
+        "台灯怎么接线？",
+        "帮我写一首小狗的诗",
+    ],
+)
+def test_a_message_that_does_not_look_back_brings_nothing_from_another_conversation(said):
+    memory = Memory(":memory:", budget=3000)
+    memory.conversation("monday", user="lin").add([*told("en"), *told("zh")])
+    assert memory.conversation("friday", user="lin").fit([user(said)]).messages == [user(said)]

@@ -1,0 +1,163 @@
+"""How much a message needs from the past, and how much it is given."""
+
+import re
+
+import pytest
+from pytest import approx
+
+from recapper import Memory, Policy
+from recapper.recall.need import Need, asking_sentences, need_of
+from recapper.text.tokens import estimate
+from support.histories import assistant, chatter, text_in, user
+
+PAST = ["The borscht needs kvass.", "红菜汤"]
+RECENT = ["one", "two", "three", "four"]
+
+
+@pytest.fixture
+def need(indexed):
+    """The need of a message, where `PAST` has left the context and `recent` is still in it."""
+
+    def need(text, recent=RECENT, through=2, has_others=False, **policy):
+        def work(tx):
+            *before, asked = tx.log.after(0)
+            return need_of(tx.index, asked, before, through, has_others, Policy(**policy))
+
+        return indexed([*PAST, *recent, text], work)
+
+    return need
+
+
+@pytest.mark.parametrize(
+    ("text", "asking"),
+    [
+        ("I like football. It rained all day.", []),
+        ("Nice weather. Which kvass is best? Send two bottles.", ["Which kvass is best?", "Send two bottles."]),
+        ("今天下雨。红菜汤怎么做？帮我订两瓶。", ["红菜汤怎么做？", "帮我订两瓶。"]),
+        ("Really? Yes please.", []),
+        ("What did I do?", ["What did I do?"]),
+        ("Look:\n> Where is the kvass?", []),
+        ("Red? Blue? Green? Pink? Grey?", ["Blue?", "Green?", "Pink?", "Grey?"]),
+    ],
+)
+def test_only_the_last_sentences_that_ask_for_something_count(text, asking):
+    assert asking_sentences(text) == asking
+
+
+def test_a_remark_needs_nothing_and_nor_does_a_question_while_everything_is_sent(need):
+    assert need("The borscht and the kvass were good.") == Need()
+    assert need("Which kvass?", through=0) == Need()
+
+
+@pytest.mark.parametrize(
+    ("text", "score", "tokens"),
+    [
+        ("Which kvass for borscht?", 1, 1600),
+        ("Which kvass for borscht, in winter?", 2 / 3, 400),
+        ("Which kvass for borscht, in a cold wet winter?", 2 / 5, 0),
+        ("Which violin?", 0, 0),
+        ("Which violin for winter concerts? Which kvass?", 1, 1600),
+        ("红菜汤呢？", 1, 1600),
+    ],
+)
+def test_the_need_is_the_share_of_a_sentences_words_that_one_past_message_has(need, text, score, tokens):
+    found = need(text)
+    assert (found.score, found.tokens, found.text) == (approx(score), tokens, text)
+
+
+def test_the_thresholds_of_need(need):
+    def tokens(score):
+        return need("Which violin did I buy?", looks_back_bonus=score).tokens
+
+    assert [tokens(score) for score in (0.49, 0.5, 0.69, 0.7)] == [0, 400, 400, 1600]
+
+
+def test_words_of_the_last_four_messages_are_at_hand(need):
+    assert need("Which kvass for borscht?", ["kvass", *RECENT[:3]]).score == approx(0.5)
+    assert need("Which kvass for borscht?", ["kvass", *RECENT]).score == approx(1)
+
+
+def test_only_the_start_of_a_long_message_is_at_hand(need):
+    assert [need("Which kvass?", ["." * length + "kvass", *RECENT[:3]]).score for length in (1995, 2000)] == approx(
+        [0, 1]
+    )
+
+
+def test_a_word_that_many_messages_have_shows_little_need(need):
+    assert need("Which beet?", [*["beet"] * 6, *RECENT], through=8).tokens == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "score"),
+    [
+        ("Is that kvass?", 1 - 0.5),
+        ("Is that your kvass?", 1 - 1.0),
+        ("Is that my kvass?", 1 + 0.5),
+        ("Is that Olya's kvass?", 1 + 0.5),
+        ("Which violin did I buy?", 0.9),
+        ("Which violin did you recommend?", 0.9),
+        ("Which violin was it on 3 May 2020?", 0.9),
+        ("那是红菜汤吗？", 1 - 0.5),
+        ("我的小提琴呢？", 0.5),
+        ("上次的小提琴呢？", 0.9),
+    ],
+)
+def test_wording_adds_to_the_need_or_takes_from_it(need, text, score):
+    assert need(text, [user("Hello", name="Olya"), *RECENT]).score == approx(score)
+
+
+@pytest.mark.parametrize(
+    ("text", "elsewhere", "looks_back"),
+    [("Which kvass?", False, False), ("Which is my kvass?", True, False), ("Which kvass did I buy?", True, True)],
+)
+def test_other_conversations_are_searched_only_for_the_speakers_own_past(need, text, elsewhere, looks_back):
+    found = need(text, has_others=True)
+    assert (found.elsewhere, found.looks_back) == (elsewhere, looks_back)
+    assert not need(text).elsewhere
+    assert bool(need(text, through=0, has_others=True).tokens) == elsewhere
+
+
+def excerpt_tokens(context):
+    return estimate(context.messages[-1]["content"].partition("\n")[2])
+
+
+def ask(conversation, history, topic):
+    history += [user(f"What did I ask about {topic}?")]
+    context = conversation.fit(history)
+    history += [assistant("Opinions.")]
+    return context
+
+
+def test_once_the_allowance_is_spent_recall_is_small_until_twenty_messages_have_passed(chat):
+    conversation, history = chat(10_000), chatter(400)
+    sizes = [excerpt_tokens(ask(conversation, history, topic)) for topic in ("garden", "football", "travel")]
+    history += [user("Yes."), assistant("Fine.")] * 6
+    sizes += [excerpt_tokens(ask(conversation, history, topic)) for topic in ("painting", "cinema")]
+    # The excerpts fill their room to within a line or two, and come with a heading.
+    assert 1200 < sizes[0] < 1700
+    assert sizes[1:] == approx([2400 - sizes[0], 400, 400, 2400 - sum(sizes[1:4])], abs=120)
+
+
+def test_the_excerpts_of_one_message_take_only_a_share_of_a_small_budget(chat):
+    assert excerpt_tokens(ask(chat(2000), chatter(200), "garden")) == approx(0.4 * 2000, abs=80)
+
+
+def test_a_message_is_given_excerpts_once_and_none_that_an_earlier_message_has(chat):
+    conversation, history = chat(8000), chatter(250)
+    first = ask(conversation, history, "garden")
+    assert conversation.fit(history[:-1]).messages == first.messages
+    history += [user("Yes."), assistant("Fine.")] * 2
+    second = ask(conversation, history, "garden and football")
+    before, after = (set(re.findall(r"^#\d+", text_in(each.messages[-1]), re.M)) for each in (first, second))
+    assert before
+    assert after
+    assert not before & after
+
+
+def test_with_an_embedder_every_question_is_given_a_small_recall():
+    def recalled(text):
+        memory = Memory(":memory:", budget=1500, embedder=lambda texts: [[1.0, len(each)] for each in texts])
+        return memory.conversation("c").fit([*chatter(60), user(text)]).report.recalled
+
+    assert recalled("Which violin?")
+    assert not recalled("I play the violin.")
