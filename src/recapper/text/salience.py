@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from recapper.text.language import cue, cues
+from recapper.text.language import cues
 from recapper.text.terms import terms
 
 _NAME_OR_NUMBER = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z]+|\w*\d\w*", re.ASCII)
@@ -24,12 +24,6 @@ class Piece(NamedTuple):
 def says_nothing(text: str) -> bool:
     """Whether it is only greeting, thanks or assent."""
     return len(text) <= _LONGEST_FILLER and bool(_only_filler().fullmatch(text))
-
-
-def trimmed(clause: str) -> str:
-    """Without the words of courtesy and hesitation at its two ends."""
-    opening, closing = _edges()
-    return closing.sub("", opening.sub("", clause, count=1)) or clause
 
 
 def by_detail(pieces: Sequence[Piece]) -> Iterator[int]:
@@ -76,12 +70,6 @@ def _by_novelty(pieces: Sequence[Piece], weigh: Callable[[str, int, bool], float
 @cache
 def _everyday() -> frozenset[str]:
     return frozenset("".join(table["everyday"] for table in cues("words")))
-
-
-@cache
-def _edges() -> tuple[re.Pattern[str], re.Pattern[str]]:
-    opening, closing = (cue("words", name).pattern for name in ("lead_in", "trail_off"))
-    return re.compile(f"^(?:{opening})+", re.IGNORECASE), re.compile(rf"(?:{closing})(?=\W*$)", re.IGNORECASE)
 
 
 @cache
