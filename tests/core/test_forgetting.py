@@ -56,7 +56,7 @@ def test_a_value_that_is_given_again_is_sent(memory):
     first = memory.conversation("a", user="lin")
     first.forget("user.address")
     first.add([assistant("Where to?"), user(SAID)])
-    assert first.context().messages[-1]["content"] == SAID
+    assert first.context().messages[-1]["content"].startswith(SAID)
 
 
 def test_a_preview_loses_what_is_forgotten(chat):

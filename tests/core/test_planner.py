@@ -19,11 +19,12 @@ from recapper import (
     SettingsError,
     load_settings,
 )
+from recapper.formats import read
 from recapper.measures import Measure
 from recapper.settings import Settings, SettingsDict
 from recapper.view.arrangement import Arrangement
 from recapper.view.cuts import choose_cut
-from recapper.view.items import made_up
+from recapper.view.items import Item
 from support.histories import assistant, chatter, say, step, user
 from support.scribe import NoteTaker
 
@@ -62,7 +63,7 @@ def test_a_full_context_compacts_only_for_a_message_that_needs_the_past(chat):
 @pytest.mark.parametrize("share", [0.1, 0.3, 0.6])
 def test_a_cut_keeps_its_share_of_what_the_block_leaves(chat, share):
     policy = Policy(kept_share=share)
-    context = chat(4000, policy=policy).fit([*chatter(200), user("ok")])
+    context = chat(4000, policy=policy).fit([*chatter(200), user("Violins.")])
     left = 4000 - policy.block_base_tokens - policy.quoted_block_share * 4000
     assert share * left - 40 < recent(context) <= share * left + 10
 
@@ -70,7 +71,7 @@ def test_a_cut_keeps_its_share_of_what_the_block_leaves(chat, share):
 def test_the_default_cut_is_deep_and_the_block_follows_the_budget(chat):
     history = [
         *(m for n in range(900) for m in (user(f"My locker {n} has code K{n}X{n}."), assistant("OK."))),
-        user("ok"),
+        user("Violins."),
     ]
     for budget, block in ((1000, 600), (4000, 1150), (12_000, 2350)):
         context = chat(budget).fit(history)
@@ -98,7 +99,8 @@ def test_results_are_blanked_only_if_that_frees_enough(chat):
 
 def ten_units():
     """Positions 1 to 10, of 100 tokens each. The odd ones open turns."""
-    items = [made_up(user("Hi") if n % 2 else assistant("Hello"), n, "kept") for n in range(1, 11)]
+    messages = [user("Hi"), assistant("Hello")] * 5
+    items = [Item(message, read(message), position) for position, message in enumerate(messages, 1)]
     rest = {"summary": [], "settings": [], "pinned": [], "opens_with_summary": False, "opening": None, "tokens": 1000}
     return Arrangement(format=items[0].format, recent=[[item] for item in items], sizes=[100] * 10, **rest)
 

@@ -7,6 +7,7 @@ import pytest
 from recapper import BudgetError, Memory, SettingsError
 from recapper.text.tokens import estimate
 from support.histories import assistant, call, chatter, chatter_zh, result, step, system, text_in, user
+from support.scribe import NoteTaker
 
 TOOL = {"type": "function", "function": {"name": "look_up", "description": "Finds things. " * 100}}
 
@@ -99,30 +100,32 @@ def test_the_window_strategy_is_the_last_turns_alone(chat):
 
 
 def test_the_summary_strategy_keeps_one_running_summary(chat):
-    conversation = chat(8000, strategy="summary", trigger=("turns", 10), keep=("turns", 2))
+    model = NoteTaker("## State\nThe user asks what people say.")
+    conversation = chat(8000, model=model, strategy="summary", trigger=("turns", 10), keep=("turns", 2))
     contexts = turn_by_turn(conversation, 30)
     assert [n for n, context in enumerate(contexts, 1) if context.report.compacted] == [10, 18, 26]
     assert [(summary.start, summary.position) for summary in conversation.summaries()] == [(1, 16), (1, 32), (1, 48)]
     assert conversation.summary() == conversation.summaries()[-1].text
-    assert conversation.summary().splitlines()[0] in contexts[-1].report.memory
+    assert contexts[-1].report.memory.count("The user asks what people say.") == 1
+    assert "The user asks what people say." in model.prompts[-1]
 
 
-def test_the_tiered_strategy_merges_old_leaves_and_compacts_rarely(chat):
+def test_the_tiered_strategy_has_a_leaf_for_each_compaction_and_compacts_rarely(chat):
     conversation = chat(3000, recall=False)
     contexts = turn_by_turn(conversation, 260)
     leaves = [summary for summary in conversation.summaries() if summary.level == 0]
     assert len(leaves) == sum(bool(context.report.compacted) for context in contexts) < 12
     assert [leaf.start for leaf in leaves] == [1, *(leaf.position + 1 for leaf in leaves[:-1])]
-    assert any(summary.level and summary.start == 1 for summary in conversation.summaries())
 
 
 def test_the_by_length_strategy_has_four_stages(chat):
-    conversation = chat(50_000, strategy="by-length", recall=False)
+    conversation = chat(50_000, model=NoteTaker(), strategy="by-length", recall=False)
     at = dict(enumerate(turn_by_turn(conversation, 120), 1))
     assert at[19].messages == chatter(19)[:-1]
     assert {len(kept(at[turn])) for turn in range(20, 51)} == {29}
-    assert "The user said" in at[50].report.memory
-    assert "Summary:" not in at[50].report.memory
+    assert "#1 User: What do people say about garden, in round 0?" in at[50].report.memory
+    assert "They talked." not in at[50].report.memory
+    assert at[120].report.memory.count("They talked.") == 4
     assert [turn for turn in range(51, 121) if at[turn].report.compacted] == [51, 60, 70, 80, 90, 100, 110, 120]
     assert [(s.start, s.position) for s in conversation.summaries()] == [(n + 1, n + 20) for n in range(0, 220, 20)]
     assert len(kept(at[120])) == 19
@@ -144,7 +147,7 @@ def test_the_request_stays_word_for_word_and_each_compaction_frees_room_for_many
 def test_go_on_does_not_displace_the_request(chat):
     steps = [message for n in range(40) for message in step(n, f"cat {n}", "text " * 40)]
     context = chat().fit([user("Rename the flag."), assistant("Shall I?"), user("Yes, go ahead."), *steps])
-    assert context.messages[0]["content"].startswith("Rename the flag.\n\nYes, go ahead.\n\n<memory>")
+    assert context.messages[0]["content"].startswith("Rename the flag.\n\nYes, go ahead.")
 
 
 def test_compacting_keeps_the_live_request_and_records_the_finished_one(chat):

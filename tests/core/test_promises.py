@@ -67,9 +67,7 @@ def test_between_compactions_the_prefix_stays(seed):
     for history in histories:
         context = chat.fit(history)
         if not context.report.compacted:
-            steady = max((n for n, message in enumerate(previous) if opens_turn(message)), default=0)
-            steady = steady if opens_turn(history[-1]) else len(previous)
-            assert repr(context.messages[:steady]) == repr(previous[:steady])
+            assert repr(context.messages[: len(previous)]) == repr(previous)
         previous = context.messages
         again = chat.fit(history)
         assert (again.messages, again.report.compacted) == (context.messages, None)

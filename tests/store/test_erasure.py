@@ -27,7 +27,7 @@ def memory(store):
 
 
 def stored_text(store):
-    slots = sql(store, "SELECT system, attachment FROM recapper_conversations")
+    slots = sql(store, "SELECT system, last_request FROM recapper_conversations")
     return repr([unpack(data) for row in (*slots, *sql(store, "SELECT body FROM recapper_records")) for data in row])
 
 
@@ -78,6 +78,7 @@ def test_nothing_is_left_in_the_files_while_another_memory_has_them_open(tmp_pat
         hers.context()
         hers.rebuild()
         hers.compact()
+        hers.search("Quillhaven")  # for the vectors
         before, history = raw_bytes(store), his.history()
         assert all(trace in before for trace in traces)
         memory.erase(user="zhang")
@@ -126,7 +127,7 @@ def test_work_in_flight_cannot_bring_it_back(store, memory, work, name_is_taken_
         case "turn":
             slow.conversation("chat", user="zhang").context()
         case "job":
-            slow.work(Job("chat", 20, summaries=20, facts=20, episodes=20, tokens=100))
+            slow.work(Job("chat", {"summaries": 20, "facts": 20}, episodes=20, block_room=300))
         case "backlog":
             slow.prepare("chat")
         case "embedding":
@@ -169,12 +170,14 @@ def test_a_turn_in_flight_in_another_conversation_cannot_bring_it_back(store, me
 
 def test_a_job_in_flight_in_another_conversation_cannot_bring_it_back(store, memory, sibling):
     def resolving(messages):
-        assert "Quillhaven" in messages[-1]["content"]
+        if len(messages) > 1:
+            return "OK"
+        assert "user.city = Quillhaven" in messages[0]["content"]
         memory.erase(conversation="first")
-        return '{"facts": [{"key": "active.place", "value": "Quillhaven", "quote": "Send it to that town"}]}'
+        return '## Facts\nactive.place = that town, Quillhaven | #3 "Send it to that town"'
 
     sibling.add([assistant("One moment."), user("Send it to that town.")])
-    assert memory.using(model=resolving).work(Job("sibling", facts=3)).errors == []
+    assert memory.using(model=resolving).work(Job("sibling", {"facts": 3})).errors == []
     assert memory.conversations() == ["sibling"]
     assert "Quillhaven" not in stored_text(store)
 
@@ -194,7 +197,7 @@ def test_expiry_goes_by_the_last_addition(store, memory):
 
 def test_logs_and_errors_carry_no_text(store, caplog):
     caplog.set_level(logging.DEBUG)
-    with Memory(store, budget=600, model=ScriptedModel("Quillhaven {", "Quillhaven costs 999999.")) as memory:
+    with Memory(store, budget=600, model=ScriptedModel("Quillhaven costs 999999.")) as memory:
         chat = memory.conversation("chat")
         chat.add([SECRET, assistant("Noted."), *filler(14)])
         chat.compact()

@@ -40,7 +40,8 @@ def test_a_turn_never_waits_and_what_it_quoted_is_written_later(memory, gate):
     contexts = [turn(chat, n) for n in range(60)]
     assert gate.reached.is_set()
     assert sum(bool(context.report.compacted) for context in contexts) >= 2
-    assert {summary.writer for summary in chat.summaries()} == {"quoting"}
+    assert chat.summaries() == []
+    assert "User: Where is my parcel for order ORD-" in contexts[-1].report.memory
     gate.opened.set()
     memory.wait()
     assert chat.summaries()[-1].writer == "model"
@@ -121,8 +122,9 @@ def test_an_erased_conversation_stays_erased(reused, chunk_size, open_memory, ga
     gate.opened.set()
     memory.wait()
     assert memory.conversations() == ["a"] * reused
-    assert memory.conversation("a").summaries() == []
-    assert not memory.conversation("a").search("ORD-1000 discussed", kind="summary")
+    # A job that was still waiting may summarise the new conversation, whose orders begin at ORD-2000.
+    found = memory.conversation("a").summaries(), memory.conversation("a").search("ORD-1000 discussed", kind="summary")
+    assert "ORD-1" not in str(found) if reused else found == ([], [])
     assert not caplog.records
 
 

@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import pytest
 
@@ -6,6 +7,7 @@ import recapper
 from recapper import InputError, Model, ModelSetupError, averify, verify
 from recapper.testing import ScriptedModel
 from recapper.text.tokens import estimate
+from support.histories import assistant, step, user
 from support.loopback import Loopback, Say, error
 from support.scribe import Scribe, claims, order_chat, source_of
 
@@ -168,6 +170,8 @@ def test_verify_fails_on_a_wrong_model_name():
 
 def test_json_of_the_wrong_shape_is_repaired_by_naming_the_field(open_memory):
     scribe = Scribe()
-    scribe.noting = ScriptedModel('{"facts": ["a parcel"]}', '{"facts": []}')
-    assert not open_memory(model=scribe).conversation("a").fit(order_chat(60)).report.errors
-    assert "facts.0: Input should be a dictionary" in scribe.noting.prompts[1][0]["content"]
+    scribe.noting = ScriptedModel(*(json.dumps({"summary": "Work went on.", "result": r}) for r in ("fine", "open")))
+    chat = open_memory(model=scribe).conversation("a")
+    chat.add([user("List the work."), *step(1, "ls", "work"), assistant("Work went on."), user("Now count the cats.")])
+    assert [episode.writer for episode in chat.episodes()] == ["model"]
+    assert "result: Input should be" in scribe.noting.prompts[1][0]["content"]

@@ -31,19 +31,19 @@ def test_every_removed_message_reaches_the_model_once(settings, open_memory):
     assert not chat.usage.errors
 
 
-def test_old_summaries_are_merged_by_the_model(open_memory):
-    chat = open_memory(model=Scribe(), budget=2000).conversation("a")
+def test_old_summaries_are_merged_by_a_programs_own_prompt(open_memory):
+    chat = open_memory(model=Scribe(), budget=1000, summary_prompt="Sum up: {messages}").conversation("a")
     talk(chat, order_chat(120))
     parent = next(summary for summary in chat.summaries() if summary.level)
     assert parent.text == f"The orders from ORD-1000 to ORD-{999 + parent.position} were discussed."
 
 
-def test_an_ordinary_compaction_takes_one_call_a_pass_and_reports_them(open_memory):
+def test_an_ordinary_compaction_takes_one_call_and_its_check_and_reports_them(open_memory):
     chat = open_memory(model=(scribe := Scribe())).conversation("a")
     usage = chat.fit(CHAT).report.usage
-    assert [len(model.prompts) for model in (scribe.writing, scribe.checking, scribe.noting)] == [1, 1, 1]
-    assert usage.calls == 3
-    assert usage.input_tokens > 3 * 2000 > usage.output_tokens > 0
+    assert [len(model.prompts) for model in (scribe.writing, scribe.checking, scribe.noting)] == [1, 1, 0]
+    assert usage.calls == 2
+    assert usage.input_tokens > 2 * 2000 > usage.output_tokens > 0
     assert chat.fit(CHAT).report.usage.calls == 0
 
 
@@ -92,25 +92,26 @@ def test_a_quoted_summary_can_be_redone(first, open_memory):
     assert summary.text in chat.fit(CHAT).report.memory
 
 
-def test_a_cancelled_turn_loses_nothing_and_its_chunks_are_kept(open_memory):
+def test_a_cancelled_turn_loses_nothing_and_its_finished_batches_are_kept(open_memory):
     scribe = Scribe()
 
     async def cancel_and_try_again():
         stuck, recovered = asyncio.Event(), asyncio.Event()
 
         async def model(messages):
-            if "were discussed" in source_of(messages):
+            if len(messages) == 1 and scribe.sources:
                 stuck.set()
                 await recovered.wait()
             return scribe(messages)
 
         chat = open_memory(model=model, chunk_size=2000).conversation("a")
         turn = asyncio.create_task(chat.afit(CHAT))
-        await stuck.wait()
+        await asyncio.wait_for(stuck.wait(), 60)
         turn.cancel()
         with pytest.raises(asyncio.CancelledError):
             await turn
-        assert (chat.history(), chat.summaries()) == (CHAT, [])
+        assert chat.history() == CHAT
+        assert [(summary.start, summary.writer) for summary in chat.summaries()] == [(1, "model")]
         recovered.set()
         return await chat.acontext()
 

@@ -60,5 +60,5 @@ def test_a_job_knows_the_facts_of_the_users_other_conversations(store):
     with Memory(store, budget=700, model=lambda prompt: prompts.append(prompt) or model(prompt)) as memory:
         memory.conversation("first", user="zhang").pin("user.plan", "platinum")
         memory.conversation("second", user="zhang").add(HISTORY[:2])
-        memory.work(Job("second", facts=2))
+        memory.work(Job("second", {"facts": 2}))
     assert "platinum" in str(prompts)

@@ -50,14 +50,13 @@ def test_a_worker_writes_what_the_turn_did_not_wait_for(postgres_url, queue, mem
     drain(postgres_url, memory)
     assert city(memory) == "Quillhaven"
     assert "model" in {summary.writer for summary in chat.summaries()}
-    assert sql(postgres_url, "SELECT 1 FROM recapper_records WHERE record_type = 'episode'")
     assert sql(postgres_url, "SELECT count(*) FROM recapper_vectors")[0][0] >= len(HISTORY)
     assert sql(postgres_url, JOBS) == []
 
 
 def test_the_job_of_a_killed_worker_is_taken_up_again(postgres_url, queue, memory):
     memory.load("chat", HISTORY)
-    queue(Job("chat", facts=2))
+    queue(Job("chat", {"facts": 2}))
     receiver, sender = Pipe(duplex=False)
     with receiver, sender, child(writers.hang_in_a_job, postgres_url, sender):
         assert receiver.poll(60)
@@ -70,7 +69,7 @@ def test_a_job_that_keeps_killing_workers_stops_holding_up_its_conversation(post
     memory.load("chat", HISTORY)
     queue(Job("chat"))
     sql(postgres_url, "UPDATE procrastinate_jobs SET status = 'doing', attempts = 4")
-    queue(Job("chat", facts=2))
+    queue(Job("chat", {"facts": 2}))
     drain(postgres_url, memory)
     assert "is dropped" in caplog.text
     assert city(memory) == "Quillhaven"
@@ -112,7 +111,7 @@ def test_a_worker_and_a_queue_outlast_a_crash_of_the_database():
         working = asyncio.create_task(Worker(server.url(), memory, timeout=1).run())
         for name in ("before", "after"):
             memory.load(name, HISTORY[:2])
-            queue(Job(name, facts=2))
+            queue(Job(name, {"facts": 2}))
             await asyncio.to_thread(until, lambda name=name: city(memory, name))
             if name == "before":
                 await asyncio.to_thread(server.crash)
