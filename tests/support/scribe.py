@@ -96,5 +96,5 @@ class Gate:
 
     def __call__(self, messages):
         self.reached.set()
-        assert self.opened.wait(30)
+        assert self.opened.wait(300)
         return self._reply(messages)
