@@ -40,9 +40,6 @@ def quotations(
     telling = [position for position, text in texts.items() if position in wanted and not says_nothing(text)]
     # An assistant's words are quoted once, however often it said them.
     candidates = sorted({texts[n] if by_position[n].author == "assistant" else n: n for n in telling}.values())
-    # What the assistant repeats is quoted once. A person's "No." may answer another question each time.
-    latest = {texts[n]: n for n in candidates if by_position[n].author == "assistant"}
-    candidates = [n for n in candidates if by_position[n].author != "assistant" or latest[texts[n]] == n]
     pieces = [Piece(texts[n], count(texts[n]) + _LINE_TOKENS, _worth(by_position[n], texts[n])) for n in candidates]
     for index in by_detail(pieces):
         needed = [position for position in companions.of(candidates[index]) if position in by_position]
