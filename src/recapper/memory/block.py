@@ -52,6 +52,8 @@ def build_block(tx: Transaction, runtime: Runtime, planner: Planner, plan: Plan,
     """The snapshot under the plan's state, with a new block if the plan asks for one. A changed state is stored."""
     snapshot = planner.shrinker.snapshot
     old = snapshot.state
+    if plan.state is old and plan.block_room is None:
+        return snapshot
     new = plan.state if plan.state is old else replace(plan.state, position=max(old.position, plan.state.reach))
     dates: list[Attachment] = []
     if plan.block_room is not None:
@@ -67,7 +69,7 @@ def build_block(tx: Transaction, runtime: Runtime, planner: Planner, plan: Plan,
         # Sizes were planned with the old `log_length`. The new one can only strip more thinking.
         new = replace(new, log_length=snapshot.length, forced=new.forced or not new.reach)
     dates = dates if new.block else []
-    tx.notes.write([*[new] * (new != old), *dates])
+    tx.notes.write(dates if new == old else [new, *dates])
     return replace(snapshot, state=new, attachments=[*snapshot.attachments, *dates])
 
 

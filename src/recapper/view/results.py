@@ -40,7 +40,8 @@ def sort_results(steps: Sequence[Step], tool_policy: Mapping[str, ToolRule]) -> 
 
 def file_in_hand(steps: Sequence[Step]) -> list[int]:
     """The last read of the file that was last read or changed, and each change to it since. The read comes first."""
-    path, changes = None, []
+    path = None
+    changes: list[int] = []
     for step in reversed(steps):
         changed, read = _changed_by(step), paths_read(step.call)
         if read and why_failed(step.call, step.result):
