@@ -164,6 +164,7 @@ def test_a_later_ticket_closes_a_promise_and_keeps_none_of_its_words():
         'open | refund | $450 | - | #2 "I will refund $45"',
         'open | a voucher | - | - | #2 "I will send a voucher"',
         'done | refund | $45 | - | #2 "I will refund $45"',
+        "none",
         'done P7 | #2 "I will refund $45"',
     ],
 )

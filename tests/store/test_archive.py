@@ -7,6 +7,7 @@ import pytest
 from recapper import AccessError, InputError, Memory
 from recapper.notes.kinds import NoteKinds
 from support.histories import assistant, user
+from support.scribe import NoteTaker
 from support.stores import CODING, SUPPORT, contents, filler, model, populate, sql
 
 
@@ -14,6 +15,10 @@ from support.stores import CODING, SUPPORT, contents, filler, model, populate, s
 def source():
     with Memory(":memory:", budget=600) as memory:
         populate(memory.using(model=model))
+        ticket = memory.using(model=NoteTaker('## Ticket\ndemand | A walk | #5 "a long walk"')).conversation("ticket")
+        ticket.handover()
+        ticket.add(assistant("运费会在明天退给您。"))
+        memory.conversation("ticket").close_ticket()
         contents(memory)  # writes the episodes that are due
         yield memory
 

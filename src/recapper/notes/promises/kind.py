@@ -48,10 +48,15 @@ class Promises(NoteKind):
             yield Question("Promises", instructions, lambda line: [_read(line, batch, known)], listed, _REPLY_TOKENS)
 
     def store(self, batch: Batch, notes: Notes, answers: Answers) -> None:
-        """What was quoted of these messages gives way, unless the reply was cut off or lost a line on promises."""
-        if answers.complete and not any(_is_lost_promise(problem) for problem in answers.problems):
-            quoted = notes.read(Promise, after=batch.first - 1, through=batch.last)
-            notes.discard([promise for promise in quoted if promise.writer == "quoting"])
+        """What was quoted of these messages gives way, unless the reply may have missed it.
+
+        That is so if the reply was cut off, lost a line on promises, or has none where wording found one.
+        """
+        stored = notes.read(Promise, after=batch.first - 1, through=batch.last)
+        quoted = [promise for promise in stored if promise.writer == "quoting"]
+        is_missed = (quoted and not answers.notes) or any(map(_is_lost_promise, answers.problems))
+        if answers.complete and not is_missed:
+            notes.discard(quoted)
             notes.discard(notes.read(Remark, after=batch.first - 1, through=batch.last))
         entries, earlier = {entry.position: entry for entry in batch.entries}, Counter[int]()
         for promise in cast("Sequence[Promise]", answers.notes):
