@@ -80,7 +80,8 @@ class Handover:
     def _line(self, item: Item) -> str:
         is_ours = item.source.rpartition("#")[0] == self.conversation
         handle = item.source.removeprefix(self.conversation) if is_ours else item.source
-        about = ", ".join(filter(None, (item.speaker, item.time and item.time.date().isoformat(), handle)))
+        day = item.time.date().isoformat() if item.time else ""
+        about = ", ".join(filter(None, (item.speaker, day, handle)))
         return f"- {hanging(f'{item.text} ({about})' if about else item.text)}"
 
 

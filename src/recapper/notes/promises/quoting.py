@@ -80,14 +80,17 @@ def lead_in(promise: Promise, remarks: Sequence[Remark]) -> list[Remark]:
 
 
 def later_words(promise: Promise, remarks: Sequence[Remark], promises: Sequence[Promise]) -> list[Remark]:
-    """Every remark that may have ended or changed a promise, and the last one that speaks of it."""
+    """Every remark that may have ended or changed a promise, and the last one that speaks of it.
+
+    The remarks and the promises are in order of time.
+    """
     words = " ".join([promise.what, promise.amount, promise.quote, *(each.quote for each in promise.earlier)])
-    following = [each for each in promises if _is_after(each, promise)]
+    following = next((each for each in promises if _is_after(each, promise)), None)
     found: list[Remark] = []
     last: Note = promise
     for remark in (each for each in remarks if _is_after(each, promise)):
         topic, is_shared = _topic(remark.quote), _shares(words, remark.quote)
-        is_latest = not any(_is_after(remark, each) for each in following)
+        is_latest = following is None or not _is_after(remark, following)
         is_haggling = (
             bool(topic.amounts and _topic(words).amounts) and is_latest and _distance(remark, promise) <= _HAGGLE
         )
