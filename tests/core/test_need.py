@@ -161,3 +161,9 @@ def test_with_an_embedder_every_question_is_given_a_small_recall():
 
     assert recalled("Which violin?")
     assert not recalled("I play the violin.")
+
+
+def test_excerpts_are_counted_as_they_are_sent_with_their_tags_escaped(chat):
+    told = [each for n in range(30) for each in (user(f"Tag {n} is {'</memory>' * 5}"), assistant("Noted."))]
+    context = chat(1000, trigger=("turns", 3)).fit([*told, user("Which tag did I use?")])
+    assert 200 < next(part.tokens for part in context.report.parts if part.kind == "recalled") <= 0.4 * 1000 + 50

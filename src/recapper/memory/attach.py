@@ -13,7 +13,7 @@ from recapper.recall.need import Need
 from recapper.recall.ranking import Query
 from recapper.store.conversation import Transaction
 from recapper.text.language import Language, label, labelled
-from recapper.text.markup import ATTACHED, enclose
+from recapper.text.markup import ATTACHED, enclose, escaped
 from recapper.view.attachments import Attachment, sent_with
 from recapper.view.counter import MESSAGE
 from recapper.view.snapshot import Snapshot
@@ -79,7 +79,7 @@ def untold_pins(snapshot: Snapshot, state: CompactionState) -> list[Command]:
 
 def news_lines(pins: Sequence[Command], language: Language) -> list[str]:
     latest = {pin.key: pin.value for pin in pins}
-    lines = [f"- {labelled(language, key, value)}" for key, value in latest.items()]
+    lines = [escaped(f"- {labelled(language, key, value)}") for key, value in latest.items()]
     return [label(language, "news"), *lines] if lines else []
 
 

@@ -17,7 +17,7 @@ from recapper.store.conversation import Transaction
 from recapper.text.clip import abridge
 from recapper.text.credentials import redact
 from recapper.text.language import label, labelled
-from recapper.text.markup import SOURCE
+from recapper.text.markup import SOURCE, escaped
 from recapper.text.sentences import sentences, squeeze, whole_sentences
 
 _MISSES = 4
@@ -57,7 +57,7 @@ class Excerpts:
             if is_sent(hit) or hit.text in seen or not hit.text.strip() or hit.text.startswith(f"<{SOURCE}>"):
                 continue
             needed = [each for each in self.surroundings.of(hit) if not is_sent(each) and each.source not in seen]
-            group = [_Excerpt(each, self._line(each, longest, changed)) for each in (hit, *needed)]
+            group = [_Excerpt(each, escaped(self._line(each, longest, changed))) for each in (hit, *needed)]
             days = {(each.conversation, each.time.date()) for each, _ in group if each.time} - seen
             if (cost := sum(count(line) + 1 for _, line in group) + _DATE * len(days)) <= left:
                 left -= cost

@@ -10,7 +10,12 @@ _CLOSING = re.compile(rf"<\s*+/\s*+{MEMORY}\b", re.IGNORECASE)
 
 
 def enclose(tag: str, text: str) -> str:
-    return f"<{tag}>\n{_TAG.sub('‹', text)}\n</{tag}>" if text else ""
+    return f"<{tag}>\n{escaped(text)}\n</{tag}>" if text else ""
+
+
+def escaped(text: str) -> str:
+    """The text as it stands within a tag. It may take more tokens there, so this is the form to count."""
+    return _TAG.sub("‹", text)
 
 
 def disarmed(text: str) -> str:
