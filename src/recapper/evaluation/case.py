@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from recapper.errors import InputError
 from recapper.evaluation.replay import Script
-from recapper.formats.files import Request
+from recapper.formats.readers.saved import Request
 from recapper.notes.transcript import spoken
 from recapper.text.credentials import redact
 from recapper.text.language import Language, language_of

@@ -8,8 +8,8 @@ from typing import Any, Self
 from recapper.errors import InputError
 from recapper.flow import Flow, wait
 from recapper.formats import read
-from recapper.formats.files import Request
 from recapper.formats.intake import Admitted, is_many
+from recapper.formats.readers.saved import Request
 from recapper.memory.conversation import Conversation
 from recapper.memory.importing import admit_log
 from recapper.memory.memory import Memory

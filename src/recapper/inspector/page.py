@@ -16,7 +16,7 @@ from jinja2 import Template
 from recapper.evaluation.billing import Bill
 from recapper.evaluation.replay import Script, Step, replay, scratch_memory, without_models
 from recapper.flow import run
-from recapper.formats.files import Request
+from recapper.formats.readers.saved import Request
 from recapper.inspector.notes import Noted, read_notes, read_script
 from recapper.inspector.turns import Turns
 from recapper.memory.conversation import Conversation

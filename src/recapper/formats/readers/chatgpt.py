@@ -6,7 +6,8 @@ from typing import Any
 
 from recapper.formats.readers.branches import ABANDONED, live_branch
 from recapper.formats.readers.builder import Builder
-from recapper.formats.readers.saved import Record, Request, Schema, left_out
+from recapper.formats.readers.saved import Record, Request, left_out
+from recapper.formats.readers.schema import Schema
 
 # The fields that hold words, in any of the many types of content.
 _WORDS = (

@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from recapper.formats.readers.branches import ABANDONED, live_branch
 from recapper.formats.readers.builder import Builder
-from recapper.formats.readers.saved import Record, Request, Schema, left_out
+from recapper.formats.readers.saved import Record, Request, left_out
+from recapper.formats.readers.schema import Schema
 
 
 class _File(Schema):

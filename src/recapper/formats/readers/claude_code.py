@@ -8,7 +8,8 @@ from pydantic import Field
 
 from recapper.formats.readers.branches import ABANDONED, live_branch
 from recapper.formats.readers.builder import stamp
-from recapper.formats.readers.saved import Record, Request, Schema, left_out
+from recapper.formats.readers.saved import Record, Request, left_out
+from recapper.formats.readers.schema import Schema
 from recapper.messages import Message
 
 _SPEAKERS = ("user", "assistant")

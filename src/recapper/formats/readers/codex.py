@@ -9,7 +9,8 @@ from pydantic import PositiveInt
 
 from recapper.formats.readers.branches import ABANDONED
 from recapper.formats.readers.builder import stamp
-from recapper.formats.readers.saved import Record, Request, Schema, left_out
+from recapper.formats.readers.saved import Record, Request, left_out
+from recapper.formats.readers.schema import Schema
 from recapper.messages import Message
 
 # Codex speaks in user turns too, with its context inside one element, such as <environment_context>.

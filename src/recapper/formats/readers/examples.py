@@ -3,7 +3,8 @@
 from pydantic import AliasChoices, Field
 
 from recapper.formats.readers.builder import Builder
-from recapper.formats.readers.saved import Record, Request, Schema
+from recapper.formats.readers.saved import Record, Request
+from recapper.formats.readers.schema import Schema
 
 
 class _Example(Schema):

@@ -4,7 +4,8 @@ from typing import Any
 
 from recapper.errors import InputError
 from recapper.formats.readers.builder import Builder
-from recapper.formats.readers.saved import Record, Request, Schema
+from recapper.formats.readers.saved import Record, Request
+from recapper.formats.readers.schema import Schema
 from recapper.formats.readers.speakers import role_of
 
 _ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "function": "tool", "chat": None}

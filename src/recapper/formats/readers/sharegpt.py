@@ -3,7 +3,8 @@
 from pydantic import Field
 
 from recapper.formats.readers.builder import Builder
-from recapper.formats.readers.saved import Record, Request, Schema
+from recapper.formats.readers.saved import Record, Request
+from recapper.formats.readers.schema import Schema
 from recapper.formats.readers.speakers import cast, is_label
 from recapper.messages import parse_or_keep
 
