@@ -1,6 +1,8 @@
 """With no model, the block and the excerpts quote. No quotation may mislead."""
 
 import json
+import re
+from itertools import pairwise
 
 import pytest
 
@@ -157,3 +159,28 @@ def test_what_the_assistant_repeats_is_quoted_once(chat):
     conversation = chat(3000)
     conversation.add([user("Find the leak."), *steps, assistant("Found."), user("Now mend the roof.")])
     assert conversation.compact().report.memory.count("Let me look further.") == 1
+
+
+def test_every_gap_between_quoted_messages_is_marked(chat):
+    history = [*between("My flat is 12 Mill Lane.", "Noted."), user("Where is my flat? And what about topic 3?")]
+    sent = chat(budget=900).fit(history).messages
+    for text in (sent[0]["content"], sent[-1]["content"]):
+        marks = re.findall(r"^(?:#(\d+) |…$)", text, re.MULTILINE)
+        assert "13" in marks
+        assert all(int(later) == int(first) + 1 for first, later in pairwise(marks) if first and later)
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ("No, cast Ocean on the patio speaker.", "Hold on. Can you play it on the kitchen speaker?"),
+        ("Find a hotel in Leeds with a pool, rated 5 stars.", "Is there a hotel in Leeds with a pool?"),
+    ],
+)
+def test_a_request_is_quoted_with_the_one_that_took_its_place(chat, first, later):
+    blocks = [chat(budget=n).fit([*between(first, "Sure?", later), user("Hi.")]).report.memory for n in BUDGETS]
+    assert {later in block for block in blocks if first in block} == {True}
+
+
+def test_a_question_about_it_is_not_quoted_alone(chat):
+    assert "open late" not in chat(budget=900).fit([*between("Is that one open late?"), user("Hi.")]).report.memory

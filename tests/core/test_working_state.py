@@ -136,7 +136,7 @@ def test_what_was_changed_in_each_file_is_noted():
         *used("p", "apply_patch", "Done.", input=patch),
         *used("f", "edit_file", "Error: old_string not found", path="rates.py", old_string="c", new_string="d = 9"),
     ]
-    edits = sent(run([*edits, *searches(60)])).partition("Edits, in order:")[2]
+    edits = sent(run([*edits, *searches(60)])).partition("Edits that the calls show, in order:")[2]
     assert "rates.py: `-b = 7` `+b = 70` (" in edits
     assert "tax.py: `-RATE = 5` `+RATE = 6` (" in edits
     assert "d = 9" not in edits

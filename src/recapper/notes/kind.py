@@ -94,6 +94,7 @@ class Line(NamedTuple):
     prefix: str = "- "
     column: int = 0
     day: date | None = None  # it is written above the first of that day's lines
+    is_message: bool = False  # its row is a place in the log, so a gap after it is marked
     needs: Sequence["Line"] = ()  # it would mislead without these, so it is shown with them or not at all
 
 

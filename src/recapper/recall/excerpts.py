@@ -18,6 +18,7 @@ from recapper.text.clip import abridge
 from recapper.text.credentials import redact
 from recapper.text.language import label, labelled
 from recapper.text.markup import SOURCE, escaped
+from recapper.text.own_words import GAP
 from recapper.text.sentences import sentences, squeeze, whole_sentences
 
 _MISSES = 4
@@ -59,7 +60,7 @@ class Excerpts:
             needed = [each for each in self.surroundings.of(hit) if not is_sent(each) and each.source not in seen]
             group = [_Excerpt(each, escaped(self._line(each, longest, changed))) for each in (hit, *needed)]
             days = {(each.conversation, each.time.date()) for each, _ in group if each.time} - seen
-            if (cost := sum(count(line) + 1 for _, line in group) + _DATE * len(days)) <= left:
+            if (cost := sum(count(line) + 2 for _, line in group) + _DATE * len(days)) <= left:
                 left -= cost
                 seen |= {*days, *(part for each, _ in group for part in (each.text, each.source))}
                 groups.append(group)
@@ -81,11 +82,12 @@ class Excerpts:
             return name == self._notes.conversation, began[name], name, excerpt.hit.position
 
         lines, day = [], None
+        places = {(hit.conversation, hit.position) for hit, _ in chosen}
         for hit, line in sorted(chosen, key=order):
             if (date := hit.time and hit.time.date()) != day:
                 lines.append(f"[{date or label(self._context.language, 'undated')}]")
             day = date
-            lines.append(line)
+            lines += [line] if (hit.conversation, hit.position + 1) in places else [line, GAP]
         return "\n".join(lines)
 
     def _line(self, hit: Hit, longest: int, changed: Sequence[Fact]) -> str:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from recapper.notes.kind import Line, Section
 from recapper.text.language import Language, hanging, label
 from recapper.text.markup import enclose
+from recapper.text.own_words import GAP
 from recapper.text.sentences import squeeze
 from recapper.text.tokens import CountTokens
 
@@ -78,7 +79,7 @@ class _Selection:
         heading, line = placed
         yield heading, self._count(heading) + 1
         yield (heading, line.row), self._count(line.prefix.strip())
-        yield placed.key, self._count(line.text) + 1
+        yield placed.key, self._count(line.text) + 1 + line.is_message
         if line.day:
             yield (heading, line.day), _DAY_TOKENS
 
@@ -110,11 +111,13 @@ def _written(groups: list[list[_Placed]], order: dict[str, int], tag: str, title
     for heading, members in groupby(placed, key=lambda each: each.heading):
         text.append(heading)
         day = None
-        for _, row in groupby((each.line for each in members), key=lambda line: line.row):
-            first, *rest = row
+        rows = {row: list(lines) for row, lines in groupby((each.line for each in members), key=lambda line: line.row)}
+        for row, (first, *rest) in rows.items():
             if first.day != day:
                 day = first.day
                 text.append(f"[{day or label(language, 'undated')}]")
             prefix = first.prefix if first.prefix.isprintable() else squeeze(first.prefix) + " "
             text.append(prefix + hanging("; ".join(line.text for line in (first, *rest))))
+            if first.is_message and row + 1 not in rows:
+                text.append(GAP)
     return enclose(tag, "\n".join(text)) if placed else ""

@@ -17,6 +17,7 @@ from recapper.store.notes import Notes
 from recapper.text.clip import end_of
 from recapper.text.language import label, labelled
 
+_CONTACT = ("name", "phone", "email", "address")
 _LASTING = ("user.", "customer.")  # keys that follow the user into other conversations
 _ASSIGNMENT = re.compile(r"([\w.\- ]{1,200}?)\s*[=:：]\s*(.*)")
 _LONG_NUMBER = re.compile(r"\d{3,}")
@@ -70,7 +71,7 @@ class KeyedFacts(NoteKind):
         notes, policy = source.notes, source.settings.policy
         facts = [fact for fact in keyed_facts(notes, source.facts_through) if reaches(fact, notes)]
         lines = {row: _line(row, fact, source) for row, fact in enumerate(facts) if fact.writer != "program"}
-        rows = sorted(lines, key=lambda row: (not facts[row].key.startswith(("intent", "active", *_LASTING)), -row))
+        rows = sorted(lines, key=lambda row: (_rank(facts[row]), -row))
         own = [lines[row] for row in rows if facts[row].conversation == notes.conversation]
         carried = [lines[row] for row in rows if facts[row].conversation != notes.conversation]
         sizes = accumulate(source.count(line.text) for line in carried)
@@ -81,6 +82,13 @@ class KeyedFacts(NoteKind):
 def reaches(fact: Fact, notes: Notes) -> bool:
     """Whether it belongs in this conversation's block. Other facts of other conversations can be searched for."""
     return fact.conversation == notes.conversation or fact.writer == "program" or fact.key.startswith(_LASTING)
+
+
+def _rank(fact: Fact) -> int:
+    """Who the user is comes first, and then what lasts or is in hand."""
+    if fact.key.rpartition(".")[2] in _CONTACT and fact.key.startswith(_LASTING):
+        return 0
+    return 1 if fact.key.startswith(("intent", "active", *_LASTING)) else 2
 
 
 def _line(row: int, fact: Fact, source: BlockSource) -> Line:

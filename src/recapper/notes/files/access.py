@@ -18,7 +18,7 @@ _EXTENSIONS = (
     "|yaml|yml|toml|ini|cfg|conf|lock|md|rst|txt|csv|log|pdf|docx|xlsx"
 )
 _NAME = rf"[\w.-]*\w\.(?:{_EXTENSIONS})|(?:Docker|Make|Gem|Jenkins|Proc)file"
-_PATH = rf"(?<![\w./:@*-])(?:~|\.{{0,2}})/?(?:[\w.-]++/)*+(?:{_NAME})(?![\w(/]|\.\w)"
+_PATH = rf"(?<![\w./:@*-])(?<!from )(?<!import )(?:~|\.{{0,2}})/?(?:[\w.-]++/)*+(?:{_NAME})(?![\w(/]|\.\w)"
 _MENTIONED = re.compile(_PATH)
 # Each alternative captures text in which every path is written to.
 _WRITTEN = re.compile(

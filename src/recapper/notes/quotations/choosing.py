@@ -6,7 +6,7 @@ from recapper.messages import Entry
 from recapper.notes.facts.fact import Statement
 from recapper.notes.identifiers.finding import has_identifier
 from recapper.notes.kind import Line
-from recapper.notes.quotations.companions import Companions, Correction
+from recapper.notes.quotations.companions import Companions, Correction, is_short
 from recapper.notes.transcript import speaker_of
 from recapper.text.language import Language, cue, labelled
 from recapper.text.own_words import takes_back
@@ -35,9 +35,9 @@ def quotations(
     def line(position: int) -> Line:
         entry = by_position[position]
         text = labelled(language, speaker_of(entry, language), texts[position])
-        return Line(position, text, prefix=f"#{position} ", day=entry.time and entry.time.date())
+        return Line(position, text, prefix=f"#{position} ", day=entry.time and entry.time.date(), is_message=True)
 
-    telling = [position for position, text in texts.items() if position in wanted and not says_nothing(text)]
+    telling = [position for position, text in texts.items() if position in wanted and _stands_alone(text)]
     # An assistant's words are quoted once, however often it said them.
     candidates = sorted({texts[n] if by_position[n].author == "assistant" else n: n for n in telling}.values())
     pieces = [Piece(texts[n], count(texts[n]) + _LINE_TOKENS, _worth(by_position[n], texts[n])) for n in candidates]
@@ -51,6 +51,12 @@ def quotations(
 def is_personal(text: str) -> bool:
     """Whether it tells of the speaker, corrects something or gives an identifier."""
     return bool(cue("facts", "personal").search(text) or takes_back(text) or has_identifier(text))
+
+
+def _stands_alone(text: str) -> bool:
+    """A question about "it" or "that one" says nothing alone, and may seem to be about something else."""
+    leans = cue("facts", "points_nearby").search(text) and cue("facts", "question").search(text)
+    return not says_nothing(text) and not (leans and is_short(text) and not is_personal(text))
 
 
 def _is_quotable(entry: Entry) -> bool:

@@ -68,17 +68,19 @@ class Companions:
 
         reply = self._spoken(position, 1, "person")
         is_question = entry.author == "assistant" and _asks(text)
-        if reply and (takes_back(reply.parsed.text[:_READ]) or (is_question and _is_short(reply.parsed.text))):
+        if reply and (takes_back(reply.parsed.text[:_READ]) or (is_question and is_short(reply.parsed.text))):
             yield reply.position
         asker = self._entry_at(position - 1)
         if entry.author == "assistant" and asker and asker.author == "person" and _answers(text):
             yield asker.position
         if entry.author != "person":
             return
+        if reply and _says_again(text, reply.parsed.text[:_READ]):
+            yield reply.position
         if (second := reply and self._spoken(reply.position, 1, "person")) and _only_takes_back(second.parsed.text):
             yield second.position
         question = self._spoken(position, -1, "assistant")
-        if question and _is_short(text) and _asks(question.parsed.text):
+        if question and is_short(text) and _asks(question.parsed.text):
             yield question.position
         if (earlier := self._spoken(position, -1, "person")) and _only_takes_back(text):
             yield earlier.position
@@ -102,18 +104,24 @@ def _is_brief_remark(text: str) -> bool:
     return len(text.encode(errors="replace")) <= _BRIEF and not _asks(text)
 
 
+def _says_again(earlier: str, later: str) -> bool:
+    """Whether the later message may put something in the earlier one's place, as a request does that is made anew."""
+    subject = subject_of(later)
+    shared = subject & subject_of(earlier)
+    return bool(shared) and (takes_back(earlier) or 2 * len(shared) > len(subject))
+
+
 def _answers(text: str) -> bool:
     """Whether a reply leaves out what it is about, as "The number is 5550 1234" does."""
-    is_short = len(text.encode(errors="replace")) <= 2 * _BRIEF
-    return is_short and not _asks(text)
+    return len(text.encode(errors="replace")) <= 2 * _BRIEF and not _asks(text)
 
 
 def _only_takes_back(text: str) -> bool:
     """Whether it takes something back without saying what."""
-    return _is_short(text) and takes_back(text)
+    return is_short(text) and takes_back(text)
 
 
-def _is_short(text: str) -> bool:
+def is_short(text: str) -> bool:
     return len(text) <= _READ and len(subject_of(text)) <= (_SHORT if text.isascii() else 2 * _SHORT)
 
 
