@@ -258,3 +258,11 @@ def test_a_new_conversation_opens_with_a_short_profile_and_nobody_else_gets_it(s
         for other in (*others, memory.conversation("c", user="lin", carry_over=False)):
             assert other.fit([user("What was my order last time?")]).messages == [user("What was my order last time?")]
         assert memory.erase(user="lin") == 3
+
+
+def test_an_agent_gets_facts_when_the_program_asks_for_them():
+    model = ScriptedModel('## Facts\nuser.city = Beijing | #1 "I live in Beijing"', "OK")
+    with Memory(":memory:", budget=4000, model=model, preset="agent", facts_every_turn=True) as memory:
+        conversation = memory.conversation("run")
+        conversation.fit([{"role": "user", "content": "I live in Beijing, near the park."}])
+        assert conversation.facts().get("user.city").value == "Beijing"

@@ -46,13 +46,14 @@ class KeyedFacts(NoteKind):
     note_classes = (Fact,)
 
     def questions(self, batch: Batch, notes: Notes) -> Iterator[Question]:
-        context = batch.context
-        if context.settings.preset == "agent" or not (batch.has_person or context.settings.fact_schema):
+        context, settings = batch.context, batch.context.settings
+        is_wanted = settings.preset != "agent" or settings.facts_every_turn
+        if not (settings.fact_schema or (is_wanted and batch.has_person)):
             return
         known = Facts(fact for fact in keyed_facts(notes, batch.last) if reaches(fact, notes))
         listed = "\n".join(f"{fact.key} = {' '.join(fact.value.split())}" for fact in known)
         newest = end_of(listed, min(_KNOWN_TOKENS, context.reply_room), context.count)
-        wanted = ", ".join(_schema_keys(context.settings.fact_schema))
+        wanted = ", ".join(_schema_keys(settings.fact_schema))
         keys = label(context.language, "wanted_keys", keys=wanted) if wanted else ""
         yield Question(
             "Facts",
