@@ -48,7 +48,10 @@ class Companions:
     def of(self, position: int) -> list[int]:
         """The positions of every message that this one needs, and that those need in turn."""
         reply = self._spoken(position, 1, "person")
-        found = {position, *([reply.position] if reply and _is_brief_remark(reply.parsed.text) else [])}
+        entry, found = self._entry_at(position), {position}
+        # These are mere guesses, so they are not followed further. A run of like messages would all need each other.
+        if reply and (_is_brief_remark(reply.parsed.text) or (entry and _says_again(entry, reply))):
+            found.add(reply.position)
         waiting = list(found)
         while waiting:
             current = waiting.pop()
@@ -75,7 +78,7 @@ class Companions:
             yield asker.position
         if entry.author != "person":
             return
-        if reply and _says_again(text, reply.parsed.text[:_READ]):
+        if reply and takes_back(text) and _says_again(entry, reply):
             yield reply.position
         if (second := reply and self._spoken(reply.position, 1, "person")) and _only_takes_back(second.parsed.text):
             yield second.position
@@ -104,11 +107,11 @@ def _is_brief_remark(text: str) -> bool:
     return len(text.encode(errors="replace")) <= _BRIEF and not _asks(text)
 
 
-def _says_again(earlier: str, later: str) -> bool:
+def _says_again(earlier: Entry, later: Entry) -> bool:
     """Whether the later message may put something in the earlier one's place, as a request does that is made anew."""
-    subject = subject_of(later)
-    shared = subject & subject_of(earlier)
-    return bool(shared) and (takes_back(earlier) or 2 * len(shared) > len(subject))
+    said, subject = earlier.persons_text[:_READ], subject_of(later.persons_text[:_READ])
+    shared = subject & subject_of(said)
+    return bool(shared) and (takes_back(said) or 2 * len(shared) > len(subject))
 
 
 def _answers(text: str) -> bool:
