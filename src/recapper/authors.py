@@ -8,6 +8,12 @@ Author: TypeAlias = Literal["person", "pasted", "tool", "harness", "agent", "ass
 # Some agents wrap what their user typed in one of these tags.
 PERSONS_TAGS = "task|feedback|answer|user_message|user_query"
 _FROM_A_PERSON = re.compile(f"<(?:{PERSONS_TAGS})>")
+# Only at the start of the result, since a file that the agent reads may hold such tags too.
+_PERSONS_RESULT = re.compile(
+    rf"\s*+(?:\[ask\w*(?: [^\n]{{0,500}})?\] result:\s*|\[\w+(?: [^\n]{{0,500}})?\] result:\s*the user [^<]{{0,400}})"
+    rf"<(?:{PERSONS_TAGS})>",
+    re.IGNORECASE,
+)
 _OUTPUT = re.compile(
     r"""\s*+(?:
           <(?:return_?code|exit_?code|output|stdout|observation|(?:tool|function)[_-](?:re\w+|output)|[\w-]+-stdout)\b
@@ -19,7 +25,6 @@ _OUTPUT = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _REMINDER = re.compile(r"\s*+<([a-z]+(?:[_-][a-z]+)+)>")
-_READ = 20_000  # characters
 
 
 def author_of_user_turn(text: str, declared: object) -> Author:
@@ -27,7 +32,7 @@ def author_of_user_turn(text: str, declared: object) -> Author:
     if isinstance(declared, str) and declared in get_args(Author):
         return cast("Author", declared)
     if _OUTPUT.match(text):
-        return "person" if _FROM_A_PERSON.search(text, 0, _READ) else "tool"
+        return "person" if _PERSONS_RESULT.match(text) else "tool"
     return "harness" if _is_only_reminders(text) else "person"
 
 

@@ -4,11 +4,14 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-from recapper.messages import Call, Entry, ParsedMessage, Result
+from recapper.messages import Call, Entry, ParsedMessage, Result, parse_or_keep
 
-_FENCED = re.compile(r"```(\w*)[^\n]*\n(.*?)\n?```", re.DOTALL)
-_ELEMENT = re.compile(r"<(\w+)>(.*?)</\1>", re.DOTALL)
+_FENCED = re.compile(r"```(?P<name>\w*)[^\n]*\n(?P<body>.*?)\n?```", re.DOTALL)
+_ELEMENT = re.compile(r"<(?:(function|parameter)=)?(?P<name>\w+)>(?P<body>.*?)</(?(1)\1|(?P=name))>", re.DOTALL)
+_ACTION = re.compile(r"^Action: *(?P<name>\w+)\s+Action Input:(?P<body>.*)", re.DOTALL | re.MULTILINE)
+_FORMS = (_FENCED, _ELEMENT, _ACTION)
 _NOT_COMMANDS = ("thinking", "think", "thought", "reasoning")
 _ID = "text-output-"
 _READ = 200_000  # characters
@@ -41,18 +44,20 @@ def is_text_output(entry: Entry) -> bool:
 
 
 def _calling(reply: Entry, call_id: str) -> Entry:
+    """The reply with its last command as a call."""
     text = reply.parsed.text
-    tagged = [found for found in _ELEMENT.finditer(text[:_READ]) if found[1] not in _NOT_COMMANDS]
-    fenced = list(_FENCED.finditer(text[:_READ]))
-    if fenced and not (tagged and tagged[-1].end() > fenced[-1].end()):
-        command = fenced[-1]
-        name, arguments = command[1] or "run", {"command": command[2]}
-    elif tagged:
-        command = tagged[-1]
-        name = command[1]
-        arguments = {key: value.strip() for key, value in _ELEMENT.findall(command[2])} or {"command": command[2]}
-    else:
+    commands = [each for form in _FORMS for each in form.finditer(text[:_READ]) if each["name"] not in _NOT_COMMANDS]
+    if not commands:
         return reply
+    command = max(commands, key=lambda each: each.end())
+    name, arguments = _name_and_arguments(command["name"] or "run", command["body"].strip(), command.re is _FENCED)
     call = Call(call_id, name, json.dumps(arguments, ensure_ascii=False))
     said = (text[: command.start()] + text[command.end() :]).strip()
     return replace(reply, parsed=replace(reply.parsed, text=said, calls=(call,)))
+
+
+def _name_and_arguments(name: str, body: str, is_code: bool) -> tuple[str, Any]:
+    if isinstance(data := parse_or_keep(body), dict):
+        return (str(data["name"]), data["arguments"]) if {"name", "arguments"} <= data.keys() else (name, data)
+    fields = {} if is_code else {each["name"]: each["body"].strip() for each in _ELEMENT.finditer(body)}
+    return name, fields or {"command": body}

@@ -93,7 +93,7 @@ def _leaves_work(span: Span, failing: Collection[int]) -> bool:
     """Whether the last test run failed, the latest plan has a pending item, or the agent says that more is to do."""
     done = list(steps(span.entries))
     last_check = max((step.entry.position for step in done if is_check(step.call)), default=0)
-    plans = [items for step in done if (items := plan_items(step.call)) is not None]
+    plans = [items.values() for step in done if (items := plan_items(step.call, None)) is not None]
     is_pending = bool(plans) and any(item.startswith("[pending]") for item in plans[-1])
     says_so = cue("work", "unfinished").search(_ending(span.entries[-1].parsed.text))
     return last_check in failing or is_pending or bool(says_so)

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-from recapper.messages import Call
+from recapper.messages import Call, Result
 from recapper.notes.attempts.outcomes import why_failed
 from recapper.notes.calls import SHELL_STRING, leaves, words_of
 from recapper.notes.files.edits import edit_in
+from recapper.notes.shell import script_of
 from recapper.notes.stream import Step
 from recapper.store.notes import Note
 from recapper.text.language import cue
@@ -22,8 +23,8 @@ _PATH = rf"(?<![\w./:@*-])(?<!from )(?<!import )(?:~|\.{{0,2}})/?(?:[\w.-]++/)*+
 _MENTIONED = re.compile(_PATH)
 # Each alternative captures text in which every path is written to.
 _WRITTEN = re.compile(
-    rf"""(?:(?<![-=>])>>?|^\+\+\+|File:)\s*["']?({_PATH})
-      | (?:^|[;&|]|\bgit|\bsudo)\ *(?:rm|touch|tee|mv|cp(?:\ -\w+)*\ \S+)\ ([^\n;&|<]*)
+    rf"""(?:(?<![-=>a-z])>>?|^\+\+\+|File:)\s*["']?({_PATH})
+      | (?:^|[;&|]|\bgit|\bsudo)\ *(?:checkout|restore|rm|touch|tee|mv|cp(?:\ -\w+)*\ \S+)\ ([^\n;&|<]*)
       | \bsed\ -\w*i(?:[^'"\n;&|]{{0,20}}+(?:{SHELL_STRING}))*+([^\n;&|]*)
       | \bopen\(["']({_PATH})["'],\s*["'][wa]""",
     re.VERBOSE | re.MULTILINE,
@@ -31,6 +32,10 @@ _WRITTEN = re.compile(
 _WRITES = re.compile(r"write|edit|create|patch|replace|insert|append|delete|remove|move|rename|save", re.I)
 _READS = re.compile(r"(?:^|[;&] *)(?:cat|nl|head|tail|less|sed -n|view|open|read|type|Get-Content)(?: |$)")
 _READING_TOOL = frozenset({"read", "view", "open", "cat", "show"})
+_REFUSED = re.compile(r"\buser (?:rejected|denied|declined|doesn't want)|用户(?:已)?拒绝", re.IGNORECASE)
+_FILE_CONTENT = re.compile(
+    r"^(?=.*\b(?:cat|tee)\b.*(?:>|tee))(.*<<-? ?['\"]?(\w+).*)\n(?s:.*?)(?:^\2$|\Z)", re.MULTILINE
+)
 _PATH_KEY = re.compile(r"(?:^|_)(?:file(?:_?name|_?path)?|path)s?$", re.IGNORECASE)
 _COMMAND_KEY = re.compile(r"command|cmd|script|code|patch|input|^$")
 _SCANNED = 20_000
@@ -62,15 +67,23 @@ def quote_files(steps: Iterable[Step]) -> Iterator[FileAccess]:
         mentioned, written = _paths(call)
         why = why_failed(call, result) if mentioned else None
         if mentioned and (written or not (why and cue("work", "missing").search(why))):
-            # A shell command may write a file and then fail in running it. An editing tool that fails changes nothing.
-            changed = [] if _WRITES.search(call.name) and why else written
-            read = [path for path in mentioned if path not in changed]
+            changed = written if _may_have_written(call, result, why) else []
+            read = [path for path in mentioned if path not in written]
             yield FileAccess(
                 position=entry.position,
                 read=tuple(read[:_MOST]),
                 changed=tuple(changed[:_MOST]),
                 edit=edit_in(call) if changed else "",
             )
+
+
+def _may_have_written(call: Call, result: Result, why: str | None) -> bool:
+    """A script may write a file and then fail in running it. One command or edit that fails changes nothing."""
+    script = script_of(call)
+    opening = _MENTIONED.sub("", result.text.lstrip()[:200].partition("\n")[0])
+    if script and not _WRITES.search(call.name):
+        return not _REFUSED.search(opening) and not (why and len(script.commands) == 1)
+    return not (why or _REFUSED.search(opening) or cue("work", "error").search(opening))
 
 
 def files_in(touches: Iterable[FileAccess]) -> Files:
@@ -103,6 +116,7 @@ def _paths(call: Call) -> tuple[list[str], list[str]]:
     named = [value for key, value in arguments if _PATH_KEY.search(key) and re.fullmatch(r"[^\n]{0,300}\w", value)]
     commands = [value[:_SCANNED] for key, value in arguments if _COMMAND_KEY.search(key)]
     verb = next((command for command in commands if command.isidentifier()), call.name)  # an editor's "view"
-    written = [path for command in commands for found in _WRITTEN.findall(command) for path in paths_in("".join(found))]
+    run = [_FILE_CONTENT.sub(r"\1", command) for command in commands]  # what is only written into a file is not run
+    written = [path for command in run for found in _WRITTEN.findall(command) for path in paths_in("".join(found))]
     mentioned = [*named, *written, *(path for command in commands for path in paths_in(command))]
     return list(dict.fromkeys(mentioned)), list(dict.fromkeys([*(named if _WRITES.search(verb) else []), *written]))

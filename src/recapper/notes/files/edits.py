@@ -12,14 +12,14 @@ from recapper.text.sentences import squeeze
 _OLD = re.compile(r"old|search|find|before", re.IGNORECASE)
 _NEW = re.compile(r"new|replace|after", re.IGNORECASE)
 _PATCH = re.compile(r"^(?:@@|\*\*\* (?:Update|Add) File)", re.MULTILINE)
-_IN_PLACE = re.compile(r"\Ased -\w*i.*", re.DOTALL)
+_IN_PLACE = re.compile(r"\A(?:sed -\w*i|git (?:checkout|restore) ).*", re.DOTALL)
 _CHANGED_LINE = re.compile(r"^[-+](?![-+]{2} ).*\S", re.MULTILINE)
 _SCANNED = 5_000  # characters
 _LONGEST = 240
 
 
 def edit_in(call: Call) -> str:
-    """The lines that it removed and added, as in "`-a = 1` `+a = 2`". A `sed` command stands for itself."""
+    """The lines that it removed and added, as in "`-a = 1` `+a = 2`". `sed` and a revert stand for themselves."""
     texts = [(key, value[:_SCANNED]) for key, value in leaves(call.data) if isinstance(value, str)]
     if in_place := next(filter(None, (_IN_PLACE.search(text) for _, text in texts)), None):
         return abridge(redact(squeeze(in_place[0])), _LONGEST)
@@ -27,5 +27,7 @@ def edit_in(call: Call) -> str:
     new = [line for key, text in texts if _NEW.match(key) for line in text.splitlines()]
     patches = [text for _, text in texts if _PATCH.search(text)]
     patch = "\n".join(difflib.unified_diff(old, new, n=0, lineterm="") if old else patches)
-    lines = [f"`{line[0]}{line[1:].strip()}`" for line in _CHANGED_LINE.findall(patch) if line[1:].strip()]
+    changed = [line for line in _CHANGED_LINE.findall(patch) if line[1:].strip()]
+    margin = min((len(line[1:]) - len(line[1:].lstrip()) for line in changed), default=0)
+    lines = [f"`{line[0]}{line[1 + margin :]}`" for line in changed]
     return abridge(redact(" ".join(lines)), _LONGEST)

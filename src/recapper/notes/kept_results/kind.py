@@ -1,20 +1,25 @@
 """Tool results that are kept, as the memory block shows them once their messages have left."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from posixpath import normpath
 from typing import ClassVar
 
-from recapper.notes.calls import describe, signature
+from recapper.messages import Call
+from recapper.notes.calls import describe, leaves
+from recapper.notes.files.access import paths_read
 from recapper.notes.kept_results.rule import rule_for
 from recapper.notes.kind import BlockSource, Line, NewEntries, NoteKind, Section
 from recapper.store.notes import Note, hash_text
 from recapper.text.clip import abridge
-from recapper.text.credentials import redact
+from recapper.text.credentials import names_credential, redact
 from recapper.text.language import label
 from recapper.text.preview import preview
 
 _NEWEST = 200
 _LONGEST = 40_000  # characters
+_SHORTEST_SECRET = 4
 _SHARE = 3  # one result takes at most a third of the block
 
 
@@ -42,9 +47,9 @@ class KeptResults(NoteKind):
                 yield KeptResult(
                     position=entry.position,
                     time=entry.time,
-                    key=hash_text(call.name if rule == "keep_latest" else signature(call)),
+                    key=hash_text(call.name if rule == "keep_latest" else _subject(call, entry.position)),
                     call=describe(call, 150),
-                    text=abridge(redact(result.text.strip()[: 2 * _LONGEST]), _LONGEST),
+                    text=_without_secrets(call, result.text.strip()),
                 )
 
     def sections(self, source: BlockSource) -> Iterator[Section]:
@@ -53,6 +58,21 @@ class KeptResults(NoteKind):
         left.sort(key=lambda note: (len(note.text) > 400, -note.position))
         lines = (Line(note.position, _shown(note, source), column=note.id) for note in left)
         yield Section(label(source.language, "section_kept"), lines, source.settings.policy.kept_results_weight)
+
+
+def _subject(call: Call, position: int) -> str:
+    """A later read of a file takes the place of an earlier one. Every other result stands by itself."""
+    paths = [normpath(path) for path in paths_read(call)]
+    others = [value for _, value in leaves(call.data) if not isinstance(value, str)]  # such as a range of lines
+    return repr((paths, others) if paths else (position, call.id))
+
+
+def _without_secrets(call: Call, text: str) -> str:
+    """A single word that answers a question about a password is that password."""
+    is_one_word = len(text.split()) == 1 and len(text) >= _SHORTEST_SECRET
+    if is_one_word and any(map(names_credential, re.findall(r"\w+(?: key)?", describe(call, 150)))):
+        return "***"
+    return abridge(redact(text[: 2 * _LONGEST]), _LONGEST)
 
 
 def _shown(note: KeptResult, source: BlockSource) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from recapper.notes.attempts.outcomes import why_failed
 from recapper.notes.kind import BlockSource, Line, NewEntries, NoteKind, Section
-from recapper.notes.plans.plan import Plan, plan_items
+from recapper.notes.plans.plan import Plan, is_plan_tool, plan_items
 from recapper.text.language import label
 
 
@@ -15,9 +15,12 @@ class Plans(NoteKind):
     note_classes = (Plan,)
 
     def notes_from(self, new: NewEntries) -> Iterator[Plan]:
-        for entry, call, result, _ in new.steps:
-            if (items := plan_items(call)) is not None and not why_failed(call, result):
-                yield Plan(position=entry.position, time=entry.time, items=items)
+        steps = [step for step in new.steps if is_plan_tool(step.call.name)]
+        plan = new.notes.last(Plan) if steps else None
+        for entry, call, result, _ in steps:
+            if (items := plan_items(call, plan)) is not None and not why_failed(call, result):
+                plan = Plan(position=entry.position, time=entry.time, items=tuple(items.values()), ids=tuple(items))
+                yield plan
 
     def sections(self, source: BlockSource) -> Iterator[Section]:
         if (plan := source.notes.last(Plan)) and plan.position <= source.cut:

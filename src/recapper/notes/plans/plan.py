@@ -11,17 +11,20 @@ from recapper.text.credentials import redact
 from recapper.text.sentences import squeeze
 
 _PLAN_WORDS = frozenset({"todo", "todos", "todowrite", "todoread", "todolist", "plan", "tasks", "checklist"})
+_PLAN_KEY = re.compile(r"(?:todo|plan|step|task|item|checklist)s?(?:_?list)?", re.IGNORECASE)
 _STATUS = re.compile(r"status|state|done|completed?|checked")
 _BOOKKEEPING = re.compile(r"id|priority|active_?form", re.IGNORECASE)
+_SHOWN = re.compile(r"(\[[^\]]*\])? ?(.*)")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan(Note):
-    """A plan as one call wrote it. It has no items if the call cleared it."""
+    """A plan as it stood after one call. It has no items if the call cleared it."""
 
     RECORD_TYPE: ClassVar[str] = "plan"
 
-    items: tuple[str, ...] = ()
+    items: tuple[str, ...] = ()  # as in "[pending] Add the index"
+    ids: tuple[str, ...] = ()  # of each, by which a later call may change it
 
     @property
     def text(self) -> str:
@@ -32,25 +35,36 @@ def is_plan_tool(name: str) -> bool:
     return not _PLAN_WORDS.isdisjoint(words_of(name))
 
 
-def plan_items(call: Call) -> tuple[str, ...] | None:
-    """The items, if the call writes a plan: a list of them, or a text of several lines."""
+def plan_items(call: Call, before: Plan | None) -> dict[str, str] | None:
+    """The items by their ids, if the call writes a plan. One that gives only some of them changes those."""
     if not (is_plan_tool(call.name) and isinstance(arguments := call.data, dict)):
         return None
-    for value in arguments.values():
-        if isinstance(value, list):
-            return tuple(filter(None, map(_item, value)))
-    for value in arguments.values():
-        if isinstance(value, str) and "\n" in value.strip():
-            return tuple(filter(None, (_item(line).removeprefix("- ") for line in value.splitlines())))
-    return None
+    given = next((value for key, value in arguments.items() if _PLAN_KEY.fullmatch(key)), None)
+    if isinstance(given, str) and "\n" in given.strip():
+        given = [line.strip().removeprefix("- ") for line in given.splitlines() if line.strip()]
+    if not isinstance(given, list):
+        return None
+
+    old = dict(zip(before.ids, before.items, strict=True)) if before else {}
+    new = {_id_of(value, number): _status_and_words(value) for number, value in enumerate(given)}
+    is_partial = arguments.get("merge") is True or not all(words for _, words in new.values())
+    items = old if is_partial else {}
+    for id, (status, words) in new.items():
+        old_status, old_words = _SHOWN.findall(items.get(id, ""))[0]
+        if words or old_words:
+            items[id] = f"{status or old_status} {words or old_words}".strip()
+    return items
 
 
-def _item(value: Any) -> str:
-    """As in "[pending] Add the index"."""
-    status, words = [], []
+def _id_of(value: Any, number: int) -> str:
+    return str(value["id"]) if isinstance(value, dict) and "id" in value else f"#{number}"
+
+
+def _status_and_words(value: Any) -> tuple[str, str]:
+    status, words = "", []
     for key, leaf in leaves(value):
         if _STATUS.fullmatch(key):
-            status.append(f"[{leaf}]" if isinstance(leaf, str) else f"[{key}: {leaf}]")
+            status = f"[{leaf}]" if isinstance(leaf, str) else f"[{key}: {leaf}]"
         elif isinstance(leaf, str) and not _BOOKKEEPING.fullmatch(key):
             words.append(leaf)
-    return squeeze(redact(" ".join([*status, *words])))
+    return squeeze(status), squeeze(redact(" ".join(words)))
