@@ -93,6 +93,9 @@ class Policy:
     files_weight: float = 3
     """Paths are short, so a small share holds many."""
 
+    quoted_promises_weight: float = 4
+    """With no model, a promise is quoted with all that may have ended it, which takes much room for what it tells."""
+
     edits_weight: float = 5
     """An agent that forgets an edit makes it twice, but the file itself can be read again."""
 

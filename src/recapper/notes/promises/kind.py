@@ -74,9 +74,11 @@ class Promises(NoteKind):
         own = [promise for promise in ranked if promise.conversation == source.notes.conversation]
         carried = set(source.carried(texts[promise.key] for promise in ranked if promise not in own))
         shown = [promise for promise in ranked if promise in own or texts[promise.key] in carried]
+        policy = source.settings.policy
         for heading, is_sure in (("section_promises", True), ("section_quoted_promises", False)):
             lines = [Line(rows[each.key], texts[each.key]) for each in shown if is_surely_open(each) == is_sure]
-            yield Section(label(source.language, heading), lines, source.settings.policy.alerts_weight)
+            weight = policy.alerts_weight if is_sure else policy.quoted_promises_weight
+            yield Section(label(source.language, heading), lines, weight)
 
 
 def is_surely_open(promise: Promise) -> bool:
