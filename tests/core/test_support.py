@@ -213,3 +213,54 @@ def test_an_empty_conversation_has_an_empty_briefing_and_cannot_be_closed():
     assert chat.handover().text == "Hand-over of t1"
     with pytest.raises(InputError, match="no messages"):
         chat.close_ticket()
+
+
+def test_a_promise_does_not_borrow_the_amount_of_another():
+    chat = ticket(memory := desk(), "t1", ASKED, PROMISED, "And the filter?", "We will ship a new filter tomorrow.")
+    chat.resolve(chat.promises()[0])
+    assert "filter" in opening(memory)
+    assert "$45" not in opening(memory)
+
+
+def test_a_borrowed_amount_comes_with_the_words_that_took_it_back():
+    said = ["漏水。", "退款200元可以吗？", "算了不退了，换货吧。", "好的，明天给您补发。"]
+    assert [words.quote for words in ticket(desk(), "t1", *said).promises()[0].earlier] == said[1:3]
+
+
+@pytest.mark.parametrize(
+    ("pinned", "said"),
+    [
+        ("13812345678", "138 1234 5678"),
+        ("13812345678", "+8613812345678"),
+        ("+86 138 1234 5678", "13812345678"),
+        ("415-555-0134", "4155550134 24 hours a day"),
+        ("1234567", "1,234,567"),
+    ],
+)
+def test_a_forgotten_number_is_found_however_it_is_grouped(pinned, said):
+    chat = ticket(desk(), "t1", f"Use {said}, not 139 8765 4321.")
+    chat.pin("user.number", pinned)
+    chat.forget("user.number")
+    assert chat.context().messages[-1]["content"] == "[forgotten], not 139 8765 4321."
+
+
+def test_only_the_program_ends_a_danger():
+    chat = ticket(desk(), "t1", "The charger caught fire.", "Sorry.", "I got my refund.")
+    assert len(chat.handover().signals) == 1
+    chat.resolve("danger")
+    assert chat.handover().signals == []
+
+
+@pytest.mark.parametrize(
+    ("said", "status"),
+    [
+        ("I still haven't received the refund.", "open"),
+        ("The refund has not been issued.", "open"),
+        ("我没有收到退款。", "open"),
+        ("Thanks, I got the email.", "unclear"),
+    ],
+)
+def test_a_promise_is_overdue_until_it_is_closed(said, status):
+    assert [promise.status for promise in ticket(desk(), "t1", ASKED, PROMISED, said).promises(overdue=True)] == [
+        status
+    ]

@@ -30,7 +30,7 @@ def promises_in(notes: Notes, through: int = ALL) -> list[Promise]:
             return promise
         if promise.key in resolved:
             return replace(promise, status="done")
-        promise = replace(promise, earlier=tuple(lead_in(promise, remarks)))
+        promise = replace(promise, earlier=tuple(lead_in(promise, remarks, found)))
         later = tuple(later_words(promise, remarks, found))
         return replace(promise, later=later, status="unclear" if any(may_end(r.quote) for r in later) else "open")
 

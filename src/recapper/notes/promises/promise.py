@@ -59,7 +59,7 @@ class Promise(Spoken):
     @property
     def overdue(self) -> bool:
         today = datetime.now(self.time.tzinfo if self.time else None).date()
-        return self.status == "open" and "" < self.due < today.isoformat()
+        return not self.is_closed and "" < self.due < today.isoformat()
 
     def line(self, language: Language) -> str:
         if self.writer == "quoting":

@@ -68,15 +68,20 @@ def is_promise(sentence: str) -> bool:
 def may_end(text: str) -> bool:
     """Whether it may say that something was done, refused or taken back."""
     told = [sentence for sentence in whole_sentences(text) if not _asks(sentence)]
-    return any(map(_ending().search, told)) or takes_back(text)
+    return any(_ending().search(_denial().sub(" ", sentence)) for sentence in told) or takes_back(text)
 
 
-def lead_in(promise: Promise, remarks: Sequence[Remark]) -> list[Remark]:
-    """The words just before a quoted promise that name its amount, where it does not."""
-    if promise.writer == "model" or _topic(promise.quote).amounts:
+def lead_in(promise: Promise, remarks: Sequence[Remark], promises: Sequence[Promise]) -> list[Remark]:
+    """The words just before a quoted promise, from the last that name an amount, where it names none.
+
+    Soon after another promise there are none, since the amount may be that one's.
+    """
+    follows_another = any(0 <= _distance(promise, each) <= _RECENT for each in promises if each.key != promise.key)
+    if promise.writer == "model" or _topic(promise.quote).amounts or follows_another:
         return []
-    before = (each for each in remarks if 0 < _distance(promise, each) <= _LEAD_IN)
-    return [each for each in before if _topic(each.quote).amounts][-1:]
+    before = [each for each in remarks if 0 < _distance(promise, each) <= _LEAD_IN]
+    naming = [n for n, each in enumerate(before) if _topic(each.quote).amounts]
+    return before[naming[-1] :] if naming else []
 
 
 def later_words(promise: Promise, remarks: Sequence[Remark], promises: Sequence[Promise]) -> list[Remark]:
@@ -169,6 +174,12 @@ def _acts() -> dict[str, re.Pattern[str]]:
 @cache
 def _owed() -> re.Pattern[str]:
     return any_of([cue("promises", "owed").pattern, *(pattern.pattern for pattern in _acts().values())])
+
+
+@cache
+def _denial() -> re.Pattern[str]:
+    """Words that say that something has not happened, as far as their verb."""
+    return any_of([rf"(?:{cue('promises', 'denies').pattern})(?: [a-z]+){{0,2}}"])
 
 
 @cache

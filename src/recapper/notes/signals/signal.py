@@ -106,9 +106,10 @@ def _turning(moods: Iterable[Signal]) -> Iterable[Signal]:
 
 
 def _resolving(signals: Sequence[Signal], commands: list[Command]) -> Iterable[Signal]:
+    """Only the program ends a danger, since a customer who is content may still be unsafe."""
     settlements = [signal for signal in signals if signal.kind == SETTLED]
     for signal in {(signal.position, signal.kind): signal for signal in signals if signal.urgent}.values():
-        later = (word for word in settlements if word.position > signal.position)
+        later = (word for word in settlements if word.position > signal.position and signal.kind != "danger")
         settled = any(word.writer == "model" or settles(word.quote, signal.quote) for word in later)
         yield replace(signal, resolved=settled or any(_closes(command, signal) for command in commands))
 
