@@ -43,6 +43,10 @@ def test_a_promise_is_quoted_with_no_model_and_can_be_overdue():
     [
         ("45 元会在 5 月 10 日前退给您。", "2024-05-10"),
         ("We will refund you within 3 business days.", "2024-05-13"),
+        ("We will call you within 48 hours.", "2024-05-10"),
+        ("24小时内为您退款50元。", "2024-05-09"),
+        ("I will refund $45 by 10 May and ship a new kettle by 20 May.", "2024-05-10"),
+        ("I will refund $45. It will arrive in 5 days.", "2024-05-13"),
         ("明天一定发出。", "2024-05-09"),
         ("We will refund the order of 1 May.", ""),
     ],
@@ -52,7 +56,15 @@ def test_the_due_date_of_a_quoted_promise(said, due):
 
 
 @pytest.mark.parametrize(
-    "said", ["Shall I refund it?", "We will not refund it.", "I have refunded $45.", "我们不会退款。", "It will rain."]
+    "said",
+    [
+        "Shall I refund it?",
+        "We will not refund it.",
+        "I have refunded $45.",
+        "我们不会退款。",
+        "No refund will be made.",
+        "It will rain.",
+    ],
 )
 def test_what_promises_nothing_is_not_listed(said):
     assert ticket(desk(), "t1", ASKED, said).promises() == []
@@ -264,3 +276,58 @@ def test_a_promise_is_overdue_until_it_is_closed(said, status):
     assert [promise.status for promise in ticket(desk(), "t1", ASKED, PROMISED, said).promises(overdue=True)] == [
         status
     ]
+
+
+SHIPPING = "We will ship a new filter by 20 May."
+
+
+def test_two_promises_in_one_message_keep_their_own_terms():
+    chat = ticket(desk(), "t1", ASKED, f"{PROMISED} {SHIPPING}")
+    assert [(each.amount, each.due) for each in chat.promises()] == [("$45", "2024-05-10"), ("", "2024-05-20")]
+
+
+@pytest.mark.parametrize("said", [[PROMISED, "And the filter?", SHIPPING], [f"{SHIPPING} {PROMISED}"]])
+def test_a_promise_that_the_model_leaves_out_stays_quoted_with_its_later_words(said):
+    chat = ticket(desk(model=NoteTaker(OPEN)), "t1", ASKED, *said, "The filter arrived.")
+    chat.close_ticket()
+    promises = {each.what: [words.quote for words in each.later] for each in chat.promises()}
+    assert promises.keys() == {"refund for the kettle", SHIPPING}
+    assert promises[SHIPPING] == ["The filter arrived."]
+
+
+def test_a_line_on_a_later_message_covers_the_quoted_promise():
+    model = NoteTaker('## Promises\ndone | refund | $45 | - | #3 "The money is back"')
+    chat = ticket(desk(model=model), "t1", ASKED, PROMISED, "The money is back.")
+    chat.close_ticket()
+    assert [promise.status for promise in chat.promises()] == ["done"]
+
+
+def test_forgetting_leaves_the_labels_amounts_and_dates_of_a_briefing():
+    said = [
+        "I live at 12 Rose Street and I will sue you.",
+        "I will refund $45 and ship one to 12 Rose Street by 10 May.",
+    ]
+    chat = ticket(desk(), "t1", *said)
+    chat.pin("user.address", "12 Rose Street")
+    chat.forget("user.address")
+    briefing = chat.handover()
+    assert [item.text for item in (*briefing.signals, *briefing.quoted)] == [
+        "legal threat: “[forgotten]”",
+        "“[forgotten]” | $45 | due 2024-05-10",
+    ]
+
+
+def test_a_detail_has_its_correction_in_its_own_section():
+    said = ["My address is 12 Rose Street.", "Sorry, it's 21 Rose Street."]
+    chat = ticket(desk(), "t1", "Please cancel order KT-20431.", PROMISED, "Actually don't cancel, I will keep it.")
+    chat.add([user(text) for text in said])
+    assert [item.text for item in chat.handover().details] == [f"“{text}”" for text in said]
+
+
+def test_a_resolve_outlasts_the_ticket_in_which_it_was_called():
+    first = ticket(memory := desk(), "t1", "I will sue you.", PROMISED)
+    second = ticket(memory, "t2", "Any news?")
+    second.resolve(first.promises()[0])
+    second.resolve(next(signal for signal in first.signals() if signal.urgent))
+    memory.erase(conversation="t2")
+    assert opening(memory) == ""

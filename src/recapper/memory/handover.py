@@ -1,7 +1,7 @@
 """The briefing for a person who takes over a ticket. It is put together from the notes, with no call to a model."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from recapper.notes.context import NoteContext
@@ -12,7 +12,7 @@ from recapper.notes.progress import covered
 from recapper.notes.promises.kind import by_importance, is_surely_open
 from recapper.notes.promises.ledger import in_order, promises_in
 from recapper.notes.promises.promise import Promise, Spoken
-from recapper.notes.signals.signal import mood_changes, timeline, unresolved, unresolved_elsewhere
+from recapper.notes.signals.signal import Signal, mood_changes, timeline, unresolved, unresolved_elsewhere
 from recapper.notes.tickets.kind import earlier_tickets
 from recapper.notes.tickets.outcome import Gist
 from recapper.notes.tickets.quoting import TicketQuotes
@@ -88,18 +88,19 @@ class Handover:
 def handover_of(tx: Transaction, context: NoteContext, user: str | None) -> Handover:
     notes, language, items = tx.notes, context.language, _Items(context, tx.header.name)
     quotes = TicketQuotes(tx.log.after(0), notes)
-    signals, promises = timeline(notes), promises_in(notes)
+    signals, promises, hide = timeline(notes), promises_in(notes), context.forgotten.text
 
     # A model's word on the ticket holds only if nothing has been said since.
     demand, outcome = notes.find(Gist, "demand"), notes.find(Gist, "outcome")
     is_current = any(gist and gist.position == tx.header.length for gist in (demand, outcome))
-    asked = [items.of(demand.text, demand)] if demand and is_current else items.quoting(quotes.demand())
+    said = [] if demand and is_current else quotes.demand()
+    asked = [items.of(demand.text, demand)] if demand and is_current else items.quoting(said)
 
     facts = [fact for fact in keyed_facts(notes) if reaches(fact, notes)]
     rules = [rule for rule in rules_in_force(notes) if rule.weight != SYSTEM]
-    details = [items.of(labelled(language, fact.key, fact.value), fact) for fact in facts]
-    details += [items.of(f"“{rule.value}”", rule) for rule in rules]
-    details += items.quoting(quotes.details(after=covered(notes, "facts")))
+    details = [items.of(labelled(language, fact.key, hide(fact.value)), fact) for fact in facts]
+    details += [items.of(f"“{hide(rule.value)}”", rule) for rule in rules]
+    details += items.quoting(quotes.details(after=covered(notes, "facts"), shown={each.position for each in said}))
 
     unsure = [promise for promise in promises if not promise.is_closed and not is_surely_open(promise)]
     quoted, left_out = _with_later_words(unsure)
@@ -109,22 +110,25 @@ def handover_of(tx: Transaction, context: NoteContext, user: str | None) -> Hand
         conversation=notes.conversation,
         user=user,
         language=language,
-        signals=[items.of(signal.line(language), signal) for signal in urgent],
+        signals=list(map(items.signal, urgent)),
         demand=asked,
         outcome=[items.of(outcome.text, outcome)] if outcome and outcome.position == tx.header.length else [],
-        details=[item for item in details if item not in asked],
+        details=details,
         open=[items.promise(promise) for promise in promises if is_surely_open(promise)],
         quoted=items.quoting(quoted),
         left_out=left_out,
         closed=list(map(items.promise, closed)),
-        mood=[items.of(mood.line(language), mood) for mood in mood_changes(signals)[-_MOST_MOODS:]],
+        mood=list(map(items.signal, mood_changes(signals)[-_MOST_MOODS:])),
         earlier=[items.of(ticket.text, ticket) for ticket in earlier_tickets(notes)],
     )
 
 
 @dataclass(frozen=True)
 class _Items:
-    """Makes items without forgotten values. What comes from another conversation goes through the mask."""
+    """Makes items without forgotten values. What comes from another conversation goes through the mask.
+
+    A value is hidden before the line is put together, or its label and the other fields would be hidden with it.
+    """
 
     context: NoteContext
     conversation: str
@@ -135,19 +139,28 @@ class _Items:
         return Item(shown, "" if getattr(note, "writer", "") == "program" else note.source, who, note.time)
 
     def quoting(self, notes: Iterable[Spoken]) -> list[Item]:
-        language = self.context.language
-        texts = ((each.line(language) if isinstance(each, Promise) else f"“{each.quote}”", each) for each in notes)
-        return [self.of(text, note, self._speaker(note)) for text, note in texts]
+        return [self.of(self._line(note), note, self._speaker(note)) for note in notes]
+
+    def signal(self, signal: Signal) -> Item:
+        hidden = replace(signal, quote=self.context.forgotten.text(signal.quote))
+        return self.of(hidden.line(self.context.language), signal)
 
     def promise(self, promise: Promise) -> Item:
         """A closed one cites the words that closed it."""
         language = self.context.language
         mark = "overdue" if promise.overdue else f"promise_{promise.status}" if promise.is_closed else ""
-        text = f"[{label(language, mark)}] {promise.line(language)}" if mark else promise.line(language)
+        text = f"[{label(language, mark)}] {self._line(promise)}" if mark else self._line(promise)
         words = promise.later[-1] if promise.later else promise
         if promise.conversation != self.conversation:
             text = self.context.masked(text)
         return self.of(text, words, self._speaker(words))
+
+    def _line(self, note: Spoken) -> str:
+        hide = self.context.forgotten.text
+        if not isinstance(note, Promise):
+            return f"“{hide(note.quote)}”"
+        hidden = note.with_text(hide)
+        return hidden.line(self.context.language, in_full=hidden.quote != note.quote)
 
     def _speaker(self, note: Spoken) -> str:
         return speaker(note.author, note.name, self.context.language, brief=True)

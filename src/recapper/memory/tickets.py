@@ -29,16 +29,7 @@ from recapper.view.budget import block_room
 def list_promises(tx: Transaction) -> list[Promise]:
     """Without the values that were forgotten."""
     hide = forgotten_in(tx.notes).text
-
-    def hidden(promise: Promise) -> Promise:
-        earlier, later = (
-            tuple(replace(words, quote=hide(words.quote)) for words in each)
-            for each in (promise.earlier, promise.later)
-        )
-        what, amount, quote = map(hide, (promise.what, promise.amount, promise.quote))
-        return replace(promise, what=what, amount=amount, quote=quote, earlier=earlier, later=later)
-
-    return list(map(hidden, promises_in(tx.notes)))
+    return [promise.with_text(hide) for promise in promises_in(tx.notes)]
 
 
 def brief_person(runtime: Runtime, store: ConversationStore, meter: Meter) -> Flow[Handover]:

@@ -3,7 +3,7 @@
 from sqlalchemy import ColumnElement, Connection, and_, select
 
 from recapper.store.database import Database
-from recapper.store.expiry import move_forgets, move_lasting_commands
+from recapper.store.expiry import move_forgets_and_resolves, move_lasting_commands
 from recapper.store.schema import conversations, records
 
 _c = conversations.c
@@ -26,7 +26,7 @@ def _remove(database: Database, condition: ColumnElement[bool], *, keep_commands
         database.backend.lock_store(connection)
         owners = list(connection.scalars(select(_c.owner).where(condition, _c.owner.is_not(None)).distinct()))
         _unquote(connection, owners)
-        move_forgets(connection, condition)
+        move_forgets_and_resolves(connection, condition)
         if keep_commands:
             move_lasting_commands(connection, condition)
         if removed := connection.execute(conversations.delete().where(condition)).rowcount:

@@ -22,11 +22,16 @@ class _LastCommand:
     overrides: bool  # an earlier command on that fact is in a conversation that stays
 
 
-def move_forgets(connection: Connection, going: ColumnElement[bool]) -> None:
-    """Keep each `forget` while the user has a conversation from before it, which may hold the value."""
+def move_forgets_and_resolves(connection: Connection, going: ColumnElement[bool]) -> None:
+    """Keep each while the user has a conversation from before it, which may hold the value, promise or signal.
+
+    A `resolve` is kept only if it names one promise or signal, which it does by a hash.
+    """
     commands = select(_r.id, _r.body, _c.owner).join_from(records, conversations)
     for row in connection.execute(commands.where(going, _c.owner.is_not(None), _r.record_type == "command")).all():
-        if (body := unpack(row.body))["action"] != "forget":
+        body = unpack(row.body)
+        resolves_one = body["action"] == "resolve" and body.get("key", "").startswith(("promise.", "signal."))
+        if body["action"] != "forget" and not resolves_one:
             continue
         older = select(_c.id).join_from(records, conversations).where(_c.owner == row.owner, ~going, _r.id < row.id)
         if heir := connection.scalar(older.order_by(_c.updated.desc()).limit(1)):

@@ -1,10 +1,10 @@
 """Promises and open matters as a kind of note: quoted at once, and then as a model reads them."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
+from itertools import chain, count
 from typing import cast
 
 from recapper.notes.batch import Batch, UnsupportedError
@@ -14,7 +14,7 @@ from recapper.notes.facts.fact import said_in
 from recapper.notes.kind import Answers, BlockSource, Line, NewEntries, NoteKind, Question, Section
 from recapper.notes.promises.ledger import in_order, promises_in
 from recapper.notes.promises.promise import Promise, Remark, Spoken, Status, key_for
-from recapper.notes.promises.quoting import is_promise, may_end, quote_promises
+from recapper.notes.promises.quoting import covers, is_promise, later_words, lead_in, may_end, quote_promises
 from recapper.notes.signals.kind import is_support
 from recapper.notes.transcript import speaker
 from recapper.store.notes import Note, Notes
@@ -48,21 +48,17 @@ class Promises(NoteKind):
             yield Question("Promises", instructions, lambda line: [_read(line, batch, known)], listed, _REPLY_TOKENS)
 
     def store(self, batch: Batch, notes: Notes, answers: Answers) -> None:
-        """What was quoted of these messages gives way, unless the reply may have missed it.
-
-        That is so if the reply was cut off, lost a line on promises, or has none where wording found one.
-        """
+        """A quoted promise gives way to a line that covers it, unless the reply was cut off or lost a line."""
         stored = notes.read(Promise, after=batch.first - 1, through=batch.last)
         quoted = [promise for promise in stored if promise.writer == "quoting"]
-        is_missed = (quoted and not answers.notes) or any(map(_is_lost_promise, answers.problems))
-        if answers.complete and not is_missed:
-            notes.discard(quoted)
-            notes.discard(notes.read(Remark, after=batch.first - 1, through=batch.last))
-        entries, earlier = {entry.position: entry for entry in batch.entries}, Counter[int]()
-        for promise in cast("Sequence[Promise]", answers.notes):
-            key = promise.key or key_for(notes.conversation, entries[promise.position], earlier[promise.position])
-            earlier[promise.position] += not promise.key
-            notes.write([replace(promise, key=key)])
+        read = cast("Sequence[Promise]", answers.notes)
+        if answers.complete and not any(map(_is_lost_promise, answers.problems)):
+            kept = [promise for promise in quoted if not any(covers(line, promise) for line in read)]
+            remarks = notes.read(Remark, after=batch.first - 1, through=batch.last)
+            needed = _words_on(kept, remarks, quoted)
+            notes.discard([promise for promise in quoted if promise not in kept])
+            notes.discard([remark for remark in remarks if remark not in needed])
+        notes.write(list(_with_keys(read, quoted, batch, notes.conversation)))
 
     def sections(self, source: BlockSource) -> Iterator[Section]:
         if not is_support(source.notes, source.settings.preset):
@@ -100,6 +96,26 @@ def _text(promise: Promise, source: BlockSource) -> str:
     later = (label(source.language, "said_later") + cited(f"“{each.quote}”", each) for each in promise.later)
     earlier = (cited(f"“{each.quote}”", each) for each in promise.earlier)
     return "\n".join([*earlier, cited(promise.line(source.language), promise), *later])
+
+
+def _words_on(kept: Sequence[Promise], remarks: Sequence[Remark], quoted: Sequence[Promise]) -> list[Remark]:
+    found: list[Remark] = []
+    for promise in kept:
+        earlier = lead_in(promise, remarks, quoted)
+        found += [*earlier, *later_words(replace(promise, earlier=tuple(earlier)), remarks, quoted)]
+    return found
+
+
+def _with_keys(read: Sequence[Promise], quoted: Sequence[Promise], batch: Batch, name: str) -> Iterator[Promise]:
+    """A new promise takes the key of the quoted one that it replaces, so that a `resolve` still holds for it."""
+    entries = {entry.position: entry for entry in batch.entries}
+    reserved, given = {promise.key for promise in quoted}, set[str]()
+    for line in read:
+        replaced = (each.key for each in quoted if each.position == line.position and covers(line, each))
+        numbered = (key_for(name, entries[line.position], number) for number in count())
+        free = chain(replaced, (key for key in numbered if key not in reserved))
+        given.add(key := line.key or next(key for key in free if key not in given))
+        yield replace(line, key=key)
 
 
 def _is_lost_promise(problem: str) -> bool:

@@ -1,6 +1,7 @@
 """A promise, and the words that were said of it later."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import ClassVar, Literal, TypeAlias
 
@@ -61,13 +62,23 @@ class Promise(Spoken):
         today = datetime.now(self.time.tzinfo if self.time else None).date()
         return not self.is_closed and "" < self.due < today.isoformat()
 
-    def line(self, language: Language) -> str:
-        if self.writer == "quoting":
-            return f"“{self.quote}”"
+    def with_text(self, change: Callable[[str], str]) -> "Promise":
+        """A copy in which each piece of text is changed by itself."""
+        earlier, later = (
+            tuple(replace(words, quote=change(words.quote)) for words in each) for each in (self.earlier, self.later)
+        )
+        what, amount, quote = map(change, (self.what, self.amount, self.quote))
+        return replace(self, what=what, amount=amount, quote=quote, earlier=earlier, later=later)
+
+    def line(self, language: Language, *, in_full: bool = False) -> str:
+        """A quotation speaks for itself. With `in_full`, its amount and due date follow it."""
+        what = f"“{self.quote}”" if self.writer == "quoting" else self.what
+        if self.writer == "quoting" and not in_full:
+            return what
         due = label(language, "due", day=self.due) if self.due and not self.is_closed else ""
-        return " | ".join(filter(None, (self.what, self.amount * (self.amount not in self.what), due)))
+        return " | ".join(filter(None, (what, self.amount * (self.amount not in what), due)))
 
 
 def key_for(conversation: str, entry: Entry, number: int = 0) -> str:
-    """The first promise that a model finds in a message has the key of the quoted one that it replaces."""
+    """The key of one of the promises in a message. It holds none of the message's text."""
     return f"promise.{hash_text(f'{conversation} {entry.hash.hex()} {number}', 6)}"

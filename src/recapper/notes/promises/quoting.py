@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import date
+from datetime import date, datetime, timedelta
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -30,6 +30,8 @@ _LEAD_IN, _HAGGLE, _RECENT = 3, 4, 10  # positions: before a promise, after it f
 _SHORT = 3  # terms. A remark with no more than these does not say what it is about
 _MANY_SHARED = 4  # terms
 _AMOUNT = re.compile(r"[$€£¥] ?(\d[\d,.]*\d|\d)|(\d[\d,.]*) ?(?:元|块|dollars|euros|pounds|yuan)")
+_HOURS = re.compile(r"in (?:\d+-)?(\d{1,3}) hour|(\d{1,3}) ?个?小时.?内")
+_ARRIVAL = frozenset({"receive", "deliver"})  # acts that mostly say how the promise before them ends
 
 
 class _Topic(NamedTuple):
@@ -50,17 +52,18 @@ def quote_promises(notes: Notes, entries: Sequence[Entry]) -> Iterator[Promise |
         if not may_matter or not (quote := quotable(entry.parsed.text)):
             continue
         yield Remark(quote=quote, **said_in(entry))
-        if is_owed and entry.author == "assistant" and any(map(is_promise, whole_sentences(quote))):
-            due = _due(quote, entry.time.date()) if entry.time else ""
+        for number, words in enumerate(_each_promise(quote) if is_owed and entry.author == "assistant" else []):
+            key, amount = key_for(notes.conversation, entry, number), _only_amount(words)
+            due = _due(_about(amount, words), entry.time) or _due(words, entry.time)
             if due or not entry.parsed.calls:  # or else it only says what the call is for
-                key, amount = key_for(notes.conversation, entry), _only_amount(quote)
-                watched.append(Promise(key=key, what=quote, amount=amount, due=due, quote=quote, **said_in(entry)))
+                watched.append(Promise(key=key, what=words, amount=amount, due=due, quote=words, **said_in(entry)))
                 yield watched[-1]
 
 
 def is_promise(sentence: str) -> bool:
     """Whether it says that something is yet to be done for the customer."""
-    is_owed = any(_owed().search(part) and not cue("promises", "ends").search(part) for part in clauses(sentence))
+    parts = clauses(_refused().sub(" ", sentence))
+    is_owed = any(_owed().search(part) and not cue("promises", "ends").search(part) for part in parts)
     return is_owed and bool(cue("promises", "commits").search(sentence)) and not _asks(sentence)
 
 
@@ -111,6 +114,37 @@ def later_words(promise: Promise, remarks: Sequence[Remark], promises: Sequence[
     return [each for each in remarks if each in found or each is last] if is_unlisted else found
 
 
+def covers(read: Promise, quoted: Promise) -> bool:
+    """Whether what a model wrote is about a quoted promise. In doubt it is not, so that no promise is lost."""
+    if read.position == quoted.position and (read.quote in quoted.quote or quoted.quote in read.quote):
+        return True
+    new, old = _topic(f"{read.what} {read.amount} {read.quote}"), _topic(quoted.quote)
+    if old.amounts:
+        is_correction = _is_after(read, quoted) and bool(new.acts & old.acts) and takes_back(read.quote)
+        return bool(new.amounts & old.amounts) or is_correction
+    named = _topic(read.what).terms
+    return 2 * len(named & old.terms) > len(named)
+
+
+def _each_promise(text: str) -> list[str]:
+    """A message, cut before each sentence that promises another act. It stays whole if it may take something back."""
+    pieces, acts = [""], frozenset[str]()
+    for sentence in whole_sentences(text):
+        if is_promise(sentence):
+            new = _topic(sentence).acts
+            if acts and new - _ARRIVAL and new.isdisjoint(acts) and not may_end(text):
+                pieces.append("")
+            acts |= new
+        pieces[-1] += sentence
+    return [piece.strip() for piece in pieces] if acts else []
+
+
+def _about(amount: str, text: str) -> str:
+    """The clauses that promise an amount. A date in them is the amount's own."""
+    parts = (part for sentence in whole_sentences(text) for each in clauses(sentence) for part in each.split(" and "))
+    return " ".join(part for part in parts if amount and amount in part and _owed().search(part))
+
+
 def _shares(promised: str, said: str) -> bool:
     """Whether two texts may be about one thing. Different amounts are two things, unless one ends the other."""
     first, second = _topic(promised), _topic(said)
@@ -137,9 +171,12 @@ def _is_watched(promise: Promise, entry: Entry, notes: Notes) -> bool:
     return entry.position - promise.position * is_ours <= _WATCHED_FOR
 
 
-def _due(text: str, today: date) -> str:
+def _due(text: str, now: datetime | None) -> str:
     """The latest day that the text can mean, so that nothing is called overdue too soon."""
-    days, rest = [], text
+    if now is None:
+        return ""
+    days = [(now + timedelta(hours=int(english or chinese))).date() for english, chinese in _HOURS.findall(text)]
+    today, rest = now.date(), text
     for found in dates(text):
         rest = rest[: found.start] + "~" * (found.end - found.start) + rest[found.end :]  # 5 月 is no length of time
         with suppress(ValueError):
@@ -177,6 +214,12 @@ def _owed() -> re.Pattern[str]:
 
 
 @cache
+def _refused() -> re.Pattern[str]:
+    """Such as "no refund"."""
+    return any_of([f"(?:{cue('promises', 'none').pattern})(?:{_owed().pattern})"])
+
+
+@cache
 def _denial() -> re.Pattern[str]:
     """Words that say that something has not happened, as far as their verb."""
     return any_of([rf"(?:{cue('promises', 'denies').pattern})(?: [a-z]+){{0,2}}"])
@@ -185,5 +228,5 @@ def _denial() -> re.Pattern[str]:
 @cache
 def _ending() -> re.Pattern[str]:
     past = (act["past"] for table in cues("grounding") for act in table["acts"].values() if "past" in act)
-    plain = (cue("promises", "ends"), cue("promises", "came"), cue("grounding", "all_done"))
+    plain = (cue("promises", "ends"), cue("promises", "came"), cue("grounding", "all_done"), _refused())
     return any_of([*(each.pattern for each in plain), *(rf"(?<!be )\b(?:{words})" for words in past)])

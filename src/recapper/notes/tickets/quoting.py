@@ -1,6 +1,6 @@
 """A ticket in its own words, for when no model has read it. Each message comes with whatever may have taken it back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from recapper.messages import Entry
 from recapper.notes.facts.fact import CORRECTION, Statement, said_in
@@ -36,8 +36,11 @@ class TicketQuotes:
         """The customer's first message, and the last exchange."""
         return self._quoted([*self._customers[:1], *self._customers[-1:], *self._telling[-2:]])
 
-    def details(self, after: int) -> list[Spoken]:
-        """What the customer said after a position that corrects something, tells of them or gives an order."""
+    def details(self, after: int, shown: Container[int]) -> list[Spoken]:
+        """What the customer said after a position that corrects something, tells of them or gives an order.
+
+        A message that is `shown` elsewhere is repeated only where another needs it.
+        """
 
         def weight(entry: Entry) -> int:
             text = entry.parsed.text
@@ -47,7 +50,8 @@ class TicketQuotes:
 
         telling = [entry for entry in self._customers if entry.position > after and weight(entry)]
         chosen = sorted(telling, key=lambda entry: -weight(entry))[:_MOST_DETAILS]
-        return self._quoted([*chosen, *filter(None, map(self._confirmation, chosen))])
+        confirmations = filter(None, map(self._confirmation, chosen))
+        return self._quoted(entry for entry in (*chosen, *confirmations) if entry.position not in shown)
 
     def _confirmation(self, entry: Entry) -> Entry | None:
         """The reply to a correction, where it repeats the corrected detail."""
