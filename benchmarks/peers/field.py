@@ -17,8 +17,7 @@ from peers.trial import Figures, Make, Trial
 Results: TypeAlias = dict[tuple[str, str], Figures]  # by entrant and task
 
 EVERY_TASK = (*TASKS, *NOTES)
-CHATS = ("chat", "chinese", "english")
-REPLAYS = (*CHATS, "tools", "coding")
+REPLAYS = ("chat", "chinese", "english", "tools", "coding")
 LONG = ("chat", "coding")
 
 
@@ -31,8 +30,6 @@ class Entrant(NamedTuple):
 
 FIELD = {
     "recapper": Entrant("recapper", "recapper", Recapper, EVERY_TASK),
-    "estimate": Entrant("recapper, own estimate", "recapper", partial(Recapper, token_counter=None), (*TASKS,)),
-    "no_recall": Entrant("recapper, `recall=False`", "recapper", partial(Recapper, recall=False), ("recall", *CHATS)),
     "model": Entrant("recapper, with a model †", "recapper", partial(Recapper, with_model=True), LONG),
     "embeddings": Entrant("recapper, with embeddings", "embeddings", with_embeddings, ("recall",)),
     "trim": Entrant("`trim_messages`", "peers", libraries.Trim, (*TASKS,)),

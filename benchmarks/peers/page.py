@@ -49,7 +49,7 @@ def _grid(results: Results, names: Iterable[str], columns: Sequence[Column]) -> 
 
 
 def survival(results: Results) -> str:
-    names = ("recapper", "estimate", "no_recall", "trim", "trim_first", "search", "user_turns")
+    names = ("recapper", "trim", "trim_first", "search", "user_turns")
     return _grid(results, names, SURVIVAL)
 
 
@@ -61,7 +61,7 @@ def faults(results: Results) -> str:
         found = [results.get((name, task)) for task in REPLAYS]
         return NOT_RUN if None in found else f"{sum(each[figure] for each in found if each):,}"
 
-    names = ("recapper", "estimate", *LIBRARIES)
+    names = ("recapper", *LIBRARIES)
     rows = ([FIELD[name].title, *(total(name, figure) for figure in titles)] for name in names)
     return markdown.table(["", *titles.values()], rows)
 
@@ -73,7 +73,7 @@ def cost(results: Results) -> str:
         prefix, whole = (_cell(results, name, Column("", task, figure)) for figure in ("cost", "cost_whole"))
         return prefix if prefix in ("-", NOT_RUN) else f"{prefix} / {whole}"
 
-    names = ("recapper", "estimate", "no_recall", "model", *LIBRARIES)
+    names = ("recapper", "model", *LIBRARIES)
     rows = ([FIELD[name].title, *(both(name, task) for task in REPLAYS)] for name in names)
     return markdown.table(["", *(TASKS[task].title for task in REPLAYS)], rows)
 
@@ -88,7 +88,7 @@ def summariser(results: Results) -> str:
 def machine(results: Results) -> str:
     cpu = (Column(f"CPU ms, {TASKS[task].title.lower()}", task, "mean_ms", "{:.1f}") for task in LONG)
     stored = (Column(f"Storage, {TASKS[task].title.lower()}", task, "storage", "{:.1f}") for task in LONG)
-    return _grid(results, ("recapper", "estimate", "no_recall", *LIBRARIES), [*cpu, *stored])
+    return _grid(results, ("recapper", *LIBRARIES), [*cpu, *stored])
 
 
 def embeddings(results: Results) -> str:
