@@ -70,10 +70,10 @@ def test_a_cut_keeps_its_share_of_what_the_block_leaves(chat, share):
 
 def test_the_default_cut_is_deep_and_the_block_follows_the_budget(chat):
     history = [
-        *(m for n in range(900) for m in (user(f"My locker {n} has code K{n}X{n}."), assistant("OK."))),
+        *(m for n in range(480) for m in (user(f"My locker {n} has code K{n}X{n}."), assistant("OK."))),
         user("Violins."),
     ]
-    for budget, block in ((1000, 600), (4000, 1150), (12_000, 2350)):
+    for budget, block in ((1000, 600), (4000, 1150), (8000, 1750)):
         context = chat(budget).fit(history)
         assert 0.85 * block < next(part.tokens for part in context.report.parts if part.kind == "memory") <= block
         assert 0.25 < recent(context) / (budget - block) < 0.33

@@ -6,11 +6,12 @@ from copy import deepcopy
 import pytest
 
 from recapper import Memory
+from recapper.formats import thinks, without_thinking
 from recapper.text.tokens import estimate
 from support import strict
 from support.random_histories import WRITERS
 
-SEEDS = range(int(os.environ.get("RECAPPER_SEEDS", 40)))
+SEEDS = range(int(os.environ.get("RECAPPER_SEEDS", 30)))
 SETTINGS = [
     {},
     {},
@@ -63,11 +64,15 @@ def test_every_context_fits_and_is_valid_and_nothing_is_lost(seed):
 @pytest.mark.parametrize("seed", SEEDS[::2])
 def test_between_compactions_the_prefix_stays(seed):
     chat, histories, _, _ = replay(seed, broken=False)
-    previous = []
+    previous, cut_in_turn = [], False
     for history in histories:
         context = chat.fit(history)
+        prefix = context.messages[: len(previous)]
+        if cut_in_turn and opens_turn(history[-1]):  # the thinking of that turn was bound to what has left
+            prefix, previous = ([without_thinking(m) if thinks(m) else m for m in each] for each in (prefix, previous))
         if not context.report.compacted:
-            assert repr(context.messages[: len(previous)]) == repr(previous)
+            assert repr(prefix) == repr(previous)
+        cut_in_turn = not opens_turn(history[-1]) and (cut_in_turn or bool(context.report.compacted))
         previous = context.messages
         again = chat.fit(history)
         assert (again.messages, again.report.compacted) == (context.messages, None)

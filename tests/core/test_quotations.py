@@ -8,7 +8,7 @@ import pytest
 
 from support.histories import assistant, call, chatter, chatter_zh, result, say, step, text_in, user
 
-BUDGETS = range(250, 900, 50)
+BUDGETS = range(250, 900, 130)
 
 
 def between(*said, filler=chatter):

@@ -93,17 +93,18 @@ def test_thinking_from_before_a_compaction_is_stripped_and_later_thinking_stays(
     history = [m for n in range(9) for m in (user(f"Question {n}?"), assistant([thinking(), block(f"Answer {n}.")]))]
     assert all(map(thinks, conversation.fit(history[:13]).messages[1::2]))
     assert not any(map(thinks, conversation.fit(history[:15]).messages))
-    assert list(map(thinks, conversation.fit([*history, user("ok")]).messages[1::2])) == [False, False, True]
+    assert list(map(thinks, conversation.fit([*history, user("ok")]).messages[1::2])) == [False, True, True]
 
 
-def test_thinking_leaves_with_the_excerpts_that_it_was_bound_to(chat):
+def test_thinking_stays_with_the_excerpts_that_it_is_bound_to(chat):
     conversation, history = chat(1500), [*chatter(60), user("ok"), assistant("Yes.")]
     conversation.fit(history[:-1])
     history += [user("And football?"), assistant([thinking(), tool_use("a")]), user([tool_result("a", "1")])]
     asked, running = conversation.fit(history[:-2]), conversation.fit(history)
     assert asked.report.recalled
     assert running.messages == [*asked.messages, *history[-2:]]
-    assert not any(map(thinks, conversation.fit([*history, assistant("One."), user("ok")]).messages))
+    later = conversation.fit([*history, assistant("One."), user("ok")])
+    assert later.messages == [*running.messages, assistant("One."), user("ok")]
 
 
 def test_a_running_loop_keeps_its_opening_thought(chat):

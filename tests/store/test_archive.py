@@ -6,7 +6,7 @@ import pytest
 
 from recapper import AccessError, InputError, Memory
 from recapper.notes.kinds import NoteKinds
-from support.histories import assistant, user
+from support.histories import assistant, call, result, user
 from support.scribe import NoteTaker
 from support.stores import CODING, SUPPORT, contents, filler, model, populate, sql
 
@@ -19,6 +19,9 @@ def source():
         ticket.handover()
         ticket.add(assistant("运费会在明天退给您。"))
         memory.conversation("ticket").close_ticket()
+        agent = memory.conversation("agent")
+        agent.add([user("Tidy up."), call("p", "write_todos", todos=["Ask first"]), result("p", "Saved.")])
+        agent.add([call("q", "ask_user", question="May I?"), result("q", "Yes.")])
         contents(memory)  # writes the episodes that are due
         yield memory
 

@@ -28,12 +28,13 @@ NOT_CARRIED = ["sofa", "4471", "call me", "退款", "backups", "Quillhaven"]
 
 
 def as_format_1(url, file):
-    """Fill a PostgreSQL store with the rows of a SQLite one. The formats' tables differ only in three names."""
+    """Fill a PostgreSQL store with the rows of a SQLite one. The formats' tables differ only in four columns."""
     Memory(url, budget=1500).close()
     with psycopg.connect(url) as connection:
         connection.execute("ALTER TABLE recapper_records RENAME record_type TO shelf")
         connection.execute("ALTER TABLE recapper_conversations RENAME calibration TO gauge")
         connection.execute("ALTER TABLE recapper_conversations RENAME last_request TO attachment")
+        connection.execute("ALTER TABLE recapper_conversations DROP totals")
         connection.execute("UPDATE recapper_version SET version = 1")
         for table in ("recapper_conversations", "recapper_records"):
             names = [row[1] for row in sql(file, f"PRAGMA table_info({table})")]

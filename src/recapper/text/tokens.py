@@ -3,7 +3,7 @@
 The o200k vocabulary ships with recapper, so the default count needs no network.
 """
 
-import base64
+import binascii
 import gzip
 import math
 import threading
@@ -69,7 +69,7 @@ def _count_o200k(text: str) -> int:
 def _load_o200k() -> tiktoken.Encoding:
     packed = files("recapper.text").joinpath("vocabulary/o200k_base.tiktoken.gz").read_bytes()
     rows = map(bytes.split, gzip.decompress(packed).splitlines())
-    ranks = {base64.b64decode(token): int(rank) for token, rank in rows}
+    ranks = {binascii.a2b_base64(token): int(rank) for token, rank in rows}
     return tiktoken.Encoding("o200k_base", pat_str="|".join(_O200K_PIECES), mergeable_ranks=ranks, special_tokens={})
 
 

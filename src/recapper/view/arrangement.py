@@ -98,7 +98,7 @@ def _items(snapshot: Snapshot, state: CompactionState) -> Iterator[Item]:
         if treatment == "kept" and entry.position in snapshot.masked:
             treatment = "masked"
         # Thinking is bound to what stood before it. A running tool loop must keep its own all the same.
-        moved = state.log_length and turn <= state.log_length
+        moved = turn < state.log_length
         if moved and turn != running and entry.parsed.role == "assistant" and thinks(message):
             message = without_thinking(message)
         if warn and entry.position > state.cut and (repeats := snapshot.repeats.get(entry.position)):
