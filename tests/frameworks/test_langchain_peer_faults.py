@@ -166,6 +166,7 @@ def test_braces_in_a_prompt_reach_the_summariser(shape):
     middleware = SummarizationMiddleware(summariser, budget=1500, summary_prompt=f"Answer as {shape}\n{{messages}}")
     create_agent(model, middleware=[middleware]).invoke({"messages": long_chat(60)})
 
-    assert summariser.prompts[0].startswith('Answer as {"goal": {"text": "..."}}\n')
-    assert "round 0" in summariser.prompts[0]
+    own = next(prompt for prompt in summariser.prompts if prompt.startswith("Answer as"))
+    assert own.startswith('Answer as {"goal": {"text": "..."}}\n')
+    assert "round 0" in own
     assert SUMMARY in model.calls[0][0].text

@@ -24,6 +24,7 @@ from recapper.langchain.state import DeltaState
 from support.chat_models import SUMMARY, Chat, Summariser, calling, in_turn, long_chat, text_in, thread
 
 SMALL = {"trigger": ("messages", 12), "keep": ("messages", 3)}
+CALLS_PER_COMPACTION = 2  # one writes the notes, and one checks them
 
 
 @pytest.fixture(params=[False, True], ids=["whole state", "trimmed state"])
@@ -136,7 +137,8 @@ def test_a_subgraph_compacts_what_is_sent_and_leaves_its_parents_state_alone(mak
 
     assert [message.text for message in state[::2]] == questions(range(9))
     assert SUMMARY in model.calls[-1][0].text
-    assert len(summariser.prompts) == len(middleware.memory.conversations()) == 1
+    assert len(summariser.prompts) == CALLS_PER_COMPACTION
+    assert len(middleware.memory.conversations()) == 1
 
 
 def test_with_no_thread_a_result_that_is_passed_back_goes_on(make):
@@ -146,7 +148,7 @@ def test_with_no_thread_a_result_that_is_passed_back_goes_on(make):
     for question in questions(range(9)):
         messages = agent.invoke({"messages": [*messages, question]})["messages"]
 
-    assert len(summariser.prompts) == 1
+    assert len(summariser.prompts) == CALLS_PER_COMPACTION
     assert said(middleware, {"messages": messages}) == questions(range(9))
 
 
