@@ -1,5 +1,6 @@
 import asyncio
 import copy
+import json
 
 import pytest
 from pydantic_ai import Agent, ModelRetry
@@ -11,6 +12,7 @@ from pydantic_ai.models.test import TestModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from recapper import AccessError, Memory, SettingsError
+from recapper.memory.conversation import Conversation
 from recapper.pydantic_ai import Recapper
 from recapper.text.tokens import estimate
 from support import strict
@@ -86,12 +88,25 @@ def test_every_request_fits_and_the_history_keeps_all(memory, join_memory):
     )
 
     for body in bodies:
-        assert strict.size(body["messages"], estimate) + estimate(str(body["tools"])) <= BUDGET
+        tools = json.dumps(body["tools"], separators=(",", ":"))  # as they are sent
+        assert strict.size(body["messages"], estimate) + estimate(tools) <= BUDGET
         assert not strict.faults(body["messages"])
         assert body["messages"][0]["content"] == "Be careful. " * 50
         assert REQUEST in str(body["messages"])
     results = [part.content for part in parts(result.all_messages()) if isinstance(part, pai.ToolReturnPart)]
     assert results == [read_file("huge.py" if n == 5 else f"m{n}.py") for n in range(20)]
+
+
+def test_the_tools_are_counted_as_they_are_sent(memory, monkeypatch):
+    counted, afit = [], Conversation.afit
+
+    def watched(chat, messages, **options):
+        counted.append(options["tools"])
+        return afit(chat, messages, **options)
+
+    monkeypatch.setattr(Conversation, "afit", watched)
+    _, bodies = served(memory, ["Done."], lambda agent: agent.run(REQUEST), tools=[read_file])
+    assert counted == [bodies[0]["tools"]]
 
 
 def test_a_later_run_goes_on_in_the_same_conversation_and_can_read_an_original(memory):
@@ -157,7 +172,7 @@ def test_an_overflow_gets_one_tighter_retry(memory):
 
 def test_reported_usage_corrects_the_count(memory):
     def doubled(body):
-        tokens = 2 * (strict.size(body["messages"], estimate) + estimate(str(body["tools"])))
+        tokens = 2 * (strict.size(body["messages"], estimate) + estimate(json.dumps(body["tools"])))
         reported.append(tokens)
         return Say("Fine.", usage={"prompt_tokens": tokens, "completion_tokens": 1, "total_tokens": tokens + 1})
 

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from pydantic_ai import RunContext, Tool
+from pydantic_ai import RunContext, Tool, ToolDefinition
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.exceptions import RetryModelRequest
 from pydantic_ai.messages import ModelResponse
@@ -59,7 +59,8 @@ class Recapper(AbstractCapability[Any]):
         if not history.bodies:  # instructions alone, for the model to speak first
             return request_context
         chat = await asyncio.to_thread(self._conversation, ctx)
-        self._sent = await chat.afit(history.bodies, system=history.system, tools=_schemas(parameters))
+        tools = _schemas(request_context.model.customize_request_parameters(parameters))
+        self._sent = await chat.afit(history.bodies, system=history.system, tools=tools)
         if {part.kind for part in self._sent.report.parts} <= _AS_IT_CAME:
             return request_context
         return replace(request_context, messages=request_messages(history, self._sent))
@@ -88,9 +89,12 @@ class Recapper(AbstractCapability[Any]):
 
 
 def _schemas(parameters: ModelRequestParameters) -> list[dict[str, Any]]:
+    """The tools in OpenAI's shape, which is the longest that a provider is sent."""
     shown = [t for t in parameters.function_tools if not t.defer_loading or t.name in parameters.revealed_tool_names]
-    found: list[dict[str, Any]] = [
-        {"name": tool.name, "description": tool.description, "parameters": tool.parameters_json_schema}
-        for tool in (*shown, *parameters.output_tools)
-    ]
+    found = [_schema(tool) for tool in (*shown, *parameters.output_tools)]
     return found + ([parameters.output_object.json_schema] if parameters.output_object else [])
+
+
+def _schema(tool: ToolDefinition) -> dict[str, Any]:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters_json_schema}
+    return {"type": "function", "function": function | ({"strict": True} if tool.strict else {})}
