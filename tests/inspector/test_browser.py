@@ -214,11 +214,16 @@ def test_a_compaction_says_why_what_left_and_what_changed(show, support):
     assert "DD20240501-0042" in page.inner_text("#what_changed .added")
     first_cut = int(re.fullmatch(r"#1–(\d+)", page.inner_text("#what_left .source"))[1])
     page.click("#next")
+    while not page.locator("#what_left .source").count():  # removing old excerpts can make room enough
+        assert "Excerpts" in page.inner_text("#what_left")
+        page.click("#next")
     assert page.inner_text("#what_left .source").startswith(f"#{first_cut + 1}–")
     page.click("#tab-context")
     block = page.inner_text("#panel .note.memory")
     page.click("#tab-compaction")
-    assert all(line in block for line in page.locator(".added .line").all_inner_texts())
+    added = page.locator(".added .line").all_inner_texts()
+    assert all(line in block for line in added)
+    assert "…" not in added
 
 
 def test_handles_and_notes_in_the_context_lead_to_their_originals(show, support, coding):

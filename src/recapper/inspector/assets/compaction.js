@@ -5,6 +5,7 @@ const MOST_LINKS = 40;
 
 const positionsOf = (turn, kinds) =>
   spread(turn?.parts.flatMap(([kind, , runs]) => (kinds.includes(kind) ? runs : [])) ?? []);
+const tokensOf = (turn, kind) => turn?.parts.find(([each]) => each === kind)?.[1] ?? 0;
 
 function runsOf(positions) {
   const runs = [];
@@ -25,13 +26,14 @@ function whatLeft(before, turn) {
     const links = runs.slice(0, MOST_LINKS).map(([first, last]) => sourceLink(first, last));
     return runs.length ? [h("p.row", badge(kind), links, runs.length > MOST_LINKS && "…")] : [];
   });
+  if (tokensOf(turn, "recalled") < tokensOf(before, "recalled")) rows.push(h("p", say("excerpts_left")));
   return rows.length ? rows : h("p.quiet", say("nothing_left"));
 }
 
 function whatChanged(before, turn) {
   const [old, now] = [before, turn].map((each) => new Set(each ? blockAt(data.blocks, each) : []));
   const only = (lines, other) =>
-    [...lines].filter((line) => !other.has(line) && !/^(<\/?memory|$)/.test(data.lines[line]));
+    [...lines].filter((line) => !other.has(line) && !/^(<\/?memory|…?$)/.test(data.lines[line]));
   const changes = Object.entries({ removed: only(old, now), added: only(now, old) }).filter(
     ([, lines]) => lines.length,
   );
