@@ -24,7 +24,6 @@ from peers.wire import o200k
 from recapper.text.tokens import CountTokens, counting_function, estimate
 
 WINDOW = 2000
-CL100K = bpe_openai.get_encoding("cl100k_base")
 
 # From one record of a data set to its texts.
 READERS: dict[str, Callable[[Any], list[str]]] = {
@@ -65,8 +64,9 @@ def grids(symbols: str) -> list[str]:
     return ["\n".join("".join(chance.choices(symbols, k=40)) for _ in range(20)) for _ in range(50)]
 
 
-def cl100k(text: str) -> int:
-    return len(CL100K.encode(text, disallowed_special=()))
+def load_cl100k() -> CountTokens:
+    encoding = bpe_openai.get_encoding("cl100k_base")
+    return lambda text: len(encoding.encode(text, disallowed_special=()))
 
 
 def row(name: str, texts: list[str], tokenizers: dict[str, CountTokens]) -> list[str]:
@@ -88,12 +88,13 @@ def main() -> None:
     parser.add_argument("--write", type=Path, metavar="DOCS", help="update the table in DOCS/benchmarks.md")
     parser.add_argument("--against", nargs="+", default=[], metavar="NAME", help="more values of token_counter")
     args = parser.parse_args()
-    tokenizers = {"o200k": o200k, "cl100k": cl100k} | {name: counting_function(name) for name in args.against}
+    sets = corpora(Data(args.data))  # a bad file is reported before the vocabularies take seconds to load
+    tokenizers = {"o200k": o200k, "cl100k": load_cl100k()} | {name: counting_function(name) for name in args.against}
     started = time.process_time()
     estimate("The first count loads the vocabulary.")
     print(f"The first count took {time.process_time() - started:.2f} s.\n")
     head = ["Text", *(title for name in tokenizers for title in (f"Against {name}", "Lowest")), "MB/s"]
-    table = markdown.table(head, [row(name, texts, tokenizers) for name, texts in corpora(Data(args.data)).items()])
+    table = markdown.table(head, [row(name, texts, tokenizers) for name, texts in sets.items()])
     print(table)
     if args.write:
         markdown.place(args.write, "tokens", table)
