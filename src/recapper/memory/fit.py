@@ -1,7 +1,7 @@
 """One call to `fit`, from the history that a program hands in to the context that it sends.
 
-Read this module first. docs/architecture.md tells the same steps in words. The steps are written once for sync and async
-callers, so read `yield from` as `await`.
+Read this module first. docs/architecture.md tells the same steps in words. The steps are written once for sync and
+async callers, so read `yield from` as `await`.
 """
 
 from collections.abc import Sequence
