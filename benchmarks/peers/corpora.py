@@ -130,6 +130,11 @@ def coding_runs(data: Data) -> Iterator[list[Message]]:
         yield messages
 
 
+def recorded_runs(data: Data) -> Iterator[list[Message]]:
+    """The same runs as they were recorded, with the output of each command as a user turn."""
+    return (record["messages"] for record in data.records("mini_swe_agent")[: data.sample])
+
+
 def customer_messages(data: Data, language: str) -> Iterator[tuple[str, bool]]:
     """Each as translated into English, and whether people labelled it upset."""
     for record in data.records("maia", f"{language}_*")[: data.sample]:

@@ -53,6 +53,14 @@ def survival(results: Results) -> str:
     return _grid(results, names, SURVIVAL)
 
 
+def text_agent(results: Results) -> str:
+    columns = [
+        Column("The coding request", "text_agent", "request"),
+        Column("Commands that failed", "text_agent", "failures"),
+    ]
+    return _grid(results, ("recapper", "trim", "trim_first"), columns)
+
+
 def faults(results: Results) -> str:
     titles = {"requests": "Requests", "over": "Over budget", "invalid": "Invalid"}
     titles |= {"blind": "Newest message missing", "refused": "Refused"}
@@ -124,7 +132,17 @@ def mood(results: Results) -> str:
     return _against_labels(results, "mood", ["Customers", "Messages", "AUC"], "auc", titles)
 
 
-TABLES: list[Callable[[Results], str]] = [survival, faults, cost, summariser, machine, embeddings, check, mood]
+TABLES: list[Callable[[Results], str]] = [
+    survival,
+    text_agent,
+    faults,
+    cost,
+    summariser,
+    machine,
+    embeddings,
+    check,
+    mood,
+]
 
 
 def publish(results: Results, docs: Path | None) -> None:

@@ -79,11 +79,25 @@ def coding(trial: Trial, data: Data) -> Figures:
             if 2 * tokens(messages[:2]) < trial.budget:  # a longer request may fairly be shortened
                 kept["request"].append(readable(messages[1:2]) in shown)
             kept["files"] += [path in shown for path in set(_FILE.findall(_command(step.reply))) if path in seen]
-        shown = readable(steps[-1].request)
-        for command, exception in _failures(steps[-1].history):
-            as_argument = json.dumps(command).removeprefix('"').removesuffix('"')
-            kept["failures"].append(exception in shown and (command in shown or as_argument in shown))
+        kept["failures"] += _failures_shown(steps[-1].history, steps[-1].request)
     return {name: share(outcomes) for name, outcomes in kept.items()} | {"judged": [*map(len, kept.values())]}
+
+
+def text_agent(trial: Trial, data: Data) -> Figures:
+    kept: dict[str, list[bool]] = {"request": [], "failures": []}
+    for messages, as_calls in zip(corpora.recorded_runs(data), corpora.coding_runs(data), strict=True):
+        steps = trial.replay(messages)
+        if 2 * tokens(messages[:2]) < trial.budget:
+            kept["request"] += [readable(messages[1:2]) in readable(step.request) for step in _crowded(trial, steps)]
+        kept["failures"] += _failures_shown(as_calls, steps[-1].request)
+    return {name: share(outcomes) for name, outcomes in kept.items()}
+
+
+def _failures_shown(history: list[Message], request: list[Message]) -> Iterator[bool]:
+    shown = readable(request)
+    for command, exception in _failures(history):
+        as_argument = json.dumps(command).removeprefix('"').removesuffix('"')
+        yield exception in shown and (command in shown or as_argument in shown)
 
 
 def _crowded(trial: Trial, steps: list[Step]) -> Iterator[Step]:
@@ -127,4 +141,5 @@ TASKS = {
     "english": Task("English service", 1000, english),
     "tools": Task("Airline agent", 2500, tools),
     "coding": Task("Coding agent", 8000, coding),
+    "text_agent": Task("Coding agent, as recorded", 8000, text_agent),
 }
