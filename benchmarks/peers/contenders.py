@@ -34,6 +34,9 @@ class StandIn:
         if headings and len(prompt) > 1:
             self.others.append(text)
             reply = "OK"
+        elif '"claims"' in content(prompt[-1]):  # the check of a digest
+            self.others.append(text)
+            reply = '{"claims": []}'
         else:
             self.prompts.append(text)
             reply = "\n".join(f"{each}\n{self._words(len(headings))}" for each in headings) or self._words(1)
