@@ -1,9 +1,40 @@
+import gc
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
+from sqlalchemy import create_engine
 
 from support.command import run_command
 from support.postgres import Server, UnavailableError
+
+
+class SharedStatements:
+    """Compiled SQL for all engines. SQLAlchemy's keys begin with the dialect, of which each engine has its own."""
+
+    def __init__(self):
+        self._compiled = {}
+
+    def get(self, key):
+        return self._compiled.get(key[1:])
+
+    def __setitem__(self, key, compiled):
+        self._compiled[key[1:]] = compiled
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_stores():
+    """Thousands of SQLite stores are opened, and each would compile the same statements again."""
+    sharing = partial(create_engine, execution_options={"compiled_cache": SharedStatements()})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("recapper.store.sqlite.create_engine", sharing)
+        yield
+
+
+def pytest_collection_finish():
+    """The frameworks' modules are millions of objects, which every full collection would otherwise go through."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

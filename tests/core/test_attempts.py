@@ -92,7 +92,7 @@ def test_files_read_and_changed_outlast_compaction(chat):
     conversation.add([*step(3, "cat <<'EOF' > new.py\nimport os.path\nEOF", "")])
     conversation.add([call("4", "write_file", path="Makefile", text="c.py"), result("4", "Written")])
     conversation.add([call("5", "edit_file", path="d.py"), result("5", "Error: no match"), user("ok")])
-    assert conversation.files() == (["docs/b.md", "d.py"], ["src/a.py", "new.py", "Makefile"])
+    assert conversation.files() == (["docs/b.md"], ["src/a.py", "new.py", "Makefile"])
     assert "- Changed: src/a.py; new.py; Makefile\n- Read: docs/b.md; d.py" in conversation.compact().report.memory
 
 

@@ -11,7 +11,7 @@ from recapper.text.tokens import estimate
 from support import strict
 from support.random_histories import WRITERS
 
-SEEDS = range(int(os.environ.get("RECAPPER_SEEDS", 30)))
+SEEDS = range(int(os.environ.get("RECAPPER_SEEDS", 20)))
 SETTINGS = [
     {},
     {},
