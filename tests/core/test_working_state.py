@@ -215,6 +215,7 @@ def test_every_answer_is_kept_but_only_the_last_read_of_a_rules_file():
         used("b", "ask_user", "Yes", question="Run it?"),
         used("c", "read_file", "Use tabs.", path="AGENTS.md"),
         used("d", "read_file", "Use spaces.", path="./AGENTS.md"),
+        used("f", "read_file", "The file in hand.", path="main.py"),
         used("e", "ask_user", "Zq8kfj29Lm", question="What is the database password?"),
     )
     assert [text in block for text in ("never on prod", "→ Yes", "spaces", "tabs", "Zq8")] == [1, 1, 1, 0, 0]
