@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cached_property
 
 from recapper.formats import thinks
 from recapper.notes.stream import Step, steps
@@ -37,7 +38,7 @@ class Shrinker:
         return self._last[1]
 
     def shortener(self) -> Shortener:
-        calls = {(step.entry.position, step.result.id): step.call for step in self._steps()}
+        calls = {(step.entry.position, step.result.id): step.call for step in self._steps}
         return Shortener(self.snapshot.language, self.counter.text, calls, self._stub_handles)
 
     def lacks_request(self, state: CompactionState) -> bool:
@@ -61,7 +62,7 @@ class Shrinker:
 
         The stale ones go first. If that is too little, so do all others but those in the newest `spared` tokens.
         """
-        arranged, found = self.arrange(state), self._steps()
+        arranged, found = self.arrange(state), self._steps
         if not found:
             return None
         results = sort_results(found, self.snapshot.strategy.tool_policy)
@@ -96,7 +97,7 @@ class Shrinker:
 
     def _file_in_hand(self, state: CompactionState, tokens: int) -> list[int]:
         """The positions of its results with their calls. None, unless all are sent whole and within the tokens."""
-        wanted, sent = set(file_in_hand(self._steps())), self.arrange(state).units
+        wanted, sent = set(file_in_hand(self._steps)), self.arrange(state).units
         answers = [number for number, unit in enumerate(sent) if not wanted.isdisjoint(positions(unit))]
         commands = [number - 1 for number in answers if number and sent[number][0].parsed.role == "user"]
         units = [sent[number] for number in sorted({*answers, *commands})]
@@ -104,6 +105,7 @@ class Shrinker:
         is_whole = not any(str(position) in state.blanks or str(position) in state.previews for position in held)
         return held if wanted <= set(held) and is_whole and self._size(units) <= tokens else []
 
+    @cached_property
     def _steps(self) -> list[Step]:
         return list(steps(with_text_calls([entry for entry in self.snapshot.entries if entry.is_message])))
 
