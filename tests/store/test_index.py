@@ -1,6 +1,7 @@
 """Both stores against a search done by hand."""
 
 import random
+from contextlib import closing
 from functools import partial
 
 import pytest
@@ -92,3 +93,24 @@ def test_vectors_stay_within_reach_and_follow_the_embedder(memory):
         using = memory.using(embedder=function)
         assert [hit.source for hit in using.conversation("theirs", user="li").search("shipment")] == ["theirs#1"]
         assert [hit.source for hit in using.conversation("new", user="zhang").search("shipment")] == ["ours#1"]
+
+
+def test_remembered_postings_follow_the_log_as_it_grows_and_branches(store, memory):
+    chance, history = random.Random(1), []
+    words = [max(terms(word), key=len) for word in WORDS]
+
+    def postings(database, through, limit):
+        among = Filter(["log"], through=through)
+        return ConversationStore(database, "chat", None).now(lambda tx: tx.index.postings(words, among, limit))
+
+    with closing(Database(store)) as remembering, closing(Database(store)) as forgetting:
+        for _ in range(40):
+            if chance.random() < 0.2:
+                del history[-6:]
+            for _ in range(6):
+                text = " ".join([*chance.choices(WORDS, [9, 5, 9, 2, 0.3], k=2), str(chance.random())])
+                history.append(assistant(text) if len(history) % 2 else user(text))
+            memory.conversation("chat").fit(history)
+            through, limit = len(history) - chance.choice([0, 1, 5]), chance.choice([1, 5, 25])
+            forgetting.cache.clear()
+            assert postings(remembering, through, limit) == postings(forgetting, through, limit)

@@ -9,7 +9,8 @@ from recapper.errors import InputError
 from recapper.formats.identity import same
 from recapper.formats.intake import Admitted, admit, plain
 from recapper.messages import Entry, Message
-from recapper.store.log import Log, is_parent
+from recapper.store.entries import is_parent
+from recapper.store.log import Log
 
 _FIRST_LOOK = 8  # entries
 _PROVENANCE = ("timestamp", "author")

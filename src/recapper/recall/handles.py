@@ -5,7 +5,7 @@ import re
 from recapper.errors import InputError
 from recapper.messages import Entry
 from recapper.store.conversation import Transaction
-from recapper.store.log import entry_of
+from recapper.store.entries import entry_of
 from recapper.text.sentences import squeeze
 
 _HANDLE = re.compile(r"(?:([^\0\ud800-\udfff]{0,500})#)?([0-9]{1,9})")

@@ -8,8 +8,7 @@ from typing import Any, TypeAlias
 from recapper.formats.events import metadata_of
 from recapper.messages import Entry
 from recapper.notes.episodes.episode import Episode
-from recapper.store.index import Found
-from recapper.store.log import entry_of
+from recapper.store.entries import Found, entry_of
 from recapper.store.notes import Note, note_of
 from recapper.store.schema import LOG
 

@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from recapper.recall.hits import Hit, NoteClasses, hit_of
-from recapper.store.index import Filter, Found, Index
+from recapper.store.entries import Found
+from recapper.store.index import Filter, Index
 from recapper.text.terms import terms
 
 _MOST_TERMS = 48

@@ -8,7 +8,7 @@ from recapper.notes.quotations.companions import Companions, Correction, topic_o
 from recapper.notes.quotations.kind import corrections_in
 from recapper.recall.hits import Hit, hit_of_entry
 from recapper.store.conversation import Transaction
-from recapper.store.log import entry_of
+from recapper.store.entries import entry_of
 
 _PAGE = 8  # entries that are read at a time
 _READ = 2000  # characters

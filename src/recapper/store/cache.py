@@ -1,17 +1,21 @@
-"""The parsed end of recently used branches, so that a turn reads only what is new.
+"""The parsed end of recently used branches and the postings of their words, so that a turn reads only what is new.
 
-A run is trusted only while the store has its last hash on the current branch, so nothing has to invalidate it.
+Each is trusted only while the store has its last hash on the current branch, so nothing has to invalidate it.
 """
 
 import threading
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar
 
 from cachetools import LRUCache
 
 from recapper.messages import Entry
+from recapper.store.known_postings import KnownPostings
 
+T = TypeVar("T")
 CACHE_BYTES = 64 * 2**20
 _ENTRY_BYTES = 700
+_WORDS = 10_000  # with known postings. Each takes 1 to 8 kB
 
 
 class Run(NamedTuple):
@@ -37,21 +41,43 @@ def weigh(entries: list[Entry]) -> int:
     return sum(_ENTRY_BYTES + 2 * len(e.parsed.full_text) + 200 * e.parsed.media for e in entries)
 
 
-class EntryCache:
-    def __init__(self) -> None:
-        self._runs: LRUCache[int, Run] = LRUCache(CACHE_BYTES, getsizeof=lambda run: run.size)
+class _ByConversation(Generic[T]):
+    """The values of the conversations that were used last, within a total size."""
+
+    def __init__(self, most: int, size_of: Callable[[T], int]) -> None:
+        self._values: LRUCache[int, T] = LRUCache(most, getsizeof=size_of)
         self._lock = threading.Lock()
 
-    def get(self, conversation: int) -> Run:
+    def get(self, conversation: int) -> T | None:
         with self._lock:
-            return self._runs.get(conversation, Run([], 0))
+            return self._values.get(conversation)
 
-    def put(self, conversation: int, run: Run) -> None:
+    def put(self, conversation: int, value: T) -> None:
         with self._lock:
-            self._runs.pop(conversation, None)
-            if run.entries and run.size <= CACHE_BYTES:
-                self._runs[conversation] = run
+            self._values.pop(conversation, None)
+            if 0 < self._values.getsizeof(value) <= self._values.maxsize:
+                self._values[conversation] = value
+
+    def take(self, conversation: int) -> T | None:
+        """Remove a value that is to be changed, so that nobody else sees it until it is put back."""
+        with self._lock:
+            return self._values.pop(conversation, None)
 
     def clear(self) -> None:
         with self._lock:
-            self._runs.clear()
+            self._values.clear()
+
+
+class Cache:
+    """What one process remembers of a store."""
+
+    def __init__(self) -> None:
+        self.runs = _ByConversation[Run](CACHE_BYTES, lambda run: run.size)
+        self.postings = _ByConversation[KnownPostings](_WORDS, len)
+
+    def run(self, conversation: int) -> Run:
+        return self.runs.get(conversation) or Run([], 0)
+
+    def clear(self) -> None:
+        self.runs.clear()
+        self.postings.clear()

@@ -11,7 +11,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from recapper.errors import SettingsError, StoreError
 from recapper.store.backend import Backend
-from recapper.store.cache import EntryCache
+from recapper.store.cache import Cache
 from recapper.store.urls import is_url, libpq_options
 from recapper.store.versions import bring_up_to_date
 
@@ -20,7 +20,7 @@ class Database:
     def __init__(self, store: str | os.PathLike[str]) -> None:
         self.backend = _backend(store)
         self.durable = os.fspath(store) != ":memory:"
-        self.cache = EntryCache()
+        self.cache = Cache()
         self.close = weakref.finalize(self, _close, self.backend, os.getpid())
         self._process = os.getpid()
         try:
@@ -41,7 +41,7 @@ class Database:
         if not self.close.alive:
             raise StoreError("This Memory has been closed.")
         if self._process != os.getpid():
-            self._process, self.cache = os.getpid(), EntryCache()
+            self._process, self.cache = os.getpid(), Cache()
             self.backend.forked()
         try:
             yield

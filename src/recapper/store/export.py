@@ -14,8 +14,8 @@ from sqlalchemy import Row, select
 from recapper.errors import InputError
 from recapper.formats.intake import dumps
 from recapper.store.database import Database
+from recapper.store.entries import chain
 from recapper.store.header import names
-from recapper.store.log import chain
 from recapper.store.schema import CACHES, LOG, conversations, records, unpack
 from recapper.store.versions import FORMAT
 

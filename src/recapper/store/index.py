@@ -6,13 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, literal, select
 
-from recapper.messages import Entry
 from recapper.store.backend import Backend
-from recapper.store.cache import EntryCache
+from recapper.store.cache import Cache
+from recapper.store.entries import Found, entry_of
+from recapper.store.known_postings import KnownPostings
 from recapper.store.schema import LOG, conversations, records
 from recapper.store.scope import OWN, SHARED, Among, Scope
 from recapper.store.statements import execute, insert_each
@@ -27,6 +28,9 @@ _ELSEWHERE = select(func.sum(conversations.c.length)).where(
     conversations.c.owner == bindparam("user"), conversations.c.id != bindparam("ours")
 )
 _BY_ID = _FOUND.where(_r.id.in_(bindparam("ids"))).order_by(_r.id)
+_LOG_BETWEEN = _FOUND.where(OWN, _r.record_type == LOG, _r.position.between(bindparam("first"), bindparam("last")))
+_LOG_BETWEEN = _LOG_BETWEEN.order_by(_r.position)
+_MOST_CAUGHT_UP = 300  # entries. To read more would take longer than to look the words up again
 _BATCH = 5000  # ids in one statement
 _LONG = 2000  # characters
 
@@ -45,23 +49,8 @@ class Filter:
         return (self.since or time).timestamp() <= time.timestamp() <= (self.until or time).timestamp()
 
 
-class Found(NamedTuple):
-    """A record's row."""
-
-    position: int
-    hash: bytes
-    id: int
-    record_type: str
-    turn: int
-    time: float | None
-    key: str | None
-    body: bytes
-    name: str  # of its conversation
-    cached: Entry | None  # the entry at its place, where that has been parsed already
-
-
 class Index:
-    def __init__(self, connection: Connection, backend: Backend, scope: Scope, cache: EntryCache) -> None:
+    def __init__(self, connection: Connection, backend: Backend, scope: Scope, cache: Cache) -> None:
         self._connection, self._backend, self._scope, self._cache = connection, backend, scope, cache
 
     def insert(self, rows: list[dict[str, Any]], texts: Sequence[str]) -> None:
@@ -79,7 +68,20 @@ class Index:
         return self._scope.header.length + self._size_elsewhere
 
     def postings(self, words: Sequence[str], among: Filter, limit: int | None) -> list[list[int]]:
-        return self._backend.postings(self._connection, self._owner, words, self._among(among), limit) if words else []
+        """For each word, the newest records that have it."""
+        through = min(among.through or 0, self._scope.horizon)
+        is_shared = among.elsewhere and self._scope.user is not None
+        is_own_log = list(among.record_types) == [LOG] and not (is_shared or among.since or among.until)
+        if not (words and limit and is_own_log and through > 0):
+            return self._looked_up(words, among, limit)
+
+        known = self._known_postings(through)
+        missing = known.missing(words, limit)
+        for word, found in zip(missing, self._looked_up(missing, among, limit), strict=True):
+            known.put(word, found, limit)
+        lists = [known.get(word, limit) for word in words]
+        self._cache.postings.put(self._scope.header.id, known)
+        return lists
 
     def nearest(self, model: str, vector: Sequence[float], among: Filter, limit: int) -> dict[int, float]:
         return self._backend.nearest(self._connection, model, vector, self._among(among), limit)
@@ -106,9 +108,26 @@ class Index:
         condition, values = self._among(among)
         return self._found(_FOUND.where(condition).order_by(_r.time.desc(), _r.id.desc()).limit(limit), values)
 
+    def _looked_up(self, words: Sequence[str], among: Filter, limit: int | None) -> list[list[int]]:
+        return self._backend.postings(self._connection, self._owner, words, self._among(among), limit) if words else []
+
+    def _known_postings(self, through: int) -> KnownPostings:
+        """Those that are remembered, brought up to this position. None are kept from another branch or far back."""
+        known = self._cache.postings.take(self._scope.header.id)
+        is_near = known is not None and 0 <= through - known.position <= _MOST_CAUGHT_UP
+        values = {"first": known.position if known and is_near else through, "last": through}
+        first, *later = rows = self._as_found(execute(self._connection, _LOG_BETWEEN, self._scope.values | values))
+        if not (known and known.hash == first.hash):
+            return KnownPostings(through, rows[-1].hash)
+        for row in later:
+            known.extend(row.id, row.hash, _terms_of(entry_of(row).parsed.full_text))
+        return known
+
     def _found(self, statement: Select[Any], values: Mapping[str, Any]) -> list[Found]:
-        run, ours = self._cache.get(self._scope.header.id), self._scope.header.name
-        rows: Sequence[Sequence[Any]] = self._connection.execute(statement, values).all()
+        return self._as_found(self._connection.execute(statement, values).all())
+
+    def _as_found(self, rows: Sequence[Sequence[Any]]) -> list[Found]:
+        run, ours = self._cache.run(self._scope.header.id), self._scope.header.name
         return [Found._make((*row, run.entry(*row[:2]) if row[-1] == ours else None)) for row in rows]
 
     @cached_property

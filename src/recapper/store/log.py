@@ -1,28 +1,23 @@
 """The append-only log of one conversation. Rewinding moves the head, and deletes nothing."""
 
-import hashlib
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from itertools import takewhile
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, bindparam, func, select
+from sqlalchemy import Connection, Select, bindparam, func, select
 
-from recapper.formats import read
 from recapper.formats.foreign import refuse_only_unknown
-from recapper.formats.intake import Admitted, dumps
-from recapper.formats.times import parse_time
-from recapper.memo import memoized
-from recapper.messages import Entry, Message, in_context, is_event
-from recapper.store.cache import EntryCache, Run, weigh
+from recapper.formats.intake import Admitted
+from recapper.messages import Entry, in_context, is_event
+from recapper.store.cache import Cache, Run, weigh
+from recapper.store.entries import chain, entry_of, is_parent, row_of_entry
 from recapper.store.header import Header
-from recapper.store.index import Found, Index
-from recapper.store.schema import LOG, decompressed, pack, records, unpack
+from recapper.store.index import Index
+from recapper.store.schema import LOG, records
 from recapper.store.statements import execute
 
 _FURTHEST = 2**31 - 1
 _BATCH = 5000  # positions in one statement
-_FOLLOWS_TALK = "follows_talk"  # the key of such an entry's row
 _LOOK_BACK = 100  # events between two messages
 _r = records.c
 _OURS = _r.conversation == bindparam("ours")
@@ -53,7 +48,7 @@ _REVIVE = _moving(_r.position == bindparam("at"), _r.hash == bindparam("entry_ha
 class Log:
     """The entries of one conversation, within one transaction."""
 
-    def __init__(self, connection: Connection, header: Header, index: Index, cache: EntryCache) -> None:
+    def __init__(self, connection: Connection, header: Header, index: Index, cache: Cache) -> None:
         self._connection, self._header, self._index, self._cache = connection, header, index, cache
 
     def after(self, position: int) -> list[Entry]:
@@ -66,7 +61,7 @@ class Log:
         older, newer = self._read(position + 1, first - 1), self._read(last + 1, length)
         if older or newer:
             entries = [*older, *entries, *newer]
-            self._cache.put(self._header.id, Run(entries, size + weigh(older) + weigh(newer)))
+            self._cache.runs.put(self._header.id, Run(entries, size + weigh(older) + weigh(newer)))
         return entries[max(position, 0) - length :]
 
     def last(self, count: int) -> list[Entry]:
@@ -122,14 +117,14 @@ class Log:
         self._index.insert([row_of_entry(entry) for entry in new], [entry.parsed.full_text for entry in new])
         self._header.move(entries[-1].position, entry_hash)
         if not known:
-            self._cache.put(self._header.id, Run([*cached, *entries], size + weigh(entries)))
+            self._cache.runs.put(self._header.id, Run([*cached, *entries], size + weigh(entries)))
         return new
 
     def rewind(self, position: int) -> None:
         if position < self._header.length:
             cached, size = self._cached()
             kept = cached[: max(position - cached[0].position + 1, 0)] if cached else []
-            self._cache.put(self._header.id, Run(kept, size - weigh(cached[len(kept) :])))
+            self._cache.runs.put(self._header.id, Run(kept, size - weigh(cached[len(kept) :])))
             self._connection.execute(_ABANDON, {"ours": self._header.id, "after": position})
             self._header.move(position, next((entry.hash for entry in self._read(position, position)), b""))
 
@@ -152,7 +147,7 @@ class Log:
         return path[::-1]
 
     def _cached(self) -> Run:
-        run = self._cache.get(self._header.id)
+        run = self._cache.run(self._header.id)
         return run if run.entries and self.has(run.entries[-1].position, run.entries[-1].hash) else Run([], 0)
 
     def _read(self, first: int, last: int, *, live: bool = True) -> list[Entry]:
@@ -166,37 +161,3 @@ class Log:
 
     def _place_of(self, entry: Entry) -> dict[str, object]:
         return {"ours": self._header.id, "at": entry.position, "entry_hash": entry.hash}
-
-
-def entry_of(row: Row[Any] | Found) -> Entry:
-    if isinstance(row, Found) and row.cached:
-        return row.cached
-    return _parsed(decompressed(row.body), row.position, row.turn, row.hash, row.time, row.key)
-
-
-@memoized
-def _parsed(data: bytes, position: int, turn: int, entry_hash: bytes, seconds: float | None, key: str | None) -> Entry:
-    """Each block of a long conversation reads the same old entries again."""
-    body = unpack(data)
-    if seconds is None:
-        time = None
-    elif body.get("timestamp"):
-        time = parse_time(body["timestamp"])  # in the offset that it was given in
-    else:
-        time = datetime.fromtimestamp(seconds, UTC).astimezone()
-    return Entry(position, turn, entry_hash, time, body, read(body), key == _FOLLOWS_TALK)
-
-
-def chain(parent: bytes, body: Message) -> bytes:
-    return hashlib.blake2b(parent + dumps(body).encode(errors="surrogatepass"), digest_size=16).digest()
-
-
-def is_parent(parent: bytes, entry: Entry) -> bool:
-    """Whether the entry directly follows the one with this hash."""
-    return chain(parent, entry.body) == entry.hash
-
-
-def row_of_entry(entry: Entry) -> dict[str, Any]:
-    place = {"live": True, "record_type": LOG, "position": entry.position, "hash": entry.hash, "turn": entry.turn}
-    key = _FOLLOWS_TALK if entry.follows_talk else None
-    return place | {"time": entry.time and entry.time.timestamp(), "key": key, "body": pack(entry.body)}

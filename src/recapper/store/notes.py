@@ -10,8 +10,9 @@ from typing import Any, ClassVar, TypeVar, cast
 from sqlalchemy import ColumnElement, Connection, Integer, Row, Select, bindparam
 
 from recapper.memo import memoized
+from recapper.store.entries import Found
 from recapper.store.header import ABSENT
-from recapper.store.index import Found, Index
+from recapper.store.index import Index
 from recapper.store.log import Log
 from recapper.store.schema import pack, records, unpack
 from recapper.store.scope import NAMED, OF_THE_USER, OWN, SHARED, Scope

@@ -16,10 +16,10 @@ from recapper.errors import InputError
 from recapper.formats.intake import admit
 from recapper.messages import Entry, in_context, is_event
 from recapper.store.database import Database
+from recapper.store.entries import chain, row_of_entry
 from recapper.store.export import TITLE
 from recapper.store.header import ABSENT, Header, check_name, lock
 from recapper.store.index import Index
-from recapper.store.log import chain, row_of_entry
 from recapper.store.notes import Note, note_from, row_of_note
 from recapper.store.schema import CACHES, LOG, records
 from recapper.store.scope import Scope
