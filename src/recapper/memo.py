@@ -4,32 +4,45 @@ The results hold users' text, so erasing anything from a store clears them all.
 """
 
 from collections.abc import Callable
-from functools import lru_cache, wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
-Text = TypeVar("Text", str, bytes)
-P = ParamSpec("P")
+Key = TypeVar("Key", bound=str | tuple[Any, ...])
 
-_SHORT, _SHORT_RESULTS = 1000, 4096  # characters of an argument, and the results that each function keeps of such
-_LONG, _LONG_RESULTS = 50_000, 16
-_clearers: list[Callable[[], None]] = []
+_LONGEST = 50_000  # characters of a text whose result is kept
+_MOST, _EACH = 2_000_000, 200  # characters that one function keeps, and those counted for each result besides
 
 
-def memoized(function: Callable[Concatenate[Text, P], T]) -> Callable[Concatenate[Text, P], T]:
-    """For a function whose first argument is a text. Its callers share each result, and must not change it."""
-    short: Any = lru_cache(_SHORT_RESULTS)(function)
-    long: Any = lru_cache(_LONG_RESULTS)(function)
-    _clearers.extend([short.cache_clear, long.cache_clear])
+class _Memo(dict[Key, T], Generic[Key, T]):
+    """A dict, since a compaction asks thousands of times, and a wrapper in Python would be most of the cost."""
 
-    @wraps(function)
-    def call(text: Text, /, *others: P.args, **named: P.kwargs) -> T:
-        chosen = short if len(text) <= _SHORT else long if len(text) <= _LONG else function
-        return chosen(text, *others, **named)
+    def __init__(self, function: Callable[[Key], T]) -> None:
+        self._function, self._size = function, 0
 
-    return call
+    def __missing__(self, key: Key) -> T:
+        result = self._function(key)
+        size = len(key if isinstance(key, str) else key[0])
+        if size <= _LONGEST:
+            if self._size > _MOST:
+                self.clear()
+            self[key] = result
+            self._size += size + _EACH
+        return result
+
+    def clear(self) -> None:
+        super().clear()
+        self._size = 0
+
+
+_memos: list[_Memo[Any, Any]] = []
+
+
+def memoized(function: Callable[[Key], T]) -> Callable[[Key], T]:
+    """For a function of a text, or of a tuple that begins with one. Callers must not change the shared result."""
+    _memos.append(memo := _Memo(function))
+    return memo.__getitem__
 
 
 def clear_memos() -> None:
-    for clear in _clearers:
-        clear()
+    for memo in _memos:
+        memo.clear()

@@ -115,13 +115,14 @@ def _openings(messages: Sequence[Any], budget: int) -> tuple[str, str]:
     before there is anything to summarise, since a background job knows a conversation by its name.
     """
     said = without_system(messages)
-    hashes = _opening_hashes(dumps(said[:_LONGEST_OPENING]), budget)
+    hashes = _opening_hashes((dumps(said[:_LONGEST_OPENING]), budget))
     return hashes[-1], hashes[min(_start_of_last_reply(said), len(hashes) - 1)]
 
 
 @memoized
-def _opening_hashes(messages_as_json: str, budget: int) -> list[str]:
+def _opening_hashes(key: tuple[str, int]) -> list[str]:
     """Of each prefix of the opening, from the empty one. Every request of a long conversation asks for the same."""
+    messages_as_json, budget = key
     opening = admit(json.loads(messages_as_json))
     sizes = accumulate(len(item.parsed.full_text) for item in opening)
     end = next((n for n, size in enumerate(sizes, 1) if n >= _SHORTEST_OPENING and 2 * size > budget), len(opening))

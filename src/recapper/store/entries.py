@@ -34,12 +34,13 @@ class Found(NamedTuple):
 def entry_of(row: Row[Any] | Found) -> Entry:
     if isinstance(row, Found) and row.cached:
         return row.cached
-    return _parsed(decompressed(row.body), row.position, row.turn, row.hash, row.time, row.key)
+    return _parsed((decompressed(row.body), row.position, row.turn, row.hash, row.time, row.key))
 
 
 @memoized
-def _parsed(data: bytes, position: int, turn: int, entry_hash: bytes, seconds: float | None, key: str | None) -> Entry:
+def _parsed(columns: tuple[bytes, int, int, bytes, float | None, str | None]) -> Entry:
     """Each block of a long conversation reads the same old entries again."""
+    data, position, turn, entry_hash, seconds, key = columns
     body = unpack(data)
     if seconds is None:
         time = None

@@ -16,7 +16,7 @@ from recapper.store.entries import Found, entry_of
 from recapper.store.known_postings import KnownPostings
 from recapper.store.schema import LOG, conversations, records
 from recapper.store.scope import OWN, SHARED, Among, Scope
-from recapper.store.statements import execute, insert_each
+from recapper.store.statements import execute, insert_each, tuples
 from recapper.text.escapes import decoded
 from recapper.text.terms import terms
 
@@ -116,7 +116,7 @@ class Index:
         known = self._cache.postings.take(self._scope.header.id)
         is_near = known is not None and 0 <= through - known.position <= _MOST_CAUGHT_UP
         values = {"first": known.position if known and is_near else through, "last": through}
-        first, *later = rows = self._as_found(execute(self._connection, _LOG_BETWEEN, self._scope.values | values))
+        first, *later = rows = self._as_found(tuples(self._connection, _LOG_BETWEEN, self._scope.values | values))
         if not (known and known.hash == first.hash):
             return KnownPostings(through, rows[-1].hash)
         for row in later:

@@ -7,16 +7,16 @@ from datetime import datetime
 from functools import cache
 from typing import Any, ClassVar, TypeVar, cast
 
-from sqlalchemy import ColumnElement, Connection, Integer, Row, Select, bindparam
+from sqlalchemy import ColumnElement, Connection, Integer, Row, Select, bindparam, select
 
 from recapper.memo import memoized
 from recapper.store.entries import Found
 from recapper.store.header import ABSENT
 from recapper.store.index import Index
 from recapper.store.log import Log
-from recapper.store.schema import pack, records, unpack
-from recapper.store.scope import NAMED, OF_THE_USER, OWN, SHARED, Scope
-from recapper.store.statements import execute
+from recapper.store.schema import conversations, pack, records, unpack
+from recapper.store.scope import OF_THE_USER, OWN, SHARED, Scope
+from recapper.store.statements import execute, tuples
 
 _r = records.c
 _IN_COLUMNS = ("position", "conversation", "id")
@@ -96,52 +96,43 @@ class Notes:
 
     def read(self, kind: type[N], *, after: int = -1, through: int = ALL, newest: int | None = None) -> list[N]:
         """This conversation's, in the order of the log."""
-        rows = self._execute(_NEWEST, record_type=kind.RECORD_TYPE, after=after, through=through, limit=newest or ALL)
-        return [note_of(kind, row) for row in rows][::-1]
+        return self._select(kind, _NEWEST, after=after, through=through, limit=newest or ALL)[::-1]
 
     def sample(self, kind: type[N], through: int, newest: int, best: int) -> list[N]:
         """This conversation's newest up to a position, and the highest ranked of those before them."""
         found = self.read(kind, through=through, newest=newest)
         if not best or len(found) < newest:
             return found
-        rows = self._execute(_BEST, record_type=kind.RECORD_TYPE, through=found[0].position - 1, limit=best)
-        return [*sorted((note_of(kind, row) for row in rows), key=lambda note: note.position), *found]
+        earlier = self._select(kind, _BEST, through=found[0].position - 1, limit=best)
+        return [*sorted(earlier, key=lambda note: note.position), *found]
 
     def elsewhere(self, kind: type[N], *, newest: int | None = None) -> list[N]:
         """Those of the user's other conversations, in the order of writing."""
-        if self._scope.user is None:
-            return []
-        rows = self._execute(_ELSEWHERE, record_type=kind.RECORD_TYPE, limit=newest or ALL)
-        return [note_of(kind, row) for row in rows][::-1]
+        return [] if self._scope.user is None else self._select(kind, _ELSEWHERE, limit=newest or ALL)[::-1]
 
     def ranked(self, kind: type[N], rank: int, *, newest: int | None = None) -> list[N]:
         """Those of one rank, here and in the user's other conversations, in the order of writing."""
         statement = _RANKED_OWN if self._scope.user is None else _RANKED_SHARED
-        values = {"record_type": kind.RECORD_TYPE, "rank": -rank, "limit": newest or ALL}
-        return [note_of(kind, row) for row in self._execute(statement, **values)][::-1]
+        return self._select(kind, statement, rank=-rank, limit=newest or ALL)[::-1]
 
     def last(self, kind: type[N]) -> N | None:
         return next(iter(self.read(kind, newest=1)), None)
 
     def find(self, kind: type[N], lookup: str) -> N | None:
-        rows = self._execute(_FIND, record_type=kind.RECORD_TYPE, key=hash_text(lookup))
-        return note_of(kind, rows[0]) if rows else None
+        return next(iter(self._select(kind, _FIND, key=hash_text(lookup))), None)
 
     def find_all(self, kind: type[N], lookup: str) -> list[N]:
         """Every one that is known by this, here and in the user's other conversations."""
-        statement = _FIND_OWN if self._scope.user is None else _FIND_SHARED
-        return [
-            note_of(kind, row) for row in self._execute(statement, record_type=kind.RECORD_TYPE, key=hash_text(lookup))
-        ]
+        return self._select(kind, _FIND_OWN if self._scope.user is None else _FIND_SHARED, key=hash_text(lookup))
 
     def furthest(self, kind: type[N], lookup: str) -> N | None:
         """As `find`, but on to the head of the branch, however early the work in hand is anchored."""
-        rows = self._execute(_FIND, record_type=kind.RECORD_TYPE, key=hash_text(lookup), horizon=ALL)
-        return note_of(kind, rows[0]) if rows else None
+        return next(iter(self._select(kind, _FIND, key=hash_text(lookup), horizon=ALL)), None)
 
     def find_on_any_branch(self, kind: type[N], lookup: str, newest: int) -> list[tuple[N, bytes]]:
         """Newest first, each with the hash of the entry that it is anchored to."""
-        rows = self._execute(_ANY_BRANCH, record_type=kind.RECORD_TYPE, key=hash_text(lookup), limit=newest)
+        values = {"record_type": kind.RECORD_TYPE, "key": hash_text(lookup), "limit": newest}
+        rows = execute(self._connection, _ANY_BRANCH, self._scope.values | values)
         return [(note_of(kind, row), row.hash) for row in rows]
 
     def discard(self, notes: Sequence[Note]) -> None:
@@ -151,12 +142,14 @@ class Notes:
     def clear(self, record_types: Sequence[str]) -> None:
         self._connection.execute(records.delete().where(OWN, _r.record_type.in_(record_types)), self._scope.values)
 
-    def _execute(self, statement: Select[Any], **values: object) -> Sequence[Any]:
-        return execute(self._connection, statement, self._scope.values | values)
+    def _select(self, kind: type[N], statement: Select[Any], **values: object) -> list[N]:
+        rows = tuples(self._connection, statement, self._scope.values | values | {"record_type": kind.RECORD_TYPE})
+        return cast("list[N]", [_unpacked((body, position, name, id, kind)) for body, position, name, id in rows])
 
 
 def _of_type(*conditions: ColumnElement[bool]) -> Select[Any]:
-    return NAMED.where(_r.record_type == bindparam("record_type"), *conditions)
+    columns = select(_r.body, _r.position, conversations.c.name, _r.id).join_from(records, conversations)
+    return columns.where(_r.record_type == bindparam("record_type"), *conditions)
 
 
 _THROUGH, _LIMIT = _r.position <= bindparam("through"), bindparam("limit", type_=Integer)
@@ -174,7 +167,7 @@ _RANK = _r.weight == bindparam("rank")
 _RANKED_OWN = _of_type(*_ON_BRANCH, _RANK).order_by(_r.id.desc()).limit(_LIMIT)
 _RANKED_SHARED = _of_type(OF_THE_USER, _r.live, _RANK).order_by((_r.id + 0).desc()).limit(_LIMIT)
 _ANY_BRANCH = _of_type(_r.conversation == bindparam("ours"), _r.key == bindparam("key"))
-_ANY_BRANCH = _ANY_BRANCH.order_by(_r.id.desc()).limit(_LIMIT)
+_ANY_BRANCH = _ANY_BRANCH.add_columns(_r.hash).order_by(_r.id.desc()).limit(_LIMIT)
 _DISCARD = records.delete().where(_r.id == bindparam("record"))
 
 
@@ -183,11 +176,12 @@ def hash_text(text: str, size: int = 12) -> str:
 
 
 def note_of(kind: type[N], row: Row[Any] | Found) -> N:
-    return cast("N", _unpacked(row.body, kind, row.position, row.name, row.id))
+    return cast("N", _unpacked((row.body, row.position, row.name, row.id, kind)))
 
 
 @memoized
-def _unpacked(body: bytes, kind: type[Note], position: int, conversation: str, id: int) -> Note:
+def _unpacked(columns: tuple[bytes, int, str, int, type[Note]]) -> Note:
+    body, position, conversation, id, kind = columns
     return note_from(kind, unpack(body), position=position, conversation=conversation, id=id)
 
 

@@ -17,7 +17,6 @@ _theirs = conversations.alias("theirs")
 OWN = _OURS & _LIVE & _IN_SIGHT
 OF_THE_USER = _r.conversation.in_(select(_theirs.c.id).where(_theirs.c.owner == bindparam("user")))
 SHARED = OF_THE_USER & _LIVE & (~_OURS | _IN_SIGHT)
-NAMED = select(records, conversations.c.name).join(conversations)
 
 
 class Among(NamedTuple):

@@ -39,7 +39,7 @@ from recapper.errors import SettingsError, StoreError
 from recapper.store.backend import WAIT_SECONDS
 from recapper.store.schema import records
 from recapper.store.scope import Among
-from recapper.store.statements import driver_of, execute
+from recapper.store.statements import driver_of, execute, tuples
 
 OLDEST_VERSION = (3, 35)  # the first with RETURNING
 _POLL_SECONDS = 0.001
@@ -122,7 +122,7 @@ class SQLite:
     ) -> list[list[int]]:
         def matching(queries: list[str]) -> list[list[int]]:
             values = among.values | {"queries": json.dumps(queries), "limit": -1 if limit is None else limit}
-            return [json.loads(ids) for (ids,) in execute(connection, _postings(among.condition), values)]
+            return [json.loads(ids) for (ids,) in tuples(connection, _postings(among.condition), values)]
 
         # A term is letters and digits alone, so quoting it is all the escaping there is.
         later = matching([f'"{owner}§{term}"' for term in terms])

@@ -8,30 +8,33 @@ import sqlite3
 from collections import namedtuple
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 from sqlalchemy import Connection, Insert, Select, Update
 from sqlalchemy.dialects import sqlite
 
 from recapper.errors import StoreError
 
+Statement: TypeAlias = Select[Any] | Update | Insert
 _DIALECT = sqlite.dialect(paramstyle="named")
 
 
-def execute(
-    connection: Connection, statement: Select[Any] | Update | Insert, values: Mapping[str, Any]
-) -> Sequence[Any]:
-    """The rows of a statement that was built once. No value may be a list."""
+def execute(connection: Connection, statement: Statement, values: Mapping[str, Any]) -> Sequence[Any]:
+    """The rows of a statement that was built once, with their columns by name. No value may be a list."""
+    rows = tuples(connection, statement, values)
+    return list(map(_row_class(statement)._make, rows)) if rows else []
+
+
+def tuples(connection: Connection, statement: Statement, values: Mapping[str, Any]) -> Sequence[Sequence[Any]]:
+    """As `execute`, but without the names, which take long where there are many rows."""
     if connection.dialect.name != "sqlite":
         result = connection.execute(statement, values)
         return result.all() if result.returns_rows else []
     sql, constants = _compiled(statement, tuple(values))
     try:
-        cursor = driver_of(connection).execute(sql, {**constants, **values})
-        rows = cursor.fetchall()
+        return driver_of(connection).execute(sql, {**constants, **values}).fetchall()
     except sqlite3.Error as error:
         raise StoreError(f"The store failed: {error}") from None
-    return list(map(_row_class(cursor.description)._make, rows)) if rows else []
 
 
 def insert_each(connection: Connection, statement: Insert, rows: Sequence[Mapping[str, Any]]) -> Sequence[Any]:
@@ -46,11 +49,11 @@ def driver_of(connection: Connection) -> sqlite3.Connection:
 
 
 @cache
-def _compiled(statement: Select[Any] | Update | Insert, names: tuple[str, ...]) -> tuple[str, Mapping[str, Any]]:
+def _compiled(statement: Statement, names: tuple[str, ...]) -> tuple[str, Mapping[str, Any]]:
     compiled = statement.compile(dialect=_DIALECT, column_keys=list(names))
     return str(compiled), compiled.params or {}
 
 
 @cache
-def _row_class(description: tuple[tuple[Any, ...], ...]) -> Any:
-    return namedtuple("Row", [column[0] for column in description], rename=True)
+def _row_class(statement: Statement) -> Any:
+    return namedtuple("Row", map(str, statement.exported_columns.keys()), rename=True)

@@ -28,12 +28,17 @@ def quotable(text: str) -> str:
     return with_gaps(found, chosen) if chosen else ""
 
 
-@memoized
 def quotable_reply(text: str, *, from_end: bool) -> str:
     """As `quotable`, but of a long reply one unbroken passage. Sentences from two lines of thought could say a third.
 
     An answer gives its result first. An agent that thinks aloud gives it last, just before it acts.
     """
+    return _passage((text, from_end))
+
+
+@memoized
+def _passage(key: tuple[str, bool]) -> str:
+    text, from_end = key
     found = own_sentences(text)
     if utf8_size(*found) <= SHORT_MESSAGE:
         return quotable(text)
