@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from functools import cache, partial
 
 from recapper.messages import Entry
-from recapper.notes.quotations.companions import Companions, Correction, topic_of
+from recapper.notes.quotations.companions import Companions, correcting
 from recapper.notes.quotations.kind import corrections_in
 from recapper.recall.hits import Hit, hit_of_entry
 from recapper.store.conversation import Transaction
 from recapper.store.entries import entry_of
 
 _PAGE = 8  # entries that are read at a time
-_READ = 2000  # characters
 
 
 class Surroundings:
@@ -19,7 +18,7 @@ class Surroundings:
 
     def __init__(self, tx: Transaction) -> None:
         self._tx = tx
-        self._corrections = list(map(Correction, corrections_in(tx.notes)))
+        self._corrections = corrections_in(tx.notes)
         self._page = cache(self._read_page)
         self._companions = cache(self._companions_in)
 
@@ -43,16 +42,13 @@ class Surroundings:
         return self._page(conversation, position // _PAGE).get(position) if position > 0 else None
 
     def _corrected_elsewhere(self, hit: Hit) -> Iterator[tuple[str, int]]:
-        others = [each for each in self._corrections if each.statement.conversation != hit.conversation]
-        topic = topic_of(hit.text[:_READ]) if others else set()
-        for correction in others:
-            said = correction.statement
-            is_earlier = hit.time and said.time and said.time.timestamp() < hit.time.timestamp()
-            if not is_earlier and correction.corrects(topic):
+        others = [each for each in self._corrections if each.conversation != hit.conversation]
+        for said in correcting(hit.text, others):
+            if not (hit.time and said.time and said.time.timestamp() < hit.time.timestamp()):
                 yield said.conversation, said.position
 
     def _companions_in(self, conversation: str) -> Companions:
-        corrections = [each for each in self._corrections if each.statement.conversation == conversation]
+        corrections = [each for each in self._corrections if each.conversation == conversation]
         return Companions(partial(self._entry_at, conversation), corrections)
 
     def _read_page(self, conversation: str, number: int) -> dict[int, Entry]:

@@ -52,6 +52,7 @@ def _marked(text: str) -> list[str]:
     return terms(" ".join(_NAME_OR_NUMBER.findall(text)))
 
 
+@memoized
 def _unusual(term: str) -> float:
     everyday = _everyday()
     return 1 if everyday.isdisjoint(term) else 0.05 if everyday.issuperset(term) else 0.25

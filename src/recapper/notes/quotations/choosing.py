@@ -11,7 +11,7 @@ from recapper.messages import Entry
 from recapper.notes.facts.fact import Statement
 from recapper.notes.identifiers.finding import has_identifier
 from recapper.notes.kind import Line
-from recapper.notes.quotations.companions import Companions, Correction, is_short
+from recapper.notes.quotations.companions import Companions, is_short
 from recapper.notes.transcript import speaker_of
 from recapper.policy import Policy
 from recapper.text.language import Language, cue, labelled
@@ -43,7 +43,7 @@ def quotations(
 
     The message at `last` is offered first, and no gap is marked after it, since the recent messages follow it.
     """
-    companions = Companions(entry_at, list(map(Correction, corrections)))
+    companions = Companions(entry_at, corrections)
 
     @cache
     def quote_at(position: int) -> _Quote | None:

@@ -27,29 +27,11 @@ _NAME_OR_NUMBER = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+|\d[\d -]{3,}\d|\w*\d\w*",
 _DIGITS = re.compile(r"\d[\d -]{3,}\d")
 
 
-class Correction:
-    """A statement that takes something back, and what it is about."""
-
-    def __init__(self, statement: Statement) -> None:
-        self.statement = statement
-        self.subject, self._marked = _what_is_corrected(statement.value)
-        self._enough = min(1 + len(self.subject) // 5, 3)
-
-    def corrects(self, subject: set[str]) -> bool:
-        """Whether it may be about an earlier text: they share a name, a number, or much of what it says."""
-        shared = self.subject & subject
-        return len(shared) >= self._enough or not shared.isdisjoint(self._marked)
-
-
 class Companions:
     """Finds the companions of messages in one conversation."""
 
-    def __init__(self, entry_at: Callable[[int], Entry | None], corrections: Sequence[Correction]) -> None:
-        self._entry_at = entry_at
-        self._by_term: dict[str, list[Correction]] = {}
-        for correction in corrections:
-            for term in correction.subject:
-                self._by_term.setdefault(term, []).append(correction)
+    def __init__(self, entry_at: Callable[[int], Entry | None], corrections: Sequence[Statement]) -> None:
+        self._entry_at, self._corrections = entry_at, corrections
         self._direct: dict[int, list[int]] = {}
 
     def of(self, position: int, most: float = math.inf) -> list[int]:
@@ -77,10 +59,8 @@ class Companions:
     def _needed_by(self, position: int) -> Iterator[int]:
         if not (entry := self._entry_at(position)) or not (text := entry.parsed.text[:_READ]):
             return
-        subject = topic_of(text)
-        sharing = {each for term in subject for each in self._by_term.get(term, ())}
-        later = (each for each in sharing if each.statement.position > position)
-        yield from (each.statement.position for each in later if each.corrects(subject))
+        later = [each for each in self._corrections if each.position > position]
+        yield from (each.position for each in correcting(text, later))
 
         reply = self._spoken(position, 1, "person")
         if reply and takes_back(reply.parsed.text[:_READ]):
@@ -148,6 +128,17 @@ class Companions:
             if entry and entry.author == author and entry.parsed.text:
                 return entry
         return None
+
+
+def correcting(text: str, corrections: Sequence[Statement]) -> Iterator[Statement]:
+    """Those that may be about this earlier text: they share a name, a number, or much of what they say."""
+    topic = topic_of(text[:_READ]) if corrections else set()
+    for correction in corrections:
+        subject, marked = _what_is_corrected(correction.value)
+        if not subject.isdisjoint(topic):
+            shared = subject & topic
+            if len(shared) >= min(1 + len(subject) // 5, 3) or not shared.isdisjoint(marked):
+                yield correction
 
 
 @memoized

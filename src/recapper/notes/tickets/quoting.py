@@ -6,7 +6,7 @@ from recapper.messages import Entry
 from recapper.notes.facts.fact import CORRECTION, Statement, said_in
 from recapper.notes.identifiers.finding import has_identifier
 from recapper.notes.promises.promise import Spoken
-from recapper.notes.quotations.companions import Companions, Correction, topic_of
+from recapper.notes.quotations.companions import Companions, topic_of
 from recapper.store.notes import Notes
 from recapper.text.language import cue
 from recapper.text.own_words import takes_back
@@ -26,7 +26,7 @@ class TicketQuotes:
         self._telling = [entry for entry in spoken if not is_small_talk(entry.parsed.text)]
         self._customers = [entry for entry in self._telling if entry.author == "person"]
         corrections = [each for each in notes.read(Statement) if each.weight == CORRECTION]
-        self._companions = Companions(self._entries.get, list(map(Correction, corrections)))
+        self._companions = Companions(self._entries.get, corrections)
 
     def demand(self) -> list[Spoken]:
         """The customer's first message and their latest."""
