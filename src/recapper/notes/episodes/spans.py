@@ -78,9 +78,10 @@ def _starts_another(span: Span, following: Entry) -> bool:
     """Work ends at any request. Fixes that are tried in words end at one about something else."""
     if not is_request(following) or span.has_work:
         return is_request(following)
+    if span.verdict is None:
+        return False
     text = following.parsed.text
-    is_reply = verdict_in(text) is False or goes_on_from(text, span.entries[-1].parsed.text)
-    return span.verdict is not None and not is_reply
+    return not (verdict_in(text) is False or goes_on_from(text, span.entries[-1].parsed.text))
 
 
 def _ends_task(entry: Entry) -> bool:

@@ -154,6 +154,7 @@ def topic_of(text: str) -> set[str]:
     return subject_of(text) | lengths
 
 
+@memoized
 def _is_brief_remark(text: str) -> bool:
     """Whether it may take back the message before it, in words that are no known sign of that."""
     if says_nothing(text):
@@ -192,6 +193,7 @@ def _names_nothing(reply: str) -> bool:
     return _answers(reply) and bool(is_vague)
 
 
+@memoized
 def _is_brief(text: str) -> bool:
     return utf8_size(text) <= 2 * _BRIEF
 
