@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -72,6 +73,113 @@ def test_a_sub_agents_own_log_opens_with_an_agents_brief():
     assert gist(read_request(json.dumps(records))) == ["user/agent: Find every caller."]
 
 
+def said(role, uuid, parent, content, **fields):
+    """A record of Claude Code's."""
+    message = {"role": role, "content": content, "id": f"m{uuid}"}
+    return {"type": role, "uuid": uuid, "parentUuid": parent, "message": message} | fields
+
+
+def result(text, **fields):
+    return [{"type": "tool_result", "tool_use_id": "t", "content": text} | fields]
+
+
+def queued(uuid, parent, prompt, **fields):
+    attachment = {"type": "queued_command", "prompt": prompt} | fields
+    return {"type": "attachment", "uuid": uuid, "parentUuid": parent, "attachment": attachment}
+
+
+BUILD = [
+    said("user", "1", None, "Build it."),
+    said("assistant", "2", "1", [{"type": "tool_use", "id": "t", "name": "make", "input": {}}]),
+]
+BUILT = [*BUILD, said("user", "3", "2", result("ok"))]
+TAKEN = {"type": "queue-operation", "operation": "remove", "content": "Use clang."}
+
+
+@pytest.mark.parametrize(
+    ("records", "rest"),
+    [
+        ([*BUILD, said("assistant", "4", "2", "It is slow."), BUILT[2]], ["assistant: It is slow."]),
+        (
+            [*BUILT, queued("4", "3", "Use clang."), said("assistant", "5", "2", "Yes.")],
+            ["user: Use clang.", "assistant: Yes."],
+        ),
+        ([*BUILT, TAKEN, said("assistant", "5", "3", "Yes.")], ["user: Use clang.", "assistant: Yes."]),
+        ([*BUILT, TAKEN, queued("4", "3", "Use clang.")], ["user: Use clang."]),
+        ([*BUILT, {"type": "progress", "uuid": "4", "parentUuid": None}, said("user", "5", "4", "Go")], ["user: Go"]),
+        ([*BUILT, queued("4", "3", "Push it.", origin={"kind": "peer"})], ["user/agent: Push it."]),
+        ([*BUILT, said("user", "4", "3", "Job over.", origin={"kind": "timer"})], ["user/harness: Job over."]),
+        ([*BUILT, said("user", "4", "3", "Go", origin={"kind": "human"})], ["user: Go"]),
+        (
+            [*BUILT, said("user", "4", "3", "<command-name>/fix</command-name>\n<command-args>the tax</command-args>")],
+            ["user: /fix the tax"],
+        ),
+    ],
+)
+def test_claude_code_keeps_what_happens_beside_the_chain_and_knows_who_said_it(records, rest):
+    request = read_request(json.dumps(records))
+    assert (gist(request), request.warnings) == (["user: Build it.", "assistant: make {}", "tool: ok", *rest], ())
+
+
+def test_claude_code_starts_anew_where_the_first_prompt_was_edited():
+    assert gist(read_request(json.dumps([*BUILT, said("user", "4", None, "Test it.")]))) == ["user: Test it."]
+
+
+def test_claude_code_gives_a_replayed_message_once():
+    records = read_records(sample("claude_code.jsonl"))
+    again = json.loads(re.sub(r'"u(?!1")(\d+)"', r'"v\1"', json.dumps(records[3:])))
+    assert read_request(json.dumps(records + again)) == read_request(json.dumps(records))
+
+
+def test_the_reason_for_refusing_a_call_is_the_persons():
+    refusal = "The user doesn't want to proceed with this tool use. Instead, the user said:\nNever run make."
+    records = [*BUILD, said("user", "3", "2", result(refusal, is_error=True))]
+    assert gist(read_request(json.dumps(records)))[2:] == [f"tool: !{refusal}", "user: Never run make."]
+
+
+@pytest.mark.parametrize("name", ["claude_code.jsonl", "codex.jsonl"])
+def test_a_log_is_read_past_the_lines_that_a_crash_damaged(name):
+    first, *rest = sample(name).splitlines()
+    request = read_request("\n".join([first, first[:20], "\0" * 9 + rest[0], *rest[1:], rest[-1][:-9]]))
+    assert request == read_request(sample(name))
+    assert request.warnings[0] == "Left out lines that are not valid JSON: 2."
+
+
+def item(role, text):
+    return {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}
+
+
+def rollout(*items, **session):
+    lines = [{"type": "response_item", "payload": each} for each in items]
+    return [{"type": "session_meta", "payload": session}, *lines]
+
+
+@pytest.mark.parametrize(
+    ("records", "expected"),
+    [
+        (
+            [{"id": "s", "timestamp": 1, "instructions": None}, {"record_type": "state"}, item("user", "Go")],
+            ["user: Go"],
+        ),
+        (
+            rollout(item("user", "# Open files\ntax.py\n\n## My request for Codex:\nFix it.\n")),
+            ["user/pasted: # Open files\ntax.py", "user: Fix it."],
+        ),
+        (rollout(item("user", "Review it."), source={"subagent": "review"}), ["user/agent: Review it."]),
+        (
+            rollout({"type": "agent_message", "author": "/root/a", "content": [{"text": "Green."}]}),
+            ["user/agent: [from /root/a]\nGreen."],
+        ),
+        (
+            rollout(item("user", "Warning: apply_patch was requested via sh."), {"type": "context_compaction"}),
+            ["user/harness: Warning: apply_patch was requested via sh."],
+        ),
+    ],
+)
+def test_codex_tells_the_persons_words_from_the_rest(records, expected):
+    assert gist(read_request(json.dumps(records))) == expected
+
+
 def test_codex_gives_each_item_once_and_undoes_a_rollback():
     request = read_request(sample("codex.jsonl"))
     assert gist(request) == [
@@ -114,6 +222,52 @@ def test_chatgpt_keeps_content_of_an_unknown_type_and_a_call_with_no_result():
     assert gist(read_request(json.dumps(trip)))[3:5] == [
         "tool: ",
         'assistant: {"content_type": "new", "card": "How many?"}',
+    ]
+
+
+def chatgpt(*messages):
+    """Each message is its role, its text and its other fields."""
+    mapping = {
+        str(number): {
+            "parent": str(number - 1) if number else None,
+            "message": {"author": {"role": role}, "content": {"content_type": "text", "parts": [text]}} | fields,
+        }
+        for number, (role, text, fields) in enumerate(messages)
+    }
+    return gist(read_request(json.dumps({"mapping": mapping})))
+
+
+def test_chatgpt_joins_the_pieces_of_a_search_and_shows_its_sources():
+    found = {"search_result_groups": [{"domain": "met", "entries": [{"title": "Leeds", "snippet": "Rain all day"}]}]}
+    mark, bare = (f"\ue200cite\ue202turn0search{number}\ue201" for number in (1, 2))
+    links = {"content_references": [{"matched_text": mark, "alt": "(Met)"}, {"matched_text": " ", "alt": "x"}]}
+    assert chatgpt(
+        ("assistant", "{}", {"recipient": "web"}),
+        ("tool", "", {}),
+        ("tool", "", {"metadata": found}),
+        ("tool", "Wind too", {}),
+        ("assistant", f"It is wet {mark}.{bare}", {"metadata": links}),
+    ) == ["assistant: web {}", "tool: Leeds\nRain all day\nWind too", "assistant: It is wet (Met)."]
+
+
+@pytest.mark.parametrize("saved", [dict, json.dumps])
+def test_chatgpt_finds_a_research_report_in_its_card(saved):
+    state = saved({"report_message": {"content": {"parts": ["Tea is older."]}}})
+    assert chatgpt(("tool", "", {"metadata": {"chatgpt_sdk": {"widget_state": state}}})) == ["assistant: Tea is older."]
+
+
+def test_claude_ai_with_the_apps_own_prompt_a_lost_parent_and_empty_blocks():
+    blocks = [{"type": "injected_prompt_block", "prompt": "It is May."}, {"type": "text", "text": "Hi"}]
+    messages = [
+        {"uuid": "1", "parent_message_uuid": "0", "sender": "human", "content": blocks},
+        {"uuid": "2", "parent_message_uuid": "1", "sender": "assistant", "text": "Yes?", "content": [{"type": "text"}]},
+        {"uuid": "4", "parent_message_uuid": "3", "sender": "human", "files_v2": [{"file_name": "a.png"}]},
+    ]
+    assert gist(read_request(json.dumps({"chat_messages": messages}))) == [
+        "user/harness: It is May.",
+        "user: Hi",
+        "assistant: Yes?",
+        "user/pasted: [file: a.png]",
     ]
 
 
@@ -161,6 +315,20 @@ def test_langchain_as_it_serialises_its_own_messages(dump):
     ]
 
 
+def test_langchain_keeps_a_refusal_and_marks_its_own_summary():
+    summary = HumanMessage("She wants tea.", additional_kwargs={"lc_source": "summarization"})
+    messages = dumpd([summary, AIMessage("", additional_kwargs={"refusal": "I cannot."})])
+    assert gist(read_request(json.dumps(messages))) == ["user/harness: She wants tea.", "assistant: I cannot."]
+
+
+@pytest.mark.parametrize(
+    "example", [{"messages": [], "system_prompt": "Be kind."}, {"prompt": "a b", "completion": "c"}]
+)
+def test_a_field_whose_words_are_not_read_is_named(example):
+    request = read_request(json.dumps(example | {"model": "any", "title": "A sum", "steps": "Add them.", "注": "加法"}))
+    assert request.warnings == ("Left out these fields: 'steps', '注'.",)
+
+
 def test_sharegpt_with_tools():
     first, second = (saved.read() for saved in read_conversations(sample("sharegpt.jsonl")))
     assert gist(first) == [
@@ -179,7 +347,12 @@ def test_sharegpt_with_tools():
         {"messages": [{"role": "user", "content": "Add\n1 2"}, {"role": "assistant", "content": "3", "weight": 1}]},
         [{"role": "user", "content": "Add\n1 2"}, {"role": "assistant", "content": "3"}],
         {"instruction": "Add", "input": "1 2", "output": "3"},
+        {"instruction": "Add", "context": "1 2", "output": "3"},
         {"prompt": "Add\n1 2", "completion": "3"},
+        {"prompt": [{"role": "user", "content": "Add\n1 2"}], "completion": [{"role": "assistant", "content": "3"}]},
+        {"conversation": [{"human": "Add\n1 2", "assistant": "3"}]},
+        {"conversations": [{"from": "human", "value": "Add\n1 2"}], "chosen": "3"},
+        {"messages": [{"role": "user", "content": "Add\n1 2"}], "chosen": [{"role": "assistant", "content": "3"}]},
         {"conversations": [{"from": "human", "value": "Add\n1 2"}], "chosen": {"from": "gpt", "value": "3"}},
     ],
 )
@@ -261,11 +434,42 @@ def test_a_whatsapp_chat_from_android():
         "2024-05-08, 3:03 p. m. - ",
         "\u200e[2024-05-08 15:03] ",
         "[15:03, 8 May 2024] ",
+        "08.05.24, 15:03:00: ",
+        "08.05.24, 3:03 nachm. - ",
+        "2024/05/08 3:03 da tarde - ",
+        "2024. 5. 8. 오후 3:03 - ",
+        "[2024/05/08 午後3:03:00] ",
+        "2024/5/8 3:03 下午 - ",
+        "2024/5/8 PM 3:03 - ",
+        "2024-05-08, 15 h 03 - ",
+        "\u200f٢٠٢٤\u200f/٥\u200f/٨، ٣:٠٣ م - ",
+        "2024-05-08 3:03 PM ",
     ],
 )
 def test_times_as_phones_in_other_countries_write_them(opening):
     request = read_request(f"{opening}Megan: a\n{opening}Aisha: b")
     assert (gist(request), times(request)) == (["user/Megan: a", "assistant/Aisha: b"], ["2024-05-08T15:03:00"] * 2)
+
+
+def test_whatsapp_with_a_nickname_in_quotes_and_a_pasted_log():
+    lines = ['Ann "Red" Lee: See\n18.05.24, 09:00:01: db: down', "Bo nannte die Gruppe „Plan: Essen“"]
+    assert gist(read_request("".join(f"18.05.24, 09:03 - {line}\n" for line in lines))) == [
+        'user/Ann_"Red"_Lee: See\n18.05.24, 09:00:01: db: down',
+        "user/harness: Bo nannte die Gruppe „Plan: Essen“",
+    ]
+
+
+def test_qq_has_a_conversation_under_each_banner():
+    rule = "=" * 64
+    chats = (
+        f"{rule}\n消息分组:同事\n{rule}\n消息对象:{name}\n{rule}\n\n"
+        f"2024-05-08 9:03:12 {name}\n在吗\n\n2024-05-08 下午 3:04:00 早睡，早起\n在\n\n"
+        for name in ("张伟", "李娜")
+    )
+    first, second = read_conversations(f"消息记录（文本）\n\n{''.join(chats)}".replace("\n", "\r\n"))
+    assert (first.id, second.id) == ("张伟", "李娜")
+    assert gist(first.read()) == ["user/张伟: 在吗", "assistant/早睡，早起: 在"]
+    assert times(second.read()) == ["2024-05-08T09:03:12", "2024-05-08T15:04:00"]
 
 
 def test_an_unclear_date_stays_in_the_text_until_its_order_is_given():
@@ -288,6 +492,8 @@ def test_a_log_with_a_header_above_each_message():
     [
         ("Ann: a\nBo: b\nCy: c\n" * 2 + "Dee: d", ["user/Ann", "user/Bo", "user/Cy"] * 2 + ["user/Dee"]),
         ("Ann: a\nHelp bot: b\nCy: c\n" * 2, ["user/Ann", "assistant/Help_bot", "user/Cy"] * 2),
+        ("Ai Ling: a\nClaude Roy: b\nCy: c\n" * 2, ["user/Ai_Ling", "user/Claude_Roy", "user/Cy"] * 2),
+        ("You said:\na\nChatGPT said:\nb", ["user", "assistant"]),
         ("Customer: a\nBo: b\nCy: c\n" * 2, ["user", "assistant/Bo", "assistant/Cy"] * 2),
         ("Ann (2024-05-08 09:03): a\nBo (2024-05-08 09:04): b\nNote: c", ["user/Ann", "assistant/Bo"]),
         ("[09:03] 用户：a\n[09:04] 客服：b\n[09:05] 主管：c", ["user", "assistant", "user/主管"]),
@@ -314,6 +520,7 @@ def test_each_member_of_a_group_is_named(text, speakers):
         ('{"mapping": {"a": {"parent": "a"}}}', "reply to itself"),
         ('{"mapping": {"a": {"parent": "b"}}}', "refers to the message 'b'"),
         ('[{"from": "human", "value": "a"}, {"from": "gpt"}]', "Record 2 is damaged.* value: Field required"),
+        ('{"type": "session_meta", "payload": {}}', "Codex log holds no messages"),
         ('{"chat_messages": [{"text": "hi"}]}', "chat_messages.0.sender: Field required"),
     ],
 )

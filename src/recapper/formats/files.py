@@ -1,9 +1,10 @@
 """Conversations and event records as they are saved in files. A file's kind is known by its content."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from recapper.errors import InputError
 from recapper.formats.readers import (
@@ -15,12 +16,13 @@ from recapper.formats.readers import (
     codex,
     examples,
     json_text,
+    qq,
     table,
     transcript,
     whatsapp,
 )
 from recapper.formats.readers.json_text import Progress
-from recapper.formats.readers.saved import NotAConversationError, Record, Request, SavedConversation
+from recapper.formats.readers.saved import NotAConversationError, Record, Request, SavedConversation, left_out
 from recapper.formats.readers.unsupported import refusal_of_text
 from recapper.formats.times import DateOrder
 
@@ -76,7 +78,9 @@ def read_conversations(
     if not text.strip():
         raise InputError("The input is empty. Give a JSON list of messages, or a transcript.")
     if json_text.claims(text):
-        return _in_json(json_text.items_of(text, on_progress))
+        return _in_json(text, on_progress)
+    if qq.claims(text):
+        return qq.read(text)
     if table.claims(text):
         return table.read(text, date_order)
     reader = next((each.read for each in (whatsapp, chat_log) if each.claims(text)), transcript.read)
@@ -87,7 +91,23 @@ def read_conversations(
     return [SavedConversation(lambda: request)]
 
 
-def _in_json(items: list[Any]) -> list[SavedConversation]:
+def _damaged_log(text: str) -> Request | None:
+    """A log ends in half a line while it is being written, and keeps one after a crash."""
+    records, damaged = json_text.whole_lines(text)
+    log = next((log for log in _SESSION_LOGS if log.claims(records)), None)
+    if log is None or damaged > len(records):
+        return None
+    request: Request = log.read(records)
+    return replace(request, warnings=(*left_out(damaged, "lines that are not valid JSON"), *request.warnings))
+
+
+def _in_json(text: str, on_progress: Progress) -> list[SavedConversation]:
+    try:
+        items = json_text.items_of(text, on_progress)
+    except InputError:
+        if (request := _damaged_log(text)) is None:
+            raise
+        return [SavedConversation(lambda: request)]
     if items and all(isinstance(item, list) for item in items):
         return [SavedConversation(partial(body.read_list, item)) for item in items]
     records = json_text.objects(items, "Message")

@@ -6,11 +6,12 @@ from typing import Any
 from recapper.errors import InputError
 from recapper.formats.readers import langchain, message_list, sharegpt
 from recapper.formats.readers.json_text import objects
-from recapper.formats.readers.saved import Record, Request, left_out
+from recapper.formats.readers.saved import Record, Request, left_out, unread_fields
 from recapper.formats.readers.unsupported import refusal_of_records
 from recapper.messages import is_event, parse_or_keep
 
 _LISTS = ("messages", "conversations", "conversation", "input")
+_SYSTEMS = ("system", "instructions", "system_prompt")
 
 
 def claims(record: Record) -> bool:
@@ -21,16 +22,17 @@ def claims(record: Record) -> bool:
 def read(record: Record) -> Request:
     if not (key := _list_key(record)):
         raise InputError('"messages" must be a list of objects.') if claims(record) else refusal_of_records([record])
-    system, tools = record.get("system", record.get("instructions")), record.get("tools")
+    system_key = next((each for each in _SYSTEMS if each in record), "system")
+    system, tools = record.get(system_key), record.get("tools")
     if isinstance(tools, str):  # as ShareGPT has them
         tools = parse_or_keep(tools) or None
     if not isinstance(system, str | list | None):
         raise InputError('"system" must be a string, or a list of text blocks.')
     if not isinstance(tools, list | None):
         raise InputError('"tools" must be a list of objects.')
-    chosen = record.get("chosen")  # preference data keeps the last reply apart
-    request = read_list([*record[key], chosen] if isinstance(chosen, dict) else record[key])
+    request = read_list([*record[key], *_chosen(record.get("chosen"), record[key])])
     warnings = left_out(int(bool(record.get("rejected"))), "rejected replies")
+    warnings += unread_fields(record, (system_key, "tools", "chosen", "rejected"))
     return replace(request, system=system or None, tools=tools and objects(tools, "Tool"), warnings=warnings)
 
 
@@ -42,6 +44,16 @@ def read_list(items: list[Any]) -> Request:
             request: Request = reader.read(records)
             return request
     raise refusal_of_records(records)
+
+
+def _chosen(chosen: object, before: list[Any]) -> list[Any]:
+    """Preference data keeps the last reply apart: as a message, as text, or in a list that may repeat the rest."""
+    if isinstance(chosen, str):
+        is_sharegpt = sharegpt.claims(objects(before, "Message"))
+        return [{"from": "gpt", "value": chosen} if is_sharegpt else {"role": "assistant", "content": chosen}]
+    if isinstance(chosen, list):
+        return chosen[len(before) :] if chosen[: len(before)] == before else chosen
+    return [chosen] if isinstance(chosen, dict) else []
 
 
 def _list_key(record: Record) -> str | None:

@@ -54,14 +54,20 @@ class Builder:
         self._messages[-1].setdefault("tool_calls", []).append(call)
 
     def result(self, content: Any, time: Time = None, call_id: str | None = None, *, error: bool = False) -> None:
-        """With no id, it answers the oldest open call. With no call to answer, it is a user turn that a tool wrote."""
+        """With no id, it answers the oldest open call, or else goes on with a result just before it.
+
+        With no call to answer, it is a user turn that a tool wrote.
+        """
         call_id = call_id or next(iter(self._unanswered), None)
-        if call_id is None or call_id not in self._unanswered:
-            self.say("user", content, time, author="tool")
-            return
-        self._unanswered.remove(call_id)
         flag = {"is_error": True} if error else {}
-        self._add({"role": "tool", "tool_call_id": call_id, "content": content} | flag, time)
+        last = self._messages[-1] if self._messages else {}
+        if call_id and call_id in self._unanswered:
+            self._unanswered.remove(call_id)
+            self._add({"role": "tool", "tool_call_id": call_id, "content": content} | flag, time)
+        elif call_id is None and last.get("role") == "tool" and type(content) is type(last["content"]) is str:
+            last |= {"content": "\n".join(filter(None, [last["content"], content]))} | flag
+        else:
+            self.say("user", content, time, author="tool")
 
     def finish(self) -> list[Message]:
         self._flush_reasoning()

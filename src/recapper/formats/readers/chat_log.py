@@ -1,4 +1,4 @@
-"""Chat logs in which a line with a name and a time stands above each message, as QQ and helpdesks write them.
+"""Chat logs in which a line with a name and a time stands above each message, as helpdesks write them.
 
 张伟 2024-05-08 09:03:12             2024-05-08 09:03:12 Ann Lee
 在吗                                 Is anyone there?
@@ -31,12 +31,17 @@ def claims(text: str) -> bool:
 def read(text: str, order: DateOrder | None) -> Request:
     lines = lines_of(text)
     headers = _headers(lines)
-    utterances = [
+    utterances = utterances_under(headers, lines)
+    times = TimeReader([each.time for each in utterances], order)
+    return request_of(utterances, times, title_warnings(lines[: min(headers)]))
+
+
+def utterances_under(headers: dict[int, re.Match[str]], lines: list[str]) -> list[Utterance]:
+    """Each header is given by the index of its line, and has a `name` and a `time`."""
+    return [
         Utterance(start + 1, headers[start]["name"], "\n".join(lines[start + 1 : end]).strip(), headers[start]["time"])
         for start, end in pairwise([*headers, len(lines)])
     ]
-    times = TimeReader([each.time for each in utterances], order)
-    return request_of(utterances, times, title_warnings(lines[: min(headers)]))
 
 
 def _headers(lines: list[str]) -> dict[int, re.Match[str]]:

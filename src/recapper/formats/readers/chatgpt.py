@@ -1,6 +1,7 @@
 """A conversation in `conversations.json`, from ChatGPT's "Export data"."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,13 +9,17 @@ from recapper.formats.readers.branches import ABANDONED, live_branch
 from recapper.formats.readers.builder import Builder
 from recapper.formats.readers.saved import Record, Request, left_out
 from recapper.formats.readers.schema import Schema
+from recapper.messages import parse_or_keep
 
 # The fields that hold words, in any of the many types of content.
 _WORDS = (
     *("title", "url", "parts", "text", "result", "thoughts", "summary", "content"),
-    *("user_profile", "user_instructions", "model_set_context"),
+    *("user_profile", "user_instructions", "model_set_context", "entries", "snippet"),
 )
 _REASONING = ("thoughts", "reasoning_recap")
+# The app draws links and cards in place of marks that are written between characters of private use.
+_MARK = "\ue200"
+_CITATION = re.compile("\ue200(?:file)?cite\ue202[^\ue200\ue201]*\ue201|[\ue203\ue204\ue206]")
 
 
 class _Author(Schema):
@@ -64,8 +69,9 @@ def _newest(nodes: dict[str, _Node]) -> str | None:
 def _add(builder: Builder, message: _Message) -> None:
     role, kind, time = message.author.role, message.content.get("content_type"), message.create_time
     metadata = message.metadata or {}
-    text = "\n".join(filter(None, [*_words(message.content), *_files(metadata)]))
-    text = text or "\n".join(_older_instructions(metadata))
+    found = _words(metadata.get("search_result_groups")) if role == "tool" else ()
+    text = "\n".join(filter(None, [*_words(message.content), *found, *_files(metadata)]))
+    text = _as_shown(text, metadata) if role == "assistant" else text or "\n".join(_older_instructions(metadata))
     if kind in _REASONING:
         builder.think(text)
     elif role == "tool":
@@ -77,6 +83,28 @@ def _add(builder: Builder, message: _Message) -> None:
     else:
         hidden = metadata.get("is_visually_hidden_from_conversation") and role == "user"
         builder.say(role, text, time, author="harness" if hidden else "")
+    builder.say("assistant", _report(metadata), time)
+
+
+def _as_shown(text: str, metadata: Record) -> str:
+    """Each mark gives way to the words that the export has for it. A citation with none is removed."""
+    references = metadata.get("content_references")
+    for reference in references if isinstance(references, list) else ():
+        match reference:
+            case {"matched_text": str(mark), "alt": str(shown)} if _MARK in mark and shown:
+                text = text.replace(mark, shown)
+    return _CITATION.sub("", text)
+
+
+def _report(metadata: Record) -> str:
+    """Deep research saves its report only in the state of the card that shows it."""
+    card = metadata.get("chatgpt_sdk")
+    state = card.get("widget_state") if isinstance(card, dict) else None
+    match parse_or_keep(state) if isinstance(state, str) else state:
+        case {"report_message": {"content": content} as report}:
+            own = report.get("metadata")
+            return _as_shown("\n".join(_words(content)), own if isinstance(own, dict) else {})
+    return ""
 
 
 def _words(value: Any) -> Iterator[str]:

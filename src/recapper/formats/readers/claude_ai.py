@@ -23,6 +23,7 @@ class _Message(Schema):
     content: list[Record] | None = None
     attachments: list[_File] | None = None
     files: list[_File] | None = None
+    files_v2: list[_File] | None = None
 
 
 class _Conversation(Schema):
@@ -49,20 +50,22 @@ def _live(conversation: _Conversation) -> list[_Message]:
     if len(by_id) < len(messages) or not any(message.parent_message_uuid in by_id for message in messages):
         return messages
     root = messages[0].parent_message_uuid  # an id that no message has
-    parents = {
-        key: None if each.parent_message_uuid == root else each.parent_message_uuid for key, each in by_id.items()
-    }
+    parents, previous = dict[str, str | None](), None
+    for key, message in by_id.items():
+        parent = message.parent_message_uuid
+        parents[key] = None if parent == root else parent if parent in by_id else previous  # exports omit some
+        previous = key
     return [by_id[key] for key in live_branch(parents, conversation.current_leaf_message_uuid or messages[-1].uuid)]
 
 
 def _add(builder: Builder, message: _Message) -> None:
     role, time = "user" if message.sender == "human" else "assistant", message.created_at
-    files = {file.file_name: "" for file in message.files or ()}
+    files = {file.file_name: "" for file in [*(message.files or ()), *(message.files_v2 or ())]}
     for attachment in message.attachments or ():
         files.pop(attachment.file_name, None)
         builder.say(role, _file(attachment.file_name, attachment.extracted_content), time, author="pasted")
     builder.say(role, "\n".join(map(_file, files)), time, author="pasted")
-    for block in message.content or [{"type": "text", "text": message.text}]:
+    for block in _blocks(message):
         match block.get("type"):
             case "thinking":
                 builder.think(str(block.get("thinking") or ""))
@@ -71,10 +74,21 @@ def _add(builder: Builder, message: _Message) -> None:
             case "tool_result":
                 failed = block.get("is_error") is True
                 builder.result(_text(block.get("content")), time, _id(block, "tool_use_id"), error=failed)
+            case "injected_prompt_block":  # such as the date, or what the app remembers
+                builder.say("user", _text(block.get("prompt")), time, author="harness")
+            case "flag":
+                builder.say("user", _text(block), time, author="harness")
             case "token_budget":
                 pass
             case _:
                 builder.say(role, _text(block), time)
+
+
+def _blocks(message: _Message) -> list[Record]:
+    """`text` repeats the blocks, but some messages have their words only there."""
+    blocks = message.content or []
+    has_words = any(block.get("text") or block.get("type") in ("thinking", "tool_use") for block in blocks)
+    return blocks if has_words else [*blocks, {"type": "text", "text": message.text}]
 
 
 def _file(name: str | None, content: str | None = None) -> str:

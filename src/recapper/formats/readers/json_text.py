@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 from recapper.errors import InputError
@@ -36,6 +37,19 @@ def items_of(text: str, on_progress: Progress = lambda done, total: None) -> lis
     except ValueError as error:
         raise InputError("The JSON holds a number with too many digits. Put it in quotes.") from error
     return values[0] if len(values) == 1 and isinstance(values[0], list) else values
+
+
+def whole_lines(text: str) -> tuple[list[Record], int]:
+    """The objects of JSON Lines, and the number of lines that are damaged. A crash may pad a line with zero bytes."""
+    lines = [line for each in text.split("\n") if (line := each.strip("\0\r"))]
+    records: list[Record] = []
+    damaged = len(lines)
+    for line in lines:
+        if line.startswith("{"):
+            with suppress(InputError):
+                records += objects(items_of(line), "Record")
+                damaged -= 1
+    return records, damaged
 
 
 def objects(items: list[Any], noun: str) -> list[Record]:

@@ -33,6 +33,8 @@ class _Extras(Schema):
     tool_calls: list[_RawCall] | None = None
     function_call: _Function | None = None
     reasoning_content: str | None = None
+    refusal: str | None = None
+    lc_source: str | None = None  # the middleware that wrote it, as for a summary
 
 
 class _Message(Schema):
@@ -81,7 +83,7 @@ def _add(builder: Builder, role: str | None, message: _Message) -> None:
     if role == "tool":
         builder.result(content, call_id=message.tool_call_id, error=message.status == "error")
     else:
-        builder.say(role, content, name=name)
+        builder.say(role, content or extras.refusal, name=name, author="harness" if extras.lc_source else "")
     for call in calls:
         builder.call(call.name or "tool", call.args, call_id=call.id)
 

@@ -1,6 +1,6 @@
 """What the readers return."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -8,6 +8,8 @@ from recapper.errors import InputError
 from recapper.messages import Message
 
 Record: TypeAlias = dict[str, Any]
+
+_TITLES = ("title", "name")
 
 
 class NotAConversationError(InputError):
@@ -31,6 +33,13 @@ class SavedConversation:
     read: Callable[[], Request]
     id: str = ""
     title: str = ""
+
+
+def unread_fields(record: Record, known: Collection[str]) -> tuple[str, ...]:
+    """A warning that names the other fields which hold words. An id or a model's name is a single word of ASCII."""
+    texts = {key: value for key, value in record.items() if isinstance(value, str) and key not in (*known, *_TITLES)}
+    names = [repr(key) for key, text in texts.items() if len(text.split()) > 1 or not text.isascii()]
+    return (f"Left out these fields: {', '.join(names)}.",) if names else ()
 
 
 def left_out(count: int, what: str) -> tuple[str, ...]:

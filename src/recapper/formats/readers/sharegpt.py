@@ -8,6 +8,7 @@ from recapper.formats.readers.schema import Schema
 from recapper.formats.readers.speakers import cast, is_label
 from recapper.messages import parse_or_keep
 
+_PAIR = ("human", "assistant")  # some data sets save each exchange as one object
 _CALLS = ("function_call", "tool_call")
 _RESULTS = ("observation", "tool", "function", "function_response", "tool_response")
 
@@ -18,12 +19,14 @@ class _Turn(Schema):
 
 
 def claims(records: list[Record]) -> bool:
-    return any("from" in record and "value" in record for record in records)
+    return any("from" in record and "value" in record for record in records) or _are_pairs(records)
 
 
 def read(records: list[Record]) -> Request:
+    if _are_pairs(records):
+        records = [{"from": speaker, "value": pair[speaker]} for pair in records for speaker in _PAIR]
     turns = [_Turn.of(record, number) for number, record in enumerate(records, 1)]
-    speakers = [turn.speaker.strip().lower() for turn in turns]
+    speakers = [turn.speaker.strip().lower().replace("-", "_") for turn in turns]
     roles = cast(speaker for speaker in speakers if speaker not in (*_CALLS, *_RESULTS))
     builder = Builder()
     for speaker, turn in zip(speakers, turns, strict=True):
@@ -32,8 +35,12 @@ def read(records: list[Record]) -> Request:
         elif speaker in _RESULTS:
             builder.result(turn.value)
         else:
-            builder.say(roles[speaker], turn.value, name=None if is_label(speaker) else turn.speaker)
+            builder.say(roles[speaker], turn.value, name=None if is_label(turn.speaker) else turn.speaker)
     return Request(builder.finish())
+
+
+def _are_pairs(records: list[Record]) -> bool:
+    return bool(records) and all(record.keys() == set(_PAIR) for record in records)
 
 
 def _call(builder: Builder, value: str) -> None:

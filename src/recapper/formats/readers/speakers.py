@@ -26,12 +26,14 @@ _SIDES = LABELS | _by_word(
         "assistant": "gpt model bard bing admin staff service outbound outgoing",
     }
 )
+_ALSO_NAMES = ("ai", "bard", "bing", "claude", "me", "you")  # Ai Ling and Claude Martin are people
 
 
 def role_of(speaker: str) -> str | None:
     """The role that a label states, such as 'Customer', 'Support agent' or '客服小王'."""
     label = _plain(speaker)
-    words = [label, *reversed(re.split(r"[\W_]+", label))]
+    parts = re.findall(r"[^\W\d_]+", label)
+    words = [label, *(part for part in reversed(parts) if len(parts) == 1 or part not in _ALSO_NAMES)]
     if not label.isascii():
         words.append(label[:2])
     return next((_SIDES[word] for word in words if word in _SIDES), None)

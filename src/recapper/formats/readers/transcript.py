@@ -16,7 +16,7 @@ _LABELLED = re.compile(
     r"""
     (?P<indent>\s*+) (?:\#{1,6}\ |[-*]\ )?
     (?: \*{0,2} [\[【(（] (?P<time>(?=[^\]】)）]{0,60}\d)[^\]】)）]{4,60}) [\]】)）] \*{0,2} \s*+
-      | (?P<bare_time>\d{4}[-/]\d\d?[-/]\d\d?[ T]\d\d?:\d\d(?::\d\d)?) \s++ )?
+      | (?P<bare_time>\d{4}[-/]\d\d?[-/]\d\d?[ T]\d\d?:\d\d(?::\d\d)?(?:\s?[AaPp][Mm])?) \s++ )?
     (?P<bold>\*\*|__)? [\[【]?
     (?P<name> (?(time) [^\s:：\[【*][^:：\[\]【】(（*]{0,39}? | [^\W\d_][\w .'’-]{0,23}? ) ) [\]】]?
     (?: \ ?[(（\[] (?P<aside>[^)）\]]{1,40}) [)）\]] )?
@@ -92,7 +92,8 @@ def _labels(lines: list[str]) -> Iterator[_Label]:
             if not time and _DATE_AND_TIME.search(aside):
                 time, aside = aside, ""
             indent = len(match["indent"].expandtabs())
-            yield _Label(number, indent, match["name"].strip(), time, aside, line[match.end() :])
+            name = match["name"].strip().removesuffix(" said")  # as in a copy of ChatGPT's page
+            yield _Label(number, indent, name, time, aside, line[match.end() :])
 
 
 def _fenced(lines: list[str]) -> set[int]:

@@ -2,6 +2,7 @@
 
     [08/05/2024, 09:03:12] Ann: text        iPhone
     08/05/2024, 09:03 - Ann: text           Android
+    08/05/2024, 09:03:12: Ann: text         iPhone, in the old layout
 
 Any other line continues the message above it. The app marks words of its own with U+200E, or gives them no speaker.
 """
@@ -15,13 +16,22 @@ from recapper.formats.readers.utterances import DIRECTION_MARKS, Utterance, line
 from recapper.formats.times import DateOrder, TimeReader
 
 _MARK = "\u200e"
+# The words for the parts of the day, as phones write them. `times` reads the Chinese ones.
+_HALVES = {
+    "am": "vorm.|morgens|nachts|da manhã|da madrugada|de la mañana|de la madrugada|ÖÖ|午前|오전|ص",
+    "pm": "nachm.|mittags|abends|da tarde|da noite|de la tarde|de la noche|ÖS|午後|오후|م",
+    "": "klo|kl.|à",  # "at"
+}
+_HALF_OF = {word.casefold(): half for half, words in _HALVES.items() for word in words.split("|")}
+_DAY_PART = "|".join([r"[ap]\.?\s?m\.?", "[上中下]午", *map(re.escape, _HALF_OF)])
 _HEADER = re.compile(
     rf"""
-    [{DIRECTION_MARKS}]* (?P<iphone>\[)?
-    (?P<date>\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}) (?P<comma>,)? \s
-    (?P<before>[^\W\d]{{1,4}}\s?)? (?P<clock>\d\d?[:.]\d\d(?P<seconds>[:.]\d\d)?) (?P<after>\s?[ap]\.?\s?m\.?)?
-    (?(iphone) \] | \s[-–] ) \s
-    (?: (?P<speaker>[^:"“]{{1,60}}) : (?:\s|$) )?
+    (?P<iphone>\[)?
+    (?P<date>\d{{1,4}} (?:[-/]|\.\ ?) \d\d? (?:[-/]|\.\ ?) \d{{1,4}}) \.? (?P<comma>[,،])? \s
+    (?: (?P<before>{_DAY_PART}|[^\W\d]{{1,4}}) \s? )?
+    (?P<clock>\d\d? (?:[:.]|\sh\s) \d\d (?P<seconds>[:.]\d\d)?) (?: \s? (?P<after>{_DAY_PART}) )?
+    (?(iphone) \] | (?: \s[-–] | (?P<old>:) ) ) \s
+    (?: (?P<speaker> (?: [^:"“„«「] | ["“„«「][^:"“”»」]*+["“”»」] ){{1,60}}) : (?:\s|$) )?
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -30,30 +40,41 @@ _UNMARKED = str.maketrans("", "", DIRECTION_MARKS)
 
 
 def claims(text: str) -> bool:
-    """A plain transcript may open with a time in brackets too, but seldom spells it as an iPhone does."""
-    top = [line.lstrip() for line in lines_of(text[:_OPENING]) if line][: MOST_TITLES + 1]
-    if any(map(opens_message, top[:1])) or not (header := next(filter(None, map(_HEADER.match, top)), None)):
+    """A plain transcript may open with a time too, but seldom spells it as an iPhone does."""
+    top = [line for line in lines_of(text[:_OPENING]) if line][: MOST_TITLES + 1]
+    if any(map(opens_message, top[:1])) or not (header := next(filter(None, map(_header, top)), None)):
         return False
-    is_iso = "-" in header["date"] and not header["comma"]
-    return not header["iphone"] or bool(header["seconds"] and header["speaker"] and not is_iso)
+    is_iso = "-" in header["date"] and not (header["comma"] or header["before"])
+    return not (header["iphone"] or header["old"]) or bool(header["seconds"] and header["speaker"] and not is_iso)
 
 
 def read(text: str, order: DateOrder | None) -> Request:
     lines = lines_of(text)
-    headers = {number: header for number, line in enumerate(lines) if (header := _HEADER.match(line.lstrip()))}
+    headers = {number: header for number, line in enumerate(lines) if (header := _header(line))}
+    if not headers[min(headers)]["old"]:  # a pasted log or timetable may look like the old layout
+        headers = {number: header for number, header in headers.items() if not header["old"]}
     utterances = [
-        _utterance(start + 1, headers[start], lines[start + 1 : end]) for start, end in pairwise([*headers, len(lines)])
+        _utterance(start + 1, headers[start], lines[start:end]) for start, end in pairwise([*headers, len(lines)])
     ]
     times = TimeReader([each.time for each in utterances], order)
     return request_of(utterances, times, title_warnings(lines[: min(headers)]))
 
 
-def _utterance(line: int, header: re.Match[str], more: list[str]) -> Utterance:
-    first = header.string[header.end() :]
-    is_attachment = header.string.startswith(_MARK)
-    notice = not header["speaker"] or (first.startswith(_MARK) and not is_attachment)
-    speaker = (header["speaker"] or "").translate(_UNMARKED).strip().removeprefix("~").strip()
-    before = "" if (header["before"] or "").isascii() else header["before"]  # Finnish has "klo", and Chinese "下午"
-    after = re.sub(r"[.\s]", "", header["after"] or "")
-    time = f"{header['date']} {before}{header['clock'].replace('.', ':')} {after}".strip()
-    return Utterance(line, speaker, "\n".join([first, *more]).replace(_MARK, "").strip(), time, notice=notice)
+def _header(line: str) -> re.Match[str] | None:
+    return _HEADER.match(line.translate(_UNMARKED).lstrip())
+
+
+def _utterance(number: int, header: re.Match[str], lines: list[str]) -> Utterance:
+    is_attachment = lines[0].startswith(_MARK)
+    by_app = lines[0].partition(": ")[2].startswith(_MARK) and not is_attachment
+    speaker = (header["speaker"] or "").strip().removeprefix("~").strip()
+    text = "\n".join([header.string[header.end() :], *lines[1:]]).translate(_UNMARKED).strip()
+    return Utterance(number, speaker, text, _time(header), notice=by_app or not speaker)
+
+
+def _time(header: re.Match[str]) -> str:
+    """As `times` reads it. An unknown word stays, so that the time is reported and not guessed."""
+    date, clock = header["date"].replace(" ", ""), re.sub(r"\.|\sh\s", ":", header["clock"])
+    word = header["after"] or header["before"] or ""
+    half = _HALF_OF.get(word.casefold(), re.sub(r"[.\s]", "", word))
+    return f"{date} {clock} {half}".strip() if half.isascii() else f"{date} {half}{clock}"
