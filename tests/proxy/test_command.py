@@ -9,7 +9,7 @@ from recapper import Memory
 from recapper.testing import ScriptedModel
 from recapper.worker import Worker
 from support.command import run_command
-from support.histories import chatter, text_in, user
+from support.histories import assistant, chatter, text_in, user
 from support.loopback import HANG, Loopback
 from support.proxying import KEY, delta, serve_command, stream
 from support.waiting import until
@@ -36,7 +36,7 @@ def test_it_serves_from_a_config_file_and_never_writes_the_key(provider, store, 
     assert KEY not in log
     assert not [file for file in tmp_path.iterdir() if KEY.encode() in file.read_bytes()]
     with Memory(store, budget=1200) as memory:
-        assert memory.conversation(name).history() == LONG
+        assert memory.conversation(name).history() == [*LONG, assistant("ok")]
 
 
 def test_it_finishes_a_stream_before_it_stops_and_waits_for_no_summary(provider, tmp_path):

@@ -126,7 +126,8 @@ def test_a_growing_chat_keeps_its_prefix_between_rare_compactions(start, provide
     sent = [request.messages for request in provider.requests]
     changes = sum(new[: len(old) - 1] != old[:-1] for old, new in pairwise(sent))
     assert 0 < changes == proxy.metric("compactions_total") < 8
-    assert proxy.memory.conversation(proxy.memory.conversations()[-1]).history() == history[:-1]
+    chat = proxy.memory.conversation(proxy.memory.conversations()[-1])
+    until(lambda: chat.history() == [*history[:-1], assistant("ok")])
 
 
 @pytest.mark.parametrize("last_messages", [True, False])

@@ -8,6 +8,7 @@ from recapper.proxy import ingest
 from support.histories import assistant, chatter, system, user
 from support.proxying import reply, serve_command
 from support.stores import sql
+from support.waiting import until
 
 PADDING = {"metadata": {"note": "x" * ingest.LARGE}}  # makes a request large, and costs nothing to fit
 
@@ -39,7 +40,8 @@ def test_a_second_process_stores_a_large_history_as_fit_would(provider, tmp_path
             headers = proxy.chat(history, conversation="c", extra_body=padding).headers
             assert int(headers["x-recapper-tokens-after"]) <= 1500
             with Memory(store, budget=1500) as memory:
-                assert memory.conversation(headers["x-recapper-conversation"]).history() == history
+                chat, answered = memory.conversation(headers["x-recapper-conversation"]), [*history, assistant("ok")]
+                until(lambda chat=chat, answered=answered: chat.history() == answered)
         counting = {"messages": first[1:], "metadata": PADDING["metadata"]}
         proxy.http.post("/v1/messages/count_tokens", json=counting).raise_for_status()
         assert 0 < len(provider.last.messages) < len(first[1:])
@@ -48,7 +50,9 @@ def test_a_second_process_stores_a_large_history_as_fit_would(provider, tmp_path
         process.terminate()
         assert (process.wait(40), process.stdout.read()) == (0, "")
     stored = sql(store, "SELECT time FROM recapper_records WHERE record_type = 'log'")
-    assert stored == [(None,)] * (len(first[1:]) + len(edited[22:])), "Each is stored once, and none is dated today."
+    dated = [time is not None for (time,) in stored]
+    assert dated.count(False) == len(first[1:]) + len(edited[22:]), "Each is stored once, and none is dated today."
+    assert dated.count(True) == 2, "Only the upstream's replies are."
 
 
 def test_a_history_is_stored_in_short_transactions():

@@ -14,6 +14,7 @@ from support.histories import assistant, chatter, step, text_in, user
 from support.proxying import delta, reply, saying, stream
 from support.replies import Thought, ToolCall
 from support.strict import faults, size
+from support.waiting import until
 
 SECRET = "The spare key is under the heron statue."
 HISTORY = [user("Tell me a secret."), assistant(SECRET), *chatter(40), user("Go on.")]
@@ -108,7 +109,11 @@ def test_the_model_gets_an_original_back_and_the_client_sees_one_reply(proxy, pr
         assert offered(request) == ["bash", "memory_search", "memory_read"]
         assert not faults(request.messages)
         assert size(request.messages, estimate) <= 1500
-    assert proxy.memory.conversation(*proxy.memory.conversations()).history() == HISTORY
+    chat = proxy.memory.conversation(*proxy.memory.conversations())
+    until(lambda: len(chat.history()) > len(HISTORY))
+    stored = chat.history()
+    assert stored[: len(HISTORY)] == HISTORY
+    assert "Let me read it." in str(stored) and "memory_" not in str(stored)
     assert proxy.metric("lookups_total") == lookups + 2
 
 
@@ -187,4 +192,4 @@ def test_a_client_that_sends_only_its_last_messages_can_go_on_after_a_lookup(sta
         history += [assistant("ok"), user(question)]
         proxy.chat(history[-5:], conversation="c")
     assert SECRET in provider.requests[3].messages[-1]["content"]
-    assert proxy.memory.conversation(*proxy.memory.conversations()).history() == history
+    until(lambda: proxy.memory.conversation(*proxy.memory.conversations()).history() == [*history, assistant("ok")])

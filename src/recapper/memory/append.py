@@ -5,11 +5,17 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import groupby, takewhile
 
-from recapper.formats.intake import Admitted
-from recapper.messages import Message
+from recapper.formats import without_thinking
+from recapper.formats.identity import same
+from recapper.formats.intake import Admitted, admit
+from recapper.memory.placement import messages_in
+from recapper.messages import Message, ParsedMessage
 from recapper.notes.kinds import NoteKinds
 from recapper.notes.signals.signal import Signal
 from recapper.store.conversation import Transaction
+from recapper.store.entries import is_parent
+
+_LONGEST_REPLY = 20  # items that are searched for the time of a reply
 
 
 @dataclass(frozen=True)
@@ -31,10 +37,24 @@ def add_messages(tx: Transaction, kinds: NoteKinds, items: Sequence[Admitted]) -
     return Logged(append(tx, kinds, items[known:]))
 
 
+def add_reply(
+    tx: Transaction, kinds: NoteKinds, asked: Sequence[Message], reply: Sequence[Admitted], *, whole: bool
+) -> list[Signal]:
+    """Log a reply, if the current branch still ends with what was asked. `whole` says that `asked` is all of it."""
+    logged = [entry.body for entry in messages_in(tx.log.after(0) if whole else tx.log.last(len(asked)))]
+    ends_with_asked = bool(logged) and all(map(same, reversed(logged), reversed(asked)))
+    if not ends_with_asked or (whole and len(logged) != len(asked)) or all(item.parsed.blank for item in reply):
+        return []
+    if not whole:  # older messages are sent as they were logged, so thinking that the program drops would come back
+        reply = admit(without_thinking(item.body) for item in reply)
+    return append(tx, kinds, reply)
+
+
 def append(tx: Transaction, kinds: NoteKinds, items: Sequence[Admitted]) -> list[Signal]:
     if _is_live(items):
         now = datetime.now().astimezone()
-        items = [item._replace(time=item.time or now) for item in items]
+        earlier = _times_of_abandoned_replies(tx) if items and items[0].parsed.role == "assistant" else {}
+        items = [item._replace(time=item.time or earlier.get(_said(item.parsed)) or now) for item in items]
     return [note for note in kinds.write_notes(tx, tx.log.append(items)) if isinstance(note, Signal)]
 
 
@@ -46,6 +66,20 @@ def take_back(tx: Transaction) -> Message | None:
     system: list[Message] = tx.header.get("system") or []
     tx.header.put("system", system[:-1] or None)
     return system[-1] if system else None
+
+
+def _times_of_abandoned_replies(tx: Transaction) -> dict[tuple[str, ...], datetime | None]:
+    """Of those that followed the head. One that comes back with other fields keeps the time that it was said."""
+    parents, times = [tx.header.head], {}
+    for entry in tx.log.abandoned(tx.header.length + 1, tx.header.length + _LONGEST_REPLY):
+        if entry.parsed.role == "assistant" and any(is_parent(parent, entry) for parent in parents):
+            parents.append(entry.hash)
+            times[_said(entry.parsed)] = entry.time
+    return times
+
+
+def _said(parsed: ParsedMessage) -> tuple[str, ...]:
+    return parsed.role, parsed.text, *(call.id for call in parsed.calls)
 
 
 def _is_live(items: Sequence[Admitted]) -> bool:

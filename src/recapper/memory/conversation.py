@@ -12,7 +12,7 @@ from recapper.formats.intake import admit, dumps, is_many, plain
 from recapper.formats.values import copied
 from recapper.memory import commands, feedback, masking, resume, rewriting, search, tickets, tools
 from recapper.memory.alerts import announce
-from recapper.memory.append import add_messages, append, take_back
+from recapper.memory.append import add_messages, add_reply, append, take_back
 from recapper.memory.background import SIGNALS, Background, hand_over
 from recapper.memory.fit import FitArguments, fit
 from recapper.memory.fixed_parts import FixedParts
@@ -304,6 +304,13 @@ class Conversation:
             self._background.submit(
                 self.name, lambda meter: run(rewriting.do_job(self._runtime, self._store, job, meter))
             )
+
+
+def log_reply(chat: Conversation, asked: Sequence[Message], reply: Sequence[Message], *, whole: bool) -> None:
+    """For the proxy: log the reply to messages that were fitted, unless the conversation has moved since."""
+    runtime, items = chat._runtime, admit(reply)
+    signals = chat._store.now(lambda tx: add_reply(tx, runtime.kinds, asked, items, whole=whole), durable=False)
+    run(announce(runtime.settings, chat.name, signals))
 
 
 def _listed(messages: Iterable[Any]) -> list[Any]:

@@ -38,6 +38,7 @@ def create_app(
     memory_tools: bool = False,
 ) -> Starlette:
     metrics = Metrics()
+    fitter = Fitter(memory, metrics, ingester)
 
     def health(_: Request) -> Response:
         try:
@@ -53,10 +54,9 @@ def create_app(
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         async with aclosing(upstream):
             yield
+        await fitter.keeper.flush()
 
-    rest = _Relay(
-        Services(upstream, Fitter(memory, metrics, ingester), metrics, naming or Naming(), memory_tools), max_body
-    )
+    rest = _Relay(Services(upstream, fitter, metrics, naming or Naming(), memory_tools), max_body)
     routes = [Route("/health", health), Route("/metrics", exposition), Route("/{path:path}", rest)]
     return Starlette(routes=routes, lifespan=lifespan)
 

@@ -16,6 +16,7 @@ class Downstream:
     def __init__(self, send: Send) -> None:
         self._send = send
         self.status: int | None = None  # once the client has been told it
+        self.copy: list[bytes] | None = None  # given a list, it gets every chunk that has been sent
 
     async def begin(self, reply: httpx2.Response, added: Mapping[str, str], *, rewritten: bool = False) -> None:
         """Send the status and headers of the upstream's reply, unless those of an earlier round have gone."""
@@ -28,6 +29,8 @@ class Downstream:
 
     async def write(self, chunk: bytes) -> None:
         await self._send({"type": "http.response.body", "body": chunk, "more_body": True})
+        if self.copy is not None:
+            self.copy.append(chunk)
 
     async def write_event(self, name: str, data: Body | str) -> None:
         """Send one server-sent event."""

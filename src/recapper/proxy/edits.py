@@ -13,7 +13,7 @@ from recapper.formats.intake import admit
 from recapper.memory.conversation import Conversation
 from recapper.memory.memory import Memory
 from recapper.messages import Message, ParsedMessage
-from recapper.proxy.names import DERIVED, without_system
+from recapper.proxy.names import DERIVED, without_last_reply, without_system
 from recapper.text.salience import says_nothing
 
 _CANDIDATES = 100  # of the user's most recent conversations
@@ -38,7 +38,7 @@ def _evidence_of_edit(chat: Conversation, sent: list[Message]) -> int:
     A greeting counts only if this client asks the model for every reply. A new chat of such a client would have
     begun with a request of its own, and so have been known by its name.
     """
-    stored = without_system(chat.history())
+    stored = without_last_reply(without_system(chat.history()))
     asked = [each for run in _shared_runs(stored, sent) for each in _answered(run) if each.opens_turn]
     if asked and all(says_nothing(each.text) for each in asked) and chat.totals().requests <= len(_answered(stored)):
         return 0

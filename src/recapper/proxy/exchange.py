@@ -46,6 +46,7 @@ class Exchange:
     def __init__(self, services: Services, request: Request, client: Downstream) -> None:
         self._services, self._request, self._client = services, request, client
         self._upstream, self._fitter, self._metrics = services.upstream, services.fitter, services.metrics
+        self._last_tried: Fitted | None = None
 
     async def run(self, api: Api | None, body: bytes) -> None:
         try:
@@ -97,10 +98,15 @@ class Exchange:
 
     async def _complete(self, request: ChatRequest) -> None:
         rounds = self._rounds(request)
-        await self._ask(_for_round(request, rounds), rounds)
-        while rounds and rounds.continues:
-            rounds.answer(await self._fitter.look_up(_for_round(request, rounds), rounds.lookups))
+        relayed = self._client.copy = []
+        try:
             await self._ask(_for_round(request, rounds), rounds)
+            while rounds and rounds.continues:
+                rounds.answer(await self._fitter.look_up(_for_round(request, rounds), rounds.lookups))
+                await self._ask(_for_round(request, rounds), rounds)
+        finally:  # also after a hang-up, which may follow the last event
+            if self._last_tried and self._client.status == 200:
+                self._fitter.keeper.keep(request, self._last_tried.chat, relayed)
 
     def _rounds(self, request: ChatRequest) -> Rounds | None:
         return rounds_for(request) if self._services.memory_tools else None
@@ -126,6 +132,7 @@ class Exchange:
         self, request: ChatRequest, rounds: Rounds | None, fitted: Fitted, added: Mapping[str, str]
     ) -> tuple[httpx2.Response, bytes] | None:
         """Relay the reply, unless it says that the request was too long. That one is returned."""
+        self._last_tried = fitted
         async with self._upstream.send(self._request, fitted.body, readable=True, beta=fitted.beta) as reply:
             if request.streams and reply.is_success and not rounds:
                 await self._stream(reply, added, fitted)

@@ -18,8 +18,9 @@ from recapper.proxy.chat_request import ChatRequest, encoded
 from recapper.proxy.edits import former_name
 from recapper.proxy.fit_call import FitCall
 from recapper.proxy.ingest import Ingester
+from recapper.proxy.keeping import Keeper
 from recapper.proxy.metrics import Metrics
-from recapper.proxy.names import without_system
+from recapper.proxy.names import without_last_reply, without_system
 from recapper.proxy.replies import Feedback
 from recapper.view.report import Context
 
@@ -53,14 +54,20 @@ class Fitter:
         self._memory = memory.using(stub_handles=False)  # as most requests need it
         self._metrics, self._ingester = metrics, ingester
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self.keeper = Keeper(self._turn)
 
     async def fit(self, request: ChatRequest) -> Fitted:
         name, before = self._names(request)
         with self._metrics.fit_seconds.time():
+            if request.caller.carry_over:  # it may draw on what the user has just been told elsewhere
+                await self.keeper.flush(
+                    lambda chat: chat.user == request.caller.user and chat.name not in (name, before)
+                )
             async with self._turn(name):
                 if name != before or _may_be_an_edit(request):
                     await asyncio.to_thread(self._follow_name, request, name, before)
                 fitted = await self._fit(request, FitCall.of(request, name))
+                self.keeper.expect(fitted.chat)
         self._metrics.count(fitted.context, fitted.tokens_before)
         return fitted
 
@@ -125,7 +132,10 @@ class Fitter:
                 self._memory.rename(before, name)
 
     def _put_back(self, call: FitCall, history: list[Message]) -> None:
-        call.open(self._memory).fit(**replace(call, messages=history, whole=True).arguments)
+        """The last reply is added and not fitted, since that could compact the conversation."""
+        chat, asked = call.open(self._memory), without_last_reply(history) or history
+        chat.fit(**replace(call, messages=asked, whole=True).arguments)
+        chat.add(history[len(asked) :])
 
     def _look_up(self, call: FitCall, lookups: Sequence[Call]) -> list[Result]:
         """Chats that open alike share a log, and another's request may move its branch at any moment."""

@@ -94,6 +94,11 @@ def without_system(messages: Sequence[Any]) -> list[Any]:
     return list(dropwhile(lambda message: _role(message) in ("system", "developer"), messages))
 
 
+def without_last_reply(messages: list[Any]) -> list[Any]:
+    """A stored history as its last request had it."""
+    return messages[: _start_of_last_reply(messages)] if messages and is_reply(messages[-1]) else messages
+
+
 def _id(request: HTTPConnection, header: str, longest: int = LONGEST_ID) -> str:
     try:
         (given,) = {value.encode("latin-1").decode().strip() for value in request.headers.getlist(header)} or {""}

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from recapper.models import is_overflow, prompt_tokens
 
+MALFORMED = (AttributeError, LookupError, TypeError)  # what reading JSON of another shape raises
+RESPONSE_ENDINGS = ("response.completed", "response.incomplete")  # the last events of a reply in the Responses API
 _LONGEST_LINE = 2**20  # usage and errors come in short events
 _WRITTEN_BY_THE_MODEL = {"message", "reasoning", "function_call", "custom_tool_call"}  # items of the Responses API
 
@@ -47,6 +49,11 @@ def object_in(text: bytes | str) -> dict[str, Any]:
         return _object(json.loads(text))
     except (ValueError, RecursionError):
         return {}
+
+
+def is_failure(event: dict[str, Any]) -> bool:
+    """Whether an event, or a plain reply, reports an error."""
+    return bool(event.get("error")) or event.get("type") in ("error", "response.failed")
 
 
 def _usage(reply: dict[str, Any]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from recapper.messages import Call, Message, Result
 from recapper.proxy.apis import Body
+from recapper.proxy.deltas import add_delta, add_to_call, index_of_call
 from recapper.proxy.lookups.rounds import NAMES, Rounds
 from recapper.recall.tools import schemas
 
@@ -55,26 +56,20 @@ class OpenAIRounds(Rounds):
         """Returns the part of it that the client is to get."""
         shown = {name: value for name, value in delta.items() if name not in ("role", "tool_calls")}
         opens_paragraph = self._earlier_text and shown.get("content") and not self._message.get("content")
-        _accumulate(self._message, shown)
+        add_delta(self._message, shown)
         if opens_paragraph:
             shown["content"] = _PARAGRAPH + shown["content"]
         if "role" in delta and self.number == 1:
             shown["role"] = delta["role"]
         for piece in delta.get("tool_calls") or []:
-            index = piece.get("index", piece.get("id"))  # Gemini sends each call whole, with no index
+            index = index_of_call(piece)
             if index in self._own_calls or (index not in self._client_indexes and _is_own(piece)):
-                self._take_own(index, piece)
+                add_to_call(self._own_calls, piece)
             else:
                 self._calls_client = True
                 place = self._client_indexes.setdefault(index, len(self._client_indexes))
                 shown.setdefault("tool_calls", []).append(piece | {"index": place})
         return shown
-
-    def _take_own(self, index: object, piece: Body) -> None:
-        if call := self._own_calls.get(index):
-            _accumulate(call["function"], {"arguments": (piece.get("function") or {}).get("arguments")})
-        else:
-            self._own_calls[index] = {name: value for name, value in piece.items() if name != "index"}
 
     def _finish_reason(self, choice: Body) -> object:
         if self.continues:
@@ -93,11 +88,3 @@ class OpenAIRounds(Rounds):
 
 def _is_own(call: Body) -> bool:
     return (call.get("function") or {}).get("name") in NAMES
-
-
-def _accumulate(whole: Body, delta: Body) -> None:
-    """Text and lists grow, and any other value is replaced."""
-    for name, value in delta.items():
-        if value is not None:
-            grows = isinstance(value, str | list) and isinstance(whole.get(name), type(value))
-            whole[name] = whole[name] + value if grows else value

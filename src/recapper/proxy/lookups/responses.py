@@ -10,10 +10,10 @@ from itertools import count
 from recapper.messages import Call, Message, Result
 from recapper.proxy.apis import Body
 from recapper.proxy.lookups.rounds import NAMES, Rounds
+from recapper.proxy.replies import RESPONSE_ENDINGS
 from recapper.recall.tools import schemas
 
 _OPENINGS = ("response.created", "response.queued", "response.in_progress")
-_ENDINGS = ("response.completed", "response.incomplete")
 
 
 class ResponsesRounds(Rounds):
@@ -50,14 +50,14 @@ class ResponsesRounds(Rounds):
         kind, index = event.get("type"), event.get("output_index")
         if kind in ("response.output_item.added", "response.output_item.done"):
             self._take_item(event["output_index"], event["item"])
-        elif kind in _ENDINGS:
+        elif kind in RESPONSE_ENDINGS:
             event = event | {"response": self._take_reply({"output": [], **event["response"]})}
         if index in self._held_items:
             self._held_events.append(event)
         elif not self._held_items:
             yield from self._held_events
             self._held_events = []
-        repeats = (kind in _OPENINGS and self.number > 1) or (kind in _ENDINGS and self.continues)
+        repeats = (kind in _OPENINGS and self.number > 1) or (kind in RESPONSE_ENDINGS and self.continues)
         if index in self._client_indexes or (index is None and not repeats):
             yield event
 

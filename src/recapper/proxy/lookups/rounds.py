@@ -7,12 +7,11 @@ from typing import Any, ClassVar
 from recapper.messages import Call, Message, Result
 from recapper.proxy.apis import Body
 from recapper.proxy.chat_request import encoded
-from recapper.proxy.replies import object_in
+from recapper.proxy.replies import MALFORMED, is_failure, object_in
 from recapper.recall.tools import READ, SEARCH
 
 NAMES = (SEARCH, READ)
 MOST_ROUNDS = 5  # the tools are withdrawn for the last
-_MALFORMED = (AttributeError, LookupError, TypeError)  # what reading JSON of another shape raises
 
 
 class Rounds(ABC):
@@ -43,19 +42,19 @@ class Rounds(ABC):
         try:
             shown = self._take_reply(object_in(content))
             return encoded(shown) if self.lookups or self.hidden else content
-        except _MALFORMED:
+        except MALFORMED:
             self._failed = True
             return content
 
     def join_event(self, name: str, data: str) -> list[tuple[str, Body | str]]:
         """Read one event of a stream. Returns the names and data of the events that the client gets now."""
         event = object_in(data)
-        self._failed |= bool(event.get("error")) or event.get("type") in ("error", "response.failed")
+        self._failed |= is_failure(event)
         if not event:  # such as OpenAI's [DONE]
             return [] if self.continues else [(name, data)]
         try:
             return [(name if name == "message" else shown["type"], shown) for shown in self._take_event(event)]
-        except _MALFORMED:
+        except MALFORMED:
             self._failed = True
             return [(name, data)]
 
