@@ -20,6 +20,12 @@ def proxying(store, upstream, naming=None, memory_tools=False, **settings):
         yield clients
 
 
+def empty(memory):
+    """A reply that is being stored can make its conversation too new for one try."""
+    while memory.conversations():
+        memory.expire(timedelta(0))
+
+
 @pytest.fixture(scope="session")
 def _provider():
     provider = Provider()
@@ -52,7 +58,7 @@ def _proxy(_provider):
 def proxy(_proxy, provider):
     """One with the usual settings and an empty store. Its metrics run on from test to test."""
     yield _proxy
-    _proxy.memory.expire(timedelta(0))
+    empty(_proxy.memory)
 
 
 @pytest.fixture(scope="session")
@@ -65,4 +71,4 @@ def _proxy_with_tools(_provider):
 def proxy_with_tools(_proxy_with_tools, provider):
     """As `proxy`, but it offers the memory tools, and nothing else brings an old message back."""
     yield _proxy_with_tools
-    _proxy_with_tools.memory.expire(timedelta(0))
+    empty(_proxy_with_tools.memory)

@@ -292,16 +292,24 @@ def test_an_erased_conversation_does_not_come_back(session):
 
 
 def test_counting_tokens_leaves_a_stored_reply_as_it_was(session, provider):
-    long = "It is a long story. " * 400
+    long = "It is a long story. " * 40
     provider.script(saying(long), saying(PROMISE))
     with session() as proxy:
-        messages(proxy, history := [*chatter(10), *ASKED])
+        messages(proxy, history := [*chatter(30), *ASKED])
     chat = only_chat(session.memory)
     before = chat.events()
     with session() as proxy:
-        history += [assistant(long), user("Go on.")]
+        history += [assistant(long), user("Go on. " * 60)]
         proxy.anthropic.messages.count_tokens(model="m", messages=history, extra_headers=IDS)
     assert chat.events() == before
     with session() as proxy:
         messages(proxy, history)
     assert provider.requests[1].messages == provider.requests[2].messages
+
+
+def test_an_edit_after_a_greeting_is_recognised_when_every_reply_is_stored(session):
+    greeting = [user("Hi"), assistant("ok")]
+    for history in (greeting[:1], [*greeting, user("To Quillhaven.")], [*greeting, user("To Porto.")]):
+        with session() as proxy:
+            proxy.chat(history, user="ada")
+    assert only_chat(session.memory).history() == [*history, assistant("ok")]
