@@ -11,7 +11,6 @@ from recapper.text.credentials import names_credential, redact
 from recapper.text.language import cue
 from recapper.text.sentences import squeeze
 
-SHELL_STRING = r"'[^']*'|" + r'"(?:[^"\\]|\\.)*"'
 _COMMENTARY = ("description", "explanation", "thought")  # beside a command, they say nothing of what is run
 
 
@@ -25,10 +24,9 @@ def describe(call: Call, width: int = 80) -> str:
     arguments = essentials(call)
     if not isinstance(arguments, dict):
         shown = [_shorten(arguments, width)] if arguments else []
-    elif len(arguments) == 1:
-        shown = [_shorten("***" if names_credential(k) else v, width) for k, v in arguments.items()]
     else:
-        shown = [f"{k}={_shorten('***' if names_credential(k) else v, width)}" for k, v in arguments.items()]
+        values = {k: _shorten("***" if names_credential(k) else v, width) for k, v in arguments.items()}
+        shown = [v if len(values) == 1 else f"{k}={v}" for k, v in values.items()]
     return abridge(f"{call.name}({', '.join(shown)})", 4 * width) if shown else call.name
 
 

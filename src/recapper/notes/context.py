@@ -58,14 +58,17 @@ class NoteContext:
         """A limit in words or characters, as a prompt gives it, with a margin."""
         return label(self.language, "limit", words=max(tokens * 11 // 20, 5), characters=max(tokens * 9 // 10, 8))
 
+    def room_beside(self, tokens: int) -> int:
+        """The tokens of source that one call can read, where the rest of its prompt and its reply take so many."""
+        window = self.model.window if self.model else _LARGEST_CHUNK
+        return min(max(window * 9 // 10 - tokens, window // 4), _LARGEST_CHUNK)
+
     def split(self, passages: Iterable[str], beside: int, *, whole: bool = False) -> list[Chunk]:
         """Chunks that leave the model room for its instructions and `beside` more tokens.
 
         With `whole`, only the model's window is a reason to split, and chunks do not overlap.
         """
-        window = self.model.window if self.model else _LARGEST_CHUNK
-        fitting = min(max(window * 9 // 10 - _INSTRUCTIONS - beside, window // 4), _LARGEST_CHUNK)
-        unit, size = (None if whole else self.settings.chunk) or ("tokens", fitting)
+        unit, size = (None if whole else self.settings.chunk) or ("tokens", self.room_beside(_INSTRUCTIONS + beside))
         overlap = 0 if whole else min(self.settings.chunk_overlap, size // 2)
         found = even_chunks(list(passages), size, overlap, len if unit == "characters" else self.count)
         return [chunk for chunk in found if chunk.text]

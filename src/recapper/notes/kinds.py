@@ -53,12 +53,10 @@ class NoteKinds:
             raise SettingsError("note_kinds must be a list of NoteKind objects, each with a name.")
         self._tool_policy = tool_policy or {}
         self.all = (*BUILT_IN, *own)
-        records = [(note_class.RECORD_TYPE, note_class) for kind in self.all for note_class in kind.note_classes]
+        classes = [Command, Progress, *(each for kind in self.all for each in kind.note_classes)]
         _refuse_repeats([kind.name for kind in self.all])
-        _refuse_repeats([LOG, *CACHES, Command.RECORD_TYPE, Progress.RECORD_TYPE, *(name for name, _ in records)])
-
-        self.classes: dict[str, type[Note]] = {Command.RECORD_TYPE: Command, Progress.RECORD_TYPE: Progress}
-        self.classes.update(records)
+        _refuse_repeats([LOG, *CACHES, *(each.RECORD_TYPE for each in classes)])
+        self.classes = {each.RECORD_TYPE: each for each in classes}
 
     def write_notes(self, tx: Transaction, new: Sequence[Entry]) -> list[Note]:
         """Store and return the notes that need no model. `new` ends the current branch."""

@@ -26,8 +26,7 @@ class Attempts(NoteKind):
 
     def sections(self, source: BlockSource) -> Iterator[Section]:
         attempts = ledger(source.notes.read(Attempt, through=source.cut, newest=_NEWEST))
-        newest_first = sorted(enumerate(attempts), key=lambda pair: -pair[1].position)
-        open_first = sorted(newest_first, key=lambda pair: bool(pair[1].passed))
+        open_first = sorted(enumerate(attempts), key=lambda pair: (pair[1].passed, -pair[1].position))
         lines = [Line(row, attempt.line(source.language)) for row, attempt in open_first]
         yield Section(label(source.language, "section_failures"), lines, source.settings.policy.failures_weight)
 

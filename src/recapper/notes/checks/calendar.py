@@ -15,20 +15,18 @@ from recapper.text.times import Days, relative_times
 class Calendar:
     """The dates that a source gives, outright or by a relative time. "Next month" gives a month, but no day in it."""
 
-    days: set[tuple[int, int]] = field(default_factory=set)  # month and day
     weekdays: set[int] = field(default_factory=set)
     months: set[int] = field(default_factory=set)
     years: set[int] = field(default_factory=set)
-    named: set[tuple[int, int]] = field(default_factory=set)  # the days that are given outright, so in any year
+    named: set[tuple[int, int]] = field(default_factory=set)  # month and day, given outright, so in any year
     derived: set[date] = field(default_factory=set)  # the days that follow from a date, so in one year
 
     def has_date(self, month: int, day: int, year: int | None) -> bool:
-        if year is None or (month, day) in self.named:
-            return (month, day) in self.days
-        return any(each.timetuple()[:3] == (year, month, day) for each in self.derived)
+        derived = (each for each in self.derived if year in (None, each.year))
+        return (month, day) in self.named or any((each.month, each.day) == (month, day) for each in derived)
 
     def has_day(self, number: float) -> bool:
-        return any((month, number) in self.days for month in range(1, 13))
+        return any(day == number for _, day in self.named) or any(each.day == number for each in self.derived)
 
     def read(self, text: str, today: date | None) -> None:
         """Add the dates of a text that was said on this day, if that is known."""
@@ -38,7 +36,6 @@ class Calendar:
         alone = {int(float(n.value)) for words in cue("grounding", "day").findall(text) for n in numbers(words)}
         near = [(today.month + step - 1) % 12 + 1 for step in (-1, 0, 1)] if today else range(1, 13)
         self.named.update(named, product({*near, *named_months}, alone))  # "The 5th" names no month.
-        self.days |= self.named
         if today is None:
             return
         self._add(Days(today, today))
@@ -52,8 +49,6 @@ class Calendar:
         self.years.update(day.year for day in period)
         if period.length <= 31:
             self.months.update(day.month for day in period)
-            days = list(period.each() if period.length <= 7 else period)
-            self.derived.update(days)
-            self.days.update((day.month, day.day) for day in days)
+            self.derived.update(period.each() if period.length <= 7 else period)
         if period.length <= 2:
             self.weekdays.update(day.weekday() for day in period)

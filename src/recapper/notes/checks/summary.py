@@ -1,6 +1,7 @@
 """What a model's summary must pass before it is used."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from recapper.errors import BadReplyError, ModelError
@@ -74,12 +75,12 @@ def checked(
     """
     own, too_long = context.is_own(template), Problem("length", context.length(tokens * 3 // 4))
     flaws = flaws_of_form(context, summary, source, template, request=request, merging=merging)
-    _refuse([too_long] * (context.count(summary) > tokens) + flaws)
+    refuse([too_long] * (context.count(summary) > tokens) + flaws)
     verdict = yield from verify(context, summary, source, " ".join(_KEY.findall(template)) if own else request)
-    _refuse(list(verdict.problems))
+    refuse(verdict.problems)
     for claim in verdict.uncertain:
         summary = _marked(summary, claim, label(context.language, "uncertain"))
-    _refuse([too_long] if context.count(summary) > tokens else [])
+    refuse([too_long] if context.count(summary) > tokens else [])
     return summary
 
 
@@ -147,7 +148,8 @@ def _echoes_source(summary: str, source: str) -> bool:
     return text == whole or nearly_all or (len(copied) > 1 and 2 * sum(map(len, copied)) > len(text))
 
 
-def _refuse(problems: list[Problem]) -> None:
+def refuse(problems: Sequence[Problem]) -> None:
+    """Raise a `BadReplyError` that says what to mend, if there is anything."""
     if problems:
         kinds = ", ".join(dict.fromkeys(problem.kind for problem in problems))
         raise BadReplyError(f"A summary failed its check ({kinds}).", "\n".join(map(str, problems[:10])))

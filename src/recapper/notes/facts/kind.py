@@ -16,6 +16,7 @@ from recapper.notes.transcript import speaker
 from recapper.store.notes import Notes
 from recapper.text.clip import end_of
 from recapper.text.language import label, labelled
+from recapper.text.sentences import squeeze
 
 _CONTACT = ("name", "phone", "email", "address")
 _LASTING = ("user.", "customer.")  # keys that follow the user into other conversations
@@ -51,7 +52,7 @@ class KeyedFacts(NoteKind):
         if not (settings.fact_schema or (is_wanted and batch.has_person)):
             return
         known = Facts(fact for fact in keyed_facts(notes, batch.last) if reaches(fact, notes))
-        listed = "\n".join(f"{fact.key} = {' '.join(fact.value.split())}" for fact in known)
+        listed = "\n".join(f"{fact.key} = {squeeze(fact.value)}" for fact in known)
         newest = end_of(listed, min(_KNOWN_TOKENS, context.reply_room), context.count)
         wanted = ", ".join(_schema_keys(settings.fact_schema))
         keys = label(context.language, "wanted_keys", keys=wanted) if wanted else ""

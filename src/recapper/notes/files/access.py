@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 
 from recapper.messages import Call, Result
 from recapper.notes.attempts.outcomes import is_refusal, why_failed
-from recapper.notes.calls import SHELL_STRING, is_named, leaves
+from recapper.notes.calls import is_named, leaves
 from recapper.notes.files.edits import edit_in
 from recapper.notes.shell import script_of
 from recapper.notes.stream import Step
@@ -26,8 +26,9 @@ _MENTIONED = re.compile(rf"{_FOLDER}(?:{_NAME})(?![\w(/]|\.\w)")
 # With any extension it may as well be `self.limit`, so it is a path only where nothing else can stand.
 _PATH = rf"{_FOLDER}(?:{_NAME}|[\w.-]*\w\.[a-z]\w*)(?![\w(/]|\.\w)"
 _MAYBE_PATH = re.compile(_PATH)
+_STRING = r"'[^']*'|" + r'"(?:[^"\\]|\\.)*"'  # as a shell quotes it
 _OPERANDS = re.compile(
-    rf"""(?:^|[;&|]\ *)(?:cat|nl|head|tail|sed|rm|touch|tee|mv|cp)\ (?!=)((?:{SHELL_STRING}|[^'"\n;&|])*+)
+    rf"""(?:^|[;&|]\ *)(?:cat|nl|head|tail|sed|rm|touch|tee|mv|cp)\ (?!=)((?:{_STRING}|[^'"\n;&|])*+)
       | ^(?:\*\*\*\ \w+\ File:|\+\+\+)\ (.*)""",
     re.VERBOSE | re.MULTILINE,
 )
@@ -35,7 +36,7 @@ _OPERANDS = re.compile(
 _WRITTEN = re.compile(
     rf"""(?:(?<![-=>a-z])>>?|^\+\+\+|File:)\s*["']?({_PATH})
       | (?:^|[;&|]|\bgit|\bsudo)\ *(?:checkout|restore|rm|touch|tee|mv|cp(?:\ -\w+)*\ \S+)\ ([^\n;&|<]*)
-      | \bsed\ -\w*i(?:[^'"\n;&|]{{0,20}}+(?:{SHELL_STRING}))*+([^\n;&|]*)
+      | \bsed\ -\w*i(?:[^'"\n;&|]{{0,20}}+(?:{_STRING}))*+([^\n;&|]*)
       | \bopen\(["']({_PATH})["'],\s*["'][wa]""",
     re.VERBOSE | re.MULTILINE,
 )
@@ -191,4 +192,4 @@ def _paths_scripted(call: Call) -> list[str]:
 def _operands(command: str) -> list[str]:
     """The paths that are given to a program for files, or that a patch names."""
     given = " ".join(map("".join, _OPERANDS.findall(command)))
-    return _MAYBE_PATH.findall(re.sub(SHELL_STRING, " ", given))
+    return _MAYBE_PATH.findall(re.sub(_STRING, " ", given))

@@ -19,7 +19,6 @@ from recapper.text.language import label
 from recapper.text.preview import preview
 
 _INSTRUCTIONS = 1000  # tokens of the prompt, besides the messages and the notes so far
-_LARGEST = 100_000  # tokens. Beyond it, models attend poorly to the middle
 _SMALLEST_DIGEST = 60
 _REQUEST = 1500  # characters
 
@@ -98,9 +97,7 @@ def _room(context: NoteContext, block_room: int) -> int:
     """The size of the messages in one batch: `chunk_size`, or else what the model's window leaves."""
     if context.settings.chunk:
         return context.settings.chunk[1]
-    window = context.model.window if context.model else _LARGEST
-    notes = min(block_room, context.longest_reply)
-    return min(max(window * 9 // 10 - _INSTRUCTIONS - 2 * notes, window // 4), _LARGEST)
+    return context.room_beside(_INSTRUCTIONS + 2 * min(block_room, context.longest_reply))
 
 
 def _size(context: NoteContext, entry: Entry) -> int:

@@ -13,10 +13,12 @@ from recapper.flow import Flow, wait
 from recapper.messages import Message
 from recapper.models import Model
 from recapper.notes.batch import Batch, UnsupportedError
-from recapper.notes.checks.summary import flaws_of_form
+from recapper.notes.checks.summary import flaws_of_form, refuse
 from recapper.notes.kind import Answers, Question
+from recapper.notes.reader.progress import SUMMARIES
 from recapper.notes.reader.reply import corrections_in, sections_in
-from recapper.notes.summaries.kind import plain_line, plain_lines
+from recapper.notes.summaries.kind import plain_lines
+from recapper.notes.summaries.lines import plain_line
 from recapper.store.notes import Note
 from recapper.text.credentials import redact
 from recapper.text.language import cue, label
@@ -61,7 +63,7 @@ def ask_for_notes(
             )
         else:
             kept.append(new)
-    if "summaries" in questions and not any(line.kind == "summaries" for line in kept):
+    if SUMMARIES in questions and not any(line.kind == SUMMARIES for line in kept):
         raise BadReplyError("The model's summary failed its check.", "\n".join(problems[:_MOST_PROBLEMS]))
 
     def answers(kind: str) -> Answers:
@@ -91,17 +93,15 @@ def _lines_in(reply: str, batch: Batch, questions: Mapping[str, Sequence[Questio
     asked = {question.heading: (kind, question) for kind, each in questions.items() for question in each}
     if (found := sections_in(reply, asked)) is not None:
         return [_checked(_Line(*asked[heading], text)) for heading, text in found], True
-    if "summaries" not in questions:
+    if SUMMARIES not in questions:
         return [], not reply.strip(" .。-").lower().removeprefix("none").removeprefix("无")
 
-    state = questions["summaries"][0]
+    state = questions[SUMMARIES][0]
     source = "\n".join([state.known, *batch.passages.values()])
     template = "\n".join([batch.instructions("notes"), *(question.instructions for _, question in asked.values())])
-    if flaws := flaws_of_form(batch.context, reply, source, template):
-        kinds = ", ".join(flaw.kind for flaw in flaws)
-        raise BadReplyError(f"A summary failed its check ({kinds}).", "\n".join(map(str, flaws)))
+    refuse(flaws_of_form(batch.context, reply, source, template))
     plain = Question("Summary", "", lambda line: [plain_line(line, batch, state.known)])
-    return [_checked(_Line("summaries", plain, text)) for text in plain_lines(reply, batch)], False
+    return [_checked(_Line(SUMMARIES, plain, text)) for text in plain_lines(reply, batch)], False
 
 
 def _checked(line: _Line) -> _Line:

@@ -10,7 +10,7 @@ from itertools import accumulate
 from recapper.notes.batch import Batch
 from recapper.notes.checks.grounding import Source
 from recapper.notes.kind import Answers, BlockSource, Line, NoteKind, Question, Section
-from recapper.notes.summaries.lines import SummaryLine, has_opening, log_line, older_line, opening, state_line
+from recapper.notes.summaries.lines import SummaryLine, lines_of, log_line, older_line, state_line
 from recapper.notes.summaries.tree import Sizes, Summary, due_to_condense, last_state, roots, shown_roots, sizes_for
 from recapper.store.notes import Notes
 from recapper.text.language import label
@@ -112,20 +112,6 @@ def plain_lines(reply: str, batch: Batch) -> list[str]:
     room = sizes_of(batch).whole_log
     fitting = sum(size <= room for size in accumulate(map(batch.context.count, found)))
     return [line.strip() for line in "".join(found[:fitting]).splitlines() if line.strip()]
-
-
-def plain_line(line: str, batch: Batch, before: str) -> SummaryLine:
-    batch.check(line, f"{before}\n{batch.text_of(batch.first, batch.last)}" if before else None)
-    return SummaryLine(position=batch.last, part="plain", text=line)
-
-
-def lines_of(summary: Summary) -> list[str]:
-    """Its lines, each of which says where it comes from. A plain summary is one line."""
-    lines = summary.text.splitlines()
-    if not lines or all(map(has_opening, lines)):
-        return lines
-    days = [str(summary.time.date())] if summary.time else []
-    return [opening(summary.start, summary.position, days).replace("[", "[– ") + summary.text]
 
 
 def parent_of(children: Sequence[Summary], text: str) -> Summary:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from recapper.notes.batch import HANDLES, Batch, UnsupportedError
 from recapper.notes.checks.grounding import Source
+from recapper.notes.summaries.tree import Summary
 from recapper.store.notes import Note
 
 _OPENING = re.compile(rf"(?:[(（]?{HANDLES.pattern}[)）,，:：\s]*)+(?:\[[\d~– -]{{10,25}}\]\s*)?")
@@ -26,6 +27,11 @@ def state_line(line: str, batch: Batch, source: Source) -> SummaryLine:
     """`source` has the batch, the request and the state before."""
     batch.check(line, source)
     return SummaryLine(position=batch.last, part="state", text=line)
+
+
+def plain_line(line: str, batch: Batch, before: str) -> SummaryLine:
+    batch.check(line, f"{before}\n{batch.text_of(batch.first, batch.last)}" if before else None)
+    return SummaryLine(position=batch.last, part="plain", text=line)
 
 
 def log_line(line: str, batch: Batch) -> SummaryLine:
@@ -59,8 +65,13 @@ def opening(first: int, last: int, days: Sequence[str]) -> str:
     return f"{handles} [{dates}] " if dates else f"{handles} "
 
 
-def has_opening(line: str) -> bool:
-    return bool(_OPENING.match(line))
+def lines_of(summary: Summary) -> list[str]:
+    """Its lines, each of which says where it comes from. A plain summary is one line."""
+    lines = summary.text.splitlines()
+    if not lines or all(map(_OPENING.match, lines)):
+        return lines
+    days = [str(summary.time.date())] if summary.time else []
+    return [opening(summary.start, summary.position, days).replace("[", "[– ") + summary.text]
 
 
 def _split(line: str, lowest: int, highest: int) -> tuple[int, int, str]:

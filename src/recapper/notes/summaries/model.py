@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar, Literal, NamedTuple, TypeAlias, get_args
 
 from recapper.errors import BadReplyError, ModelError, ModelOverflowError
@@ -84,7 +85,7 @@ class MapReduce:
         found = self._context.split((text + "\n" for text in texts if text), self._beside(tokens), whole=True)
         if not found:
             return Written("", "quoting", "quoted")
-        parts = yield from self._level(found, tokens, self._combine)
+        parts = yield from self._level(found, tokens, partial(self._write, self._prompts.reduce, merging=True))
         if len(found) == len(parts) == 1:
             return parts[0]
         shorter = [part.text for part in parts]
@@ -133,9 +134,6 @@ class MapReduce:
             return passes[0].after(passes)
         records = "\n\n".join(each.text for each in passes)
         return (yield from self._write(self._prompts.weave, records, tokens, merging=True)).after(passes)
-
-    def _combine(self, source: str, tokens: int) -> Flow[Written]:
-        return self._write(self._prompts.reduce, source, tokens, merging=True)
 
     def _write(self, template: str, source: str, tokens: int, *, merging: bool = False) -> Flow[Written]:
         context, request = self._context, self._prompts.request
