@@ -8,7 +8,6 @@ from recapper.formats import format_among, format_of, read, thinks, without_thin
 from recapper.formats.base import Edit, Format
 from recapper.formats.marks import with_marks
 from recapper.formats.tidy import tidy, without_our_fields
-from recapper.measures import MeasureUnit
 from recapper.messages import Entry, Message, Result
 from recapper.notes.attempts.ledger import Attempt
 from recapper.text.language import Language, label, language_of
@@ -40,24 +39,19 @@ class Arrangement:
         return self.retained + self.recent
 
     @property
-    def items(self) -> list[Item]:
-        return [item for unit in self.units for item in unit]
+    def loop(self) -> list[Unit]:
+        """The units after the last one that opens a turn."""
+        return list(takewhile(lambda unit: not opens_turn(unit), reversed(self.units)))[::-1]
 
-    def sent(self, tokens: int, block: bool) -> dict[MeasureUnit, int]:
-        """What triggers are measured against."""
-        turns = sum(map(opens_turn, self.recent))
-        return {"tokens": tokens, "messages": sum(map(len, self.units)) + block, "turns": turns}
+    @property
+    def in_thinking_loop(self) -> bool:
+        """Whether a tool loop is running whose thinking is bound to everything before it."""
+        has_calls = any(item.parsed.calls for unit in self.recent[-1:] for item in unit)
+        return has_calls and any(thinks(item.message) for unit in self.loop for item in unit)
 
 
 def opens_turn(unit: Unit) -> bool:
     return unit[0].parsed.opens_turn and not unit[0].ours
-
-
-def in_thinking_loop(arranged: Arrangement) -> bool:
-    """Whether a tool loop is running whose thinking is bound to everything before it."""
-    loop = takewhile(lambda unit: not opens_turn(unit), reversed(arranged.units))
-    has_calls = any(item.parsed.calls for unit in arranged.recent[-1:] for item in unit)
-    return has_calls and any(thinks(item.message) for unit in loop for item in unit)
 
 
 def arrange(snapshot: Snapshot, state: CompactionState, counter: TokenCounter) -> Arrangement:
@@ -104,10 +98,8 @@ def _items(snapshot: Snapshot, state: CompactionState) -> Iterator[Item]:
         if moved and turn != running and entry.parsed.role == "assistant" and thinks(message):
             message = without_thinking(message)
         if warn and entry.position > state.cut and (repeats := snapshot.repeats.get(entry.position)):
-            message, treatment = (
-                _warned(message, repeats, language_of(said)),
-                "warned" if treatment == "kept" else treatment,
-            )
+            message = _warned(message, repeats, language_of(said))
+            treatment = "warned" if treatment == "kept" else treatment
         parsed = entry.parsed if message is entry.body else read(message)
         item = Item(without_our_fields(message), parsed, entry.position, treatment)
         yield item.repaired(tidy(message)) if parsed.flawed else item

@@ -22,6 +22,7 @@ class Budget:
     loop: int  # and for the tool loop of a new turn, where a cut within it would break its thinking
     recent: int  # what is left for the recent messages
     most_kept: int  # the most that they may take just after a cut
+    files: int  # the most that the files in hand may take
 
 
 def divide_budget(snapshot: Snapshot, settings: Settings, counter: TokenCounter, recall: int) -> Budget:
@@ -50,6 +51,7 @@ def divide_budget(snapshot: Snapshot, settings: Settings, counter: TokenCounter,
         loop=loop,
         recent=max(target - taken, 0),
         most_kept=int(policy.most_kept_share * (room - taken)),
+        files=int(policy.file_in_hand_share * target),
     )
 
 

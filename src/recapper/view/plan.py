@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from enum import Enum
 
 from recapper.errors import BudgetError
-from recapper.measures import Measure
+from recapper.measures import Measure, MeasureUnit
 from recapper.settings import Settings
-from recapper.view.arrangement import in_thinking_loop
+from recapper.view.arrangement import opens_turn
 from recapper.view.attachments import sent_with
 from recapper.view.budget import divide_budget, notes_size
 from recapper.view.counter import TokenCounter
@@ -96,7 +96,7 @@ class Planner:
         """The cut to prepare in the background, once a compaction is near. The notes reach as far as `ready`."""
         nearly = self._policy.prepare_share
         fired = self._fired(state, nearly)
-        nearly_full = self.used(state) >= nearly * (self.budget.room)
+        nearly_full = self.used(state) >= nearly * self.budget.room
         if self._strategy.exact or not (fired or nearly_full):
             return None
         if ready > state.cut and self._tokens_after(state, ready) <= nearly * self.budget.most_kept:
@@ -122,7 +122,7 @@ class Planner:
     def _with_reasons(self, state: CompactionState, force: bool) -> Plan:
         """A plan that names every reason to compact, and has changed nothing yet."""
         fired = self._fired(state)
-        if fired and not self._strategy.exact and in_thinking_loop(self.shrinker.arrange(state)):
+        if fired and not self._strategy.exact and self.shrinker.arrange(state).in_thinking_loop:
             fired = ()  # a compaction would break the thinking of the loop, so the trigger waits for the next turn
 
         used, room = self.used(state), self.budget.room
@@ -145,7 +145,11 @@ class Planner:
             return ()
         arranged = self.shrinker.arrange(state)
         whole_request = round((self.snapshot.overhead + self.used(state)) * self.snapshot.calibration.ratio)
-        sent = arranged.sent(sum(arranged.sizes) if self._strategy.exact else whole_request, bool(state.block))
+        sent: dict[MeasureUnit, int] = {
+            "tokens": sum(arranged.sizes) if self._strategy.exact else whole_request,
+            "messages": sum(map(len, arranged.units)) + bool(state.block),
+            "turns": sum(map(opens_turn, arranged.recent)),
+        }
         return self._strategy.trigger.fired({unit: int(amount * (1 / share)) for unit, amount in sent.items()})
 
     def _by_dropping_excerpts(self, plan: Plan) -> Plan | None:
@@ -178,7 +182,7 @@ class Planner:
         block = self.used(state) - self.shrinker.arrange(state).tokens
         target = budget.request + int(self._policy.blanked_share * (room - block - budget.request))
         spared = int(self._policy.kept_share * budget.recent / 2)
-        blanked = self.shrinker.blank_results(state, spared, target, self._file_room())
+        blanked = self.shrinker.blank_results(state, spared, target, budget.files)
         return replace(plan, state=blanked) if blanked and self.used(blanked) <= room else None
 
     def _by_cutting(self, plan: Plan) -> Plan:
@@ -235,11 +239,8 @@ class Planner:
             )
         if self._strategy.keep is None:
             left = budget.request + budget.most_kept - self.shrinker.arrange(state).tokens
-            state = self.shrinker.with_files_in_hand(plan.state, state, min(self._file_room(), left))
+            state = self.shrinker.with_files_in_hand(plan.state, state, min(budget.files, left))
         return self.with_new_block(replace(plan, state=state))
-
-    def _file_room(self) -> int:
-        return int(self._policy.file_in_hand_share * self.budget.target)
 
     def _tokens_after(self, state: CompactionState, position: int) -> int:
         arranged = self.shrinker.arrange(state)

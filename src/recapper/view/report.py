@@ -16,6 +16,7 @@ from recapper.view.state import CompactionState
 from recapper.view.units import positions
 
 Kind: TypeAlias = Treatment | Literal["system", "tools", "summarised", "dropped", "recalled"]
+_RUNS_SHOWN = 4
 _WHY: dict[Kind, str] = {
     "system": "always sent",
     "tools": "always sent",
@@ -112,8 +113,8 @@ def runs_of(numbers: Iterable[int]) -> list[list[int]]:
     return runs
 
 
-def _ranges(part: Part, most: int = 4) -> str:
+def _ranges(part: Part) -> str:
     runs = runs_of(part.positions)
-    shown = [f"#{first}" + (f"-{last}" if last > first else "") for first, last in runs[:most]]
-    more = f" and {sum(last - first + 1 for first, last in runs[most:])} more" if runs[most:] else ""
+    shown = [f"#{first}" + (f"-{last}" if last > first else "") for first, last in runs[:_RUNS_SHOWN]]
+    more = f" and {sum(last - first + 1 for first, last in runs[_RUNS_SHOWN:])} more" if runs[_RUNS_SHOWN:] else ""
     return f"{', '.join(shown)}{more}: " if runs else ""

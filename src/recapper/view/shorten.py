@@ -15,13 +15,14 @@ from recapper.text.clip import words_within
 from recapper.text.language import Language, label
 from recapper.text.preview import preview
 from recapper.text.tokens import CountTokens
+from recapper.view.results import Place
 
 
 @dataclass(frozen=True)
 class Shortener:
     language: Language
     count: CountTokens
-    calls: Mapping[tuple[int, str], Call]  # by the position and the id of the result that answers each
+    calls: Mapping[Place, Call]  # by the result that answers each
     handles: bool  # whether a stand-in names its original
 
     def previewed(self, entry: Entry, cap: int, digests: Mapping[str, str] | None = None) -> Message:
@@ -48,8 +49,8 @@ class Shortener:
         edit = Edit(text, lambda call: cut(call.arguments), result, cut, media=not drop_media)
         return _edited(entry, edit)
 
-    def blanked(self, entry: Entry, staying: Collection[tuple[int, str]]) -> Message:
-        """With a stub for each of its results, but for those whose position and id are among `staying`."""
+    def blanked(self, entry: Entry, staying: Collection[Place]) -> Message:
+        """With a stub for each of its results, but for those that are `staying`."""
 
         def result(old: Result) -> str:
             if (entry.position, old.id) in staying:

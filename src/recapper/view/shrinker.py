@@ -9,7 +9,7 @@ from recapper.notes.stream import Step, steps
 from recapper.notes.text_calls import with_text_calls
 from recapper.settings import Settings
 from recapper.text.clip import fair_share
-from recapper.view.arrangement import Arrangement, arrange, opens_turn, size
+from recapper.view.arrangement import Arrangement, arrange, size
 from recapper.view.budget import retained_request
 from recapper.view.counter import TokenCounter
 from recapper.view.cuts import largest_loop
@@ -78,7 +78,7 @@ class Shrinker:
             newer += tokens
             old.update(positions(unit) if newer > spared else ())
         for chosen in (candidates & first, candidates & (first | old)):
-            freed = size([item for item in arranged.items if item.position in chosen], self.counter)
+            freed = size([item for unit in arranged.units for item in unit if item.position in chosen], self.counter)
             if arranged.tokens - freed <= target:
                 smaller = self._blanked(state, chosen, staying)
                 if smaller.blanks != state.blanks and self.arrange(smaller).tokens <= target:
@@ -146,7 +146,6 @@ class Shrinker:
             state,
             log_length=self.snapshot.length,
             cut=cut,
-            generation=self.snapshot.state.generation + 1,
             removed_tokens=state.removed_tokens + sum(self.counter.message(entry.parsed) for entry in leaving),
             loop_tokens=largest_loop(self.snapshot.entries, self.counter),
             requests=request_in(self.snapshot.entries, cut),
@@ -186,8 +185,7 @@ class Shrinker:
 
     def _opening_thought(self, state: CompactionState, cut: int) -> list[int]:
         """With manual thinking, a running tool loop has to open with the step that holds its thinking."""
-        sent = self.arrange(state).units
-        loop = sent[max((i + 1 for i, unit in enumerate(sent) if opens_turn(unit)), default=0) :]
+        loop = self.arrange(state).loop
         first_kept = next((unit for unit in loop if unit[0].position > cut), None)
         if first_kept and not thinks(first_kept[0].message) and thinks(loop[0][0].message):
             return positions(loop[0])
