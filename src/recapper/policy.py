@@ -168,6 +168,12 @@ class Policy:
     small_recall_tokens: int = 400
     """The excerpts for a message that may need it, and for a large and pressing need once the allowance is spent."""
 
+    mention_recall_tokens: int = 200
+    """The excerpts for a message that only mentions something rare. They hold one or two exchanges."""
+
+    mention_share: float = 0.15
+    """Of a short message's words, what its rare ones must be. With fewer, most are chance matches in small talk."""
+
     most_recall_share: float = 0.5
     """The most of a small room that the excerpts of one message take."""
 

@@ -63,6 +63,20 @@ def test_the_answer_is_recalled_from_the_same_conversation(chat, language, asked
     assert answer in text_in(context.messages[-1])
 
 
+@pytest.mark.parametrize(
+    ("language", "asked", "answer"),
+    [
+        ("en", "lamp never showed up", "14 Alder Road"),
+        ("en", "Cold out today. Get a name tag made for the puppy", "Biscuit"),
+        ("zh", "台灯咋还没影儿", "文一路8号"),
+        ("zh", "给小狗做个名牌", "豆包"),
+    ],
+)
+def test_a_mention_is_enough_whatever_the_wording(chat, language, asked, answer):
+    conversation, history = chat(4000), [*told(language), *{"en": chatter, "zh": chatter_zh}[language](150, 12)]
+    assert answer in text_in(conversation.fit([*history, user(asked)]).messages[-1])
+
+
 @pytest.mark.parametrize(("language", "asked", "answer"), ASKED)
 def test_the_answer_is_recalled_from_another_conversation_of_the_user(language, asked, answer):
     memory = Memory(":memory:", budget=3000)

@@ -45,9 +45,33 @@ def test_only_the_last_sentences_that_ask_for_something_count(text, asking):
     assert asking_sentences(text) == asking
 
 
-def test_a_remark_needs_nothing_and_nor_does_a_question_while_everything_is_sent(need):
-    assert need("The borscht and the kvass were good.") == Need()
+def test_a_remark_on_something_new_needs_nothing_and_nor_does_a_question_while_everything_is_sent(need):
+    assert need("The violin and the cello were good.") == Need()
     assert need("Which kvass?", through=0) == Need()
+
+
+@pytest.mark.parametrize(
+    ("text", "mentioned"),
+    [
+        ("out of kvass again", ("kvass",)),
+        ("Cold today. Put the borscht on the menu", ("borscht",)),
+        ("Thanks! Send more kvass for the party.", ("kvass",)),
+        ("菜汤凉了", ("菜汤", "菜", "汤")),
+        ("Thanks! The kvass sounds lovely.", ()),
+        ("How was your kvass?", ()),
+        ("Violins, cellos, flutes, drums, harps, horns, pipes and kvass", ()),
+        ("kvass" + "!" * 160, ()),
+    ],
+)
+def test_a_short_message_that_mentions_something_rare_has_a_slight_need(need, text, mentioned):
+    found = need(text)
+    assert (found.mentioned, found.tokens, found.is_pressing) == (mentioned, 200 if mentioned else 0, False)
+
+
+def test_a_word_is_no_mention_if_it_is_at_hand_or_many_messages_have_it(need):
+    assert not need("out of kvass again", ["kvass", *RECENT[:3]]).mentioned
+    assert need("out of kvass again", [*["kvass"] * 2, *RECENT], through=4).mentioned
+    assert not need("out of kvass again", [*["kvass"] * 3, *RECENT], through=5).mentioned
 
 
 @pytest.mark.parametrize(
@@ -55,7 +79,7 @@ def test_a_remark_needs_nothing_and_nor_does_a_question_while_everything_is_sent
     [
         ("Which kvass for borscht?", 1, 2000),
         ("Which kvass for borscht, in winter?", 2 / 3, 400),
-        ("Which kvass for borscht, in a cold wet winter?", 2 / 5, 0),
+        ("Which kvass for borscht, in a cold wet winter?", 2 / 5, 200),
         ("Which violin?", 0, 0),
         ("Which violin for winter concerts? Which kvass?", 1, 2000),
         ("红菜汤呢？", 1, 2000),

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from recapper import Policy
-from recapper.recall.ranking import Query, batches, rarest_weight, scores, weighed
+from recapper.recall.ranking import Query, batches, best_share, scores, weighed
 from recapper.recall.relevance import relevant
 from recapper.store.index import Filter
 from recapper.store.schema import LOG
@@ -93,8 +93,12 @@ def test_a_message_scores_the_sum_of_its_words_and_a_rare_word_weighs_more(score
     assert found == approx({1: weight(1, 10) + weight(3, 10), 2: weight(3, 10), 3: weight(3, 10)})
 
 
-def test_the_rarest_weight_is_that_of_a_word_in_one_message(indexed):
-    assert indexed(padding(10), lambda tx: rarest_weight(tx.index)) == approx(weight(1, 10))
+def test_a_share_is_of_no_less_than_the_weight_of_a_word_in_one_message(indexed):
+    def share(tx):
+        found = list(weighed(tx.index, ["kvass"], MESSAGES, None))
+        return best_share(tx.index, found, found)
+
+    assert indexed(["kvass"] * 3 + padding(7), share) == approx(weight(3, 10) / weight(1, 10))
 
 
 def test_a_lone_chinese_character_weighs_less_than_a_pair(scored):

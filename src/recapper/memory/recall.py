@@ -58,7 +58,8 @@ def within(need: Need, spare: int, policy: Policy) -> Need:
     if need.is_pressing:
         return replace(need, tokens=min(need.tokens, spare))
     tokens = min(need.tokens, int(policy.spare_recall_share * spare))
-    return replace(need, tokens=tokens if tokens >= min(need.tokens, policy.small_recall_tokens) else 0)
+    least = policy.mention_recall_tokens if need.mentioned else policy.small_recall_tokens
+    return replace(need, tokens=tokens if tokens >= min(need.tokens, least) else 0)
 
 
 def prepare_query(
@@ -88,6 +89,7 @@ def find_excerpts(
     among = Filter([LOG], through=min(state.reach, asked.position - 1), elsewhere=need.elsewhere)
     speakers = {entry.parsed.name for entry in snapshot.entries if _has_speaker(entry) and entry.parsed.name}
     width, now = max(need.tokens // _TOKENS_FOR_EACH, _FEWEST), asked.time or datetime.now().astimezone()
+    query = replace(query, mentioned=need.mentioned)
     with telemetry.recalling(name) as span:
         hits = relevant(tx.index, query, among, width, speakers, now, policy, need.postings)
         excerpts = Excerpts(tx, note_context, query)

@@ -1,19 +1,20 @@
 """How much the newest user message needs from outside the context.
 
-Only the sentences that ask for something count. A sentence's need is the share of its words, by their rarity, that one
-earlier message has and the last few messages lack. So a request for something new needs little, and so does a question
-about the matter in hand. Wording that points to the past adds to it.
+The need of a sentence that asks for something is the share of its words, by their rarity, that one earlier message has
+and the last few messages lack. So a request for something new needs little, and so does a question about the matter in
+hand. Wording that points to the past adds to it. Any short message has a slight need if it mentions something rare.
 """
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
+from recapper.memo import memoized
 from recapper.messages import Entry
 from recapper.policy import Policy
+from recapper.recall.mentions import mentions_in
 from recapper.recall.periods import periods_named
-from recapper.recall.ranking import Postings, Query, rarest_weight, weighed
+from recapper.recall.ranking import Postings, Query, best_share, weighed
 from recapper.store.index import Filter, Index
 from recapper.store.schema import LOG
 from recapper.text.language import cue
@@ -40,6 +41,7 @@ class Need:
     looks_back: bool = False  # it points to the past in so many words, so it may share no word with its answer
     is_pressing: bool = False  # it is worth a compaction. Any other need is met only where there is room to spare
     postings: Sequence[Postings] = ()  # of its words, so that the search need not look them up again
+    mentioned: tuple[str, ...] = ()  # rare words of the whole message, which are searched for too
 
     @property
     def reserved(self) -> int:
@@ -47,6 +49,7 @@ class Need:
         return self.tokens if self.is_pressing else 0
 
 
+@memoized
 def asking_sentences(text: str) -> list[str]:
     """The questions and the requests in a message."""
     cues = [cue("facts", name) for name in ("question", "request")]
@@ -64,32 +67,34 @@ def need_of(
     index: Index, asked: Entry, before: Sequence[Entry], through: int, has_others: bool, policy: Policy
 ) -> Need:
     """`before` are the messages before the asked one, and the entries up to `through` are not sent whole."""
+    speakers = set(terms(" ".join(filter(None, {entry.parsed.name for entry in before}))))
+    at_hand = {term for entry in before[-_LAST_MESSAGES:] for term in terms(entry.parsed.full_text[:_READ])}
+    need = _asked_for(index, asked, through, has_others, speakers, at_hand, policy)
+    text = asked.parsed.text
+    if mentioned := mentions_in(own_words(text), asking_sentences(text), index, through, speakers | at_hand, policy):
+        return replace(need, tokens=max(need.tokens, policy.mention_recall_tokens), mentioned=mentioned)
+    return need
+
+
+def _asked_for(
+    index: Index, asked: Entry, through: int, has_others: bool, speakers: set[str], at_hand: set[str], policy: Policy
+) -> Need:
+    """The need of the sentences that ask for something."""
     asking = asking_sentences(asked.parsed.text)
     looks_back = any(map(cue("facts", "looks_back").search, asking))
     elsewhere = has_others and (looks_back or any(map(cue("facts", "of_the_speaker").search, asking)))
     if not asking or not (through or elsewhere):
         return Need()
 
-    speakers = set(terms(" ".join(filter(None, {entry.parsed.name for entry in before}))))
-    at_hand = set(terms(" ".join(entry.parsed.full_text[:_READ] for entry in before[-_LAST_MESSAGES:])))
     words = [word for word in Query(" ".join(asking)).words if word not in speakers]
     among = Filter([LOG], through=through, elsewhere=elsewhere)
     matches = {each.word: each for each in weighed(index, words, among, depth_for(words))}
-    now, unit = asked.time or datetime.now().astimezone(), rarest_weight(index)
-
+    now = asked.time or datetime.now().astimezone()
     wording = {each: _by_wording(each, speakers.intersection(terms(each)), now, policy) for each in asking}
 
     def need(sentence: str) -> float:
-        own = [word for word in set(terms(sentence)) if word in matches]
-        scores: dict[int, float] = defaultdict(float)
-        for _, weight, records in (matches[word] for word in own if word not in at_hand):
-            for record in records:
-                scores[record] += weight
-        # Two Chinese characters that were never side by side are mostly the ends of two words.
-        real = (matches[word] for word in own if matches[word].records or word.isascii() or len(word) == 1)
-        whole = sum(min(each.weight, unit) for each in real)
-        best = max(scores.values(), default=0)
-        return best / max(whole, unit) + wording[sentence]
+        own = [matches[word] for word in dict.fromkeys(terms(sentence)) if word in matches]
+        return best_share(index, [each for each in own if each.word not in at_hand], own) + wording[sentence]
 
     needs = {sentence: need(sentence) for sentence in asking}
     greatest = max(needs.values())

@@ -28,12 +28,13 @@ class Query:
     embedder: str = ""
     vector: list[float] | None = None
     speakers: frozenset[str] = frozenset()  # that it names. In a message, a name mostly addresses the other side
+    mentioned: tuple[str, ...] = ()  # terms to search for besides those of its text
 
     @cached_property
     def words(self) -> list[str]:
         text = self.text if len(self.text) <= 2 * _ENDS else f"{self.text[:_ENDS]} {self.text[-_ENDS:]}"
         names = set(terms(" ".join(self.speakers)))
-        found = [word for word in dict.fromkeys(terms(text)) if word not in names] or sorted(names)
+        found = [word for word in dict.fromkeys([*terms(text), *self.mentioned]) if word not in names] or sorted(names)
         if len(found) > _MOST_TERMS:
             found = [word for word in found if len(word) > 1]
         return found if len(found) <= _MOST_TERMS else found[: _MOST_TERMS // 2] + found[-_MOST_TERMS // 2 :]
@@ -103,9 +104,17 @@ def weighed(index: Index, words: list[str], among: Filter, depth: int | None) ->
             yield Postings(word, share * math.log(1 + (max(total - spread, 0) + 0.5) / (spread + 0.5)), records)
 
 
-def rarest_weight(index: Index) -> float:
-    """The weight of a word that only one record has."""
-    return math.log(1 + (max(index.size(), 2) - 0.5) / 1.5)
+def best_share(index: Index, words: Sequence[Postings], among: Sequence[Postings]) -> float:
+    """The most weight of these words that one record has, as a share of the weight of the words `among`."""
+    by_record: dict[int, float] = defaultdict(float)
+    for _, weight, records in words:
+        for record in records:
+            by_record[record] += weight
+    rarest = math.log(1 + (max(index.size(), 2) - 0.5) / 1.5)  # the weight of a word that only one record has
+    # Two Chinese characters that were never side by side are mostly the ends of two words.
+    real = (each for each in among if each.records or each.word.isascii() or len(each.word) == 1)
+    whole = sum(min(each.weight, rarest) for each in real)
+    return max(by_record.values(), default=0) / max(whole, rarest)
 
 
 def _slight(word: str) -> bool:

@@ -1,0 +1,55 @@
+"""The rare words by which a short message mentions something that is no longer sent.
+
+People ask for the past in more ways than any list of wordings has: "need toner, whichever fits mine", 滤芯是不是该换了.
+What these share is a word that only a few old messages have. To bring those few along costs little.
+"""
+
+from collections.abc import Collection, Sequence
+from itertools import filterfalse
+
+from recapper.policy import Policy
+from recapper.recall.ranking import Postings, best_share, weighed
+from recapper.store.index import Filter, Index
+from recapper.store.schema import LOG
+from recapper.text.clip import utf8_size
+from recapper.text.language import cue
+from recapper.text.salience import says_nothing
+from recapper.text.sentences import clauses, sentences
+from recapper.text.terms import subject_of, terms
+
+_LONGEST = 160  # bytes of UTF-8. A longer message shares some rare word with the past by chance
+_MOST_RECORDS = 3  # that have a rare word
+_DEPTH = 10  # records, which is enough to tell a rare word from the others
+
+
+def mentions_in(
+    text: str, asking: Sequence[str], index: Index, through: int, at_hand: Collection[str], policy: Policy
+) -> tuple[str, ...]:
+    """Its rare words, if those that one old message has are enough of what it says. `asking` are its requests."""
+    if not through or utf8_size(text) > _LONGEST or not (naming := _naming_words(text, asking).difference(at_hand)):
+        return ()
+
+    def is_rare(postings: Postings) -> bool:
+        return postings.word in naming and 0 < len(postings.records) <= _MOST_RECORDS
+
+    words = list(dict.fromkeys(terms(text)))
+    found = list(weighed(index, words, Filter([LOG], through=through, elsewhere=False), _DEPTH))
+    rare = list(filter(is_rare, found))
+    return tuple(each.word for each in rare) if best_share(index, rare, found) >= policy.mention_share else ()
+
+
+def _naming_words(text: str, asking: Sequence[str]) -> set[str]:
+    """The words that may name something of the past. Small talk has many rare words that name nothing.
+
+    A message that opens with thanks or assent is a response to the last reply, apart from what it asks for.
+    """
+    found = sentences(text)
+    is_response = bool(found) and says_nothing(clauses(found[0])[0])
+    said = " ".join(filterfalse(_is_of_the_listener, asking if is_response else found))
+    characters = {term for term in terms(said) if len(term) == 1 and not term.isascii()}
+    return {word for word in subject_of(said) | characters if not says_nothing(word)}
+
+
+def _is_of_the_listener(sentence: str) -> bool:
+    is_of_the_past = any(cue("facts", name).search(sentence) for name in ("of_the_speaker", "looks_back"))
+    return bool(cue("facts", "of_the_listener").search(sentence)) and not is_of_the_past
