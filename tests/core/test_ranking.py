@@ -101,6 +101,11 @@ def test_a_share_is_of_no_less_than_the_weight_of_a_word_in_one_message(indexed)
     assert indexed(["kvass"] * 3 + padding(7), share) == approx(weight(3, 10) / weight(1, 10))
 
 
+@pytest.mark.parametrize(("asked", "said"), [("pay", "paid"), ("written", "wrote"), ("children", "child")])
+def test_a_word_matches_its_irregular_forms(scored, asked, said):
+    assert scored([said, f"{asked} {said}", *padding(8)], asked) == approx(dict.fromkeys((1, 2), weight(2, 10)))
+
+
 def test_a_lone_chinese_character_weighs_less_than_a_pair(scored):
     found = scored(["退款", "退", *padding(8)], "退款")
     assert found == approx({1: weight(1, 10) + 0.4 * (weight(1, 10) + weight(2, 10)), 2: 0.4 * weight(2, 10)})

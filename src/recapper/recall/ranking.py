@@ -10,7 +10,7 @@ from typing import NamedTuple
 from recapper.recall.hits import Hit, NoteClasses, hit_of
 from recapper.store.entries import Found
 from recapper.store.index import Filter, Index
-from recapper.text.terms import terms
+from recapper.text.terms import forms_of, terms
 
 _MOST_TERMS = 48
 _ENDS = 2000  # characters read at each end of a long query
@@ -95,11 +95,14 @@ def batches(index: Index, classes: NoteClasses, scored: dict[int, float], size: 
 
 
 def weighed(index: Index, words: list[str], among: Filter, depth: int | None) -> Iterator[Postings]:
-    """The postings of each word. A lone Chinese character says little, and is followed less far."""
+    """The postings of each word, in any form. A lone Chinese character says little, and is followed less far."""
     total = index.size()
     for lone, share in ((False, 1), (True, _LONE)):
         group, limit = [word for word in words if (len(word) == 1) == lone], depth and int(depth * share)
-        for word, records in zip(group, index.postings(group, among, limit), strict=True):
+        forms = [form for word in group for form in forms_of(word)]
+        found = dict(zip(forms, index.postings(forms, among, limit), strict=True))
+        for word in group:
+            records = _newest([found[form] for form in forms_of(word)], limit)
             spread = len(records) if len(records) != limit else max(len(records), total // 20)
             yield Postings(word, share * math.log(1 + (max(total - spread, 0) + 0.5) / (spread + 0.5)), records)
 
@@ -115,6 +118,10 @@ def best_share(index: Index, words: Sequence[Postings], among: Sequence[Postings
     real = (each for each in among if each.records or each.word.isascii() or len(each.word) == 1)
     whole = sum(min(each.weight, rarest) for each in real)
     return max(by_record.values(), default=0) / max(whole, rarest)
+
+
+def _newest(lists: list[list[int]], limit: int | None) -> list[int]:
+    return lists[0] if len(lists) == 1 else sorted(set().union(*lists), reverse=True)[:limit]
 
 
 def _slight(word: str) -> bool:

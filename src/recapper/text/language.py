@@ -46,7 +46,7 @@ def hanging(text: str) -> str:
 
 
 def prompt(language: Language, name: str) -> str:
-    return _read(language, f"prompts/{name}.md").strip()
+    return read_file(language, f"prompts/{name}.md").strip()
 
 
 def cues(section: str) -> list[Any]:
@@ -75,9 +75,9 @@ def any_of(patterns: Iterable[str]) -> re.Pattern[str]:
 
 @cache
 def _table(language: Language, name: str) -> dict[str, Any]:
-    return tomllib.loads(_read(language, name))
+    return tomllib.loads(read_file(language, name))
 
 
 @cache
-def _read(language: Language, name: str) -> str:
+def read_file(language: Language, name: str) -> str:
     return (files(__package__) / "languages" / language / name).read_text(encoding="utf-8")

@@ -8,7 +8,7 @@ from functools import cache
 import Stemmer
 
 from recapper.memo import memoized
-from recapper.text.language import HAN, any_of, cues
+from recapper.text.language import HAN, any_of, cues, read_file
 
 _UNSPACED = f"{HAN}\u3040-\u30ff\uac00-\ud7af\u0e00-\u0e7f"
 _RUN = re.compile(f"([{_UNSPACED}]+)|([^\\W_{_UNSPACED}]+)")
@@ -31,6 +31,11 @@ def terms(text: str) -> list[str]:
 def subject_of(text: str) -> set[str]:
     """The terms that say what it is about: words and pairs of characters, less those that go with any task."""
     return set(_subject(text).split())
+
+
+def forms_of(term: str) -> list[str]:
+    """The terms of every form of a word. People ask what they did "pay", where they had said "paid"."""
+    return _irregular_forms().get(term, [term])
 
 
 @memoized
@@ -67,3 +72,10 @@ def _generic() -> re.Pattern[str]:
 @cache
 def _stop_words() -> frozenset[str]:
     return frozenset(word for table in cues("words") for word in table["stop"].split())
+
+
+@cache
+def _irregular_forms() -> dict[str, list[str]]:
+    """The stemmer joins only the regular forms of a word."""
+    groups = map(terms, read_file("en", "irregular_forms.txt").splitlines())
+    return {term: group for group in groups for term in group}
