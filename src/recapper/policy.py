@@ -168,9 +168,6 @@ class Policy:
     small_recall_tokens: int = 400
     """The excerpts for a message that may need it, and for a large and pressing need once the allowance is spent."""
 
-    mention_recall_tokens: int = 200
-    """The excerpts for a message that only mentions something rare. They hold one or two exchanges."""
-
     mention_share: float = 0.15
     """Of a short message's words, what its rare ones must be. With fewer, most are chance matches in small talk."""
 
@@ -227,6 +224,9 @@ class Policy:
 
     faintest_share: float = 0.15
     """Of the best score, the least that an excerpt may have."""
+
+    mention_faintest_share: float = 0.55
+    """The same for a message that only mentions something. It gets the matches and their answers, and little else."""
 
     def __post_init__(self) -> None:
         for field in fields(self):

@@ -65,7 +65,7 @@ def test_a_remark_on_something_new_needs_nothing_and_nor_does_a_question_while_e
 )
 def test_a_short_message_that_mentions_something_rare_has_a_slight_need(need, text, mentioned):
     found = need(text)
-    assert (found.mentioned, found.tokens, found.is_pressing) == (mentioned, 200 if mentioned else 0, False)
+    assert (found.mentioned, found.tokens, found.is_pressing) == (mentioned, 400 if mentioned else 0, False)
 
 
 def test_a_word_is_no_mention_if_it_is_at_hand_or_many_messages_have_it(need):
@@ -79,7 +79,7 @@ def test_a_word_is_no_mention_if_it_is_at_hand_or_many_messages_have_it(need):
     [
         ("Which kvass for borscht?", 1, 2000),
         ("Which kvass for borscht, in winter?", 2 / 3, 400),
-        ("Which kvass for borscht, in a cold wet winter?", 2 / 5, 200),
+        ("Which kvass for borscht, in a cold wet winter?", 2 / 5, 400),
         ("Which violin?", 0, 0),
         ("Which violin for winter concerts? Which kvass?", 1, 2000),
         ("红菜汤呢？", 1, 2000),
@@ -165,6 +165,10 @@ def test_only_a_question_or_a_pointer_to_the_past_is_worth_a_compaction(need, te
 )
 def test_any_other_need_takes_at_most_half_of_the_spare_room(is_pressing, spare, tokens):
     assert within(Need(tokens=1600, is_pressing=is_pressing), spare, Policy()).tokens == tokens
+
+
+def test_a_mention_makes_do_with_less_of_it():
+    assert [within(Need(tokens=400, mentioned=("kvass",)), spare, Policy()).tokens for spare in (400, 399)] == [200, 0]
 
 
 def excerpt_tokens(context):

@@ -6,6 +6,8 @@ from itertools import pairwise
 
 import pytest
 
+from recapper.notes.facts.fact import Statement
+from recapper.notes.quotations.companions import correcting
 from recapper.text.quotable import quotable, quotable_reply
 from support.histories import assistant, call, chatter, chatter_zh, result, say, step, text_in, user
 
@@ -61,6 +63,14 @@ def test_a_value_comes_with_its_correction_from_much_later(chat, told, corrected
     context = chat(1500).fit([*history, user(question)])
     for part in (context.report.memory, context.messages[-1]["content"]):
         assert part.index(told) < part.index(corrected)
+
+
+@pytest.mark.parametrize(
+    "later", ["No, that's all I need, thanks.", "Actually no, I want the blue one.", "不需要了，谢谢"]
+)
+def test_a_word_of_courtesy_does_not_tie_a_correction_to_an_earlier_message(later):
+    said = "Thanks. I actually need a kettle, and I want it soon. 我需要一个水壶，谢谢"
+    assert not list(correcting(said, [Statement(position=9, value=later)]))
 
 
 def test_a_short_answer_and_its_question_come_together(chat):

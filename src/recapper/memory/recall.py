@@ -58,7 +58,7 @@ def within(need: Need, spare: int, policy: Policy) -> Need:
     if need.is_pressing:
         return replace(need, tokens=min(need.tokens, spare))
     tokens = min(need.tokens, int(policy.spare_recall_share * spare))
-    least = policy.mention_recall_tokens if need.mentioned else policy.small_recall_tokens
+    least = policy.small_recall_tokens // 2 if need.mentioned else policy.small_recall_tokens  # a mention takes little
     return replace(need, tokens=tokens if tokens >= min(need.tokens, least) else 0)
 
 
@@ -89,7 +89,8 @@ def find_excerpts(
     among = Filter([LOG], through=min(state.reach, asked.position - 1), elsewhere=need.elsewhere)
     speakers = {entry.parsed.name for entry in snapshot.entries if _has_speaker(entry) and entry.parsed.name}
     width, now = max(need.tokens // _TOKENS_FOR_EACH, _FEWEST), asked.time or datetime.now().astimezone()
-    query = replace(query, mentioned=need.mentioned)
+    asks_for_it = need.score >= policy.small_need or query.vector
+    query = replace(query if asks_for_it else Query(""), mentioned=need.mentioned)
     with telemetry.recalling(name) as span:
         hits = relevant(tx.index, query, among, width, speakers, now, policy, need.postings)
         excerpts = Excerpts(tx, note_context, query)

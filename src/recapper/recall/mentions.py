@@ -13,9 +13,9 @@ from recapper.store.index import Filter, Index
 from recapper.store.schema import LOG
 from recapper.text.clip import utf8_size
 from recapper.text.language import cue
-from recapper.text.salience import says_nothing
+from recapper.text.salience import says_nothing, telling_terms
 from recapper.text.sentences import clauses, sentences
-from recapper.text.terms import subject_of, terms
+from recapper.text.terms import terms
 
 _LONGEST = 160  # bytes of UTF-8. A longer message shares some rare word with the past by chance
 _MOST_RECORDS = 3  # that have a rare word
@@ -47,7 +47,7 @@ def _naming_words(text: str, asking: Sequence[str]) -> set[str]:
     is_response = bool(found) and says_nothing(clauses(found[0])[0])
     said = " ".join(filterfalse(_is_of_the_listener, asking if is_response else found))
     characters = {term for term in terms(said) if len(term) == 1 and not term.isascii()}
-    return {word for word in subject_of(said) | characters if not says_nothing(word)}
+    return telling_terms(said) | set(filterfalse(says_nothing, characters))
 
 
 def _is_of_the_listener(sentence: str) -> bool:

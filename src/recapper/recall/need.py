@@ -72,7 +72,7 @@ def need_of(
     need = _asked_for(index, asked, through, has_others, speakers, at_hand, policy)
     text = asked.parsed.text
     if mentioned := mentions_in(own_words(text), asking_sentences(text), index, through, speakers | at_hand, policy):
-        return replace(need, tokens=max(need.tokens, policy.mention_recall_tokens), mentioned=mentioned)
+        return replace(need, tokens=max(need.tokens, policy.small_recall_tokens), mentioned=mentioned)
     return need
 
 

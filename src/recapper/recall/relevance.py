@@ -58,7 +58,8 @@ def relevant(
             match.score = (match.score + policy.period_share * best) * (1 + policy.period_weight)
         match.score *= 1 + policy.speaker_weight * bool(query.speakers and match.hit.speaker in query.speakers)
     ranked = sorted(originals, key=lambda match: (-match.score, -match.place[1]))
-    strong = (match for match in ranked if match.score >= policy.faintest_share * ranked[0].score)
+    faintest = policy.faintest_share if query.text else policy.mention_faintest_share
+    strong = (match for match in ranked if match.score >= faintest * ranked[0].score)
     return (replace(match.hit, score=match.score) for match in strong)
 
 

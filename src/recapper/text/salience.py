@@ -6,12 +6,12 @@ import re
 from collections import Counter as Tally
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import NamedTuple
 
 from recapper.memo import memoized
 from recapper.text.language import cues
-from recapper.text.terms import terms
+from recapper.text.terms import subject_of, terms
 
 _NAME_OR_NUMBER = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z]+|\w*\d\w*", re.ASCII)
 _LONGEST_FILLER = 200
@@ -27,6 +27,12 @@ class Piece(NamedTuple):
 def says_nothing(text: str) -> bool:
     """Whether it is only greeting, thanks or assent."""
     return len(text) <= _LONGEST_FILLER and bool(_only_filler().fullmatch(text))
+
+
+def telling_terms(text: str) -> set[str]:
+    """The terms that say what it is about, less those of greeting, thanks and assent."""
+    courtesies = " ".join(filter(says_nothing, re.findall(r"\w+", text)))
+    return set(filterfalse(says_nothing, subject_of(text) - subject_of(courtesies)))
 
 
 def by_detail(pieces: Sequence[Piece], more_tokens: Callable[[int], float] = lambda index: 0) -> Iterator[int]:

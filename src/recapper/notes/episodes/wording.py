@@ -5,7 +5,7 @@ from itertools import filterfalse
 
 from recapper.text.language import cue
 from recapper.text.own_words import own_words
-from recapper.text.salience import says_nothing
+from recapper.text.salience import says_nothing, telling_terms
 from recapper.text.terms import subject_of
 from recapper.text.times import without_times
 
@@ -16,8 +16,7 @@ _READ = 1000  # characters
 def topic_of(text: str) -> set[str]:
     """The terms that name a task, without the words that only ask for it, greet or give a date."""
     words = without_times(cue("facts", "looks_back").sub(" ", cue("work", "resume").sub(" ", text[:_READ])))
-    courtesies = " ".join(filter(says_nothing, re.findall(r"\w+", words)))
-    return {term for term in subject_of(words) - subject_of(courtesies) if not says_nothing(term)}
+    return telling_terms(words)
 
 
 def named_in(text: str) -> set[str]:

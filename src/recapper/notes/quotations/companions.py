@@ -15,7 +15,7 @@ from recapper.notes.facts.fact import Statement
 from recapper.text.clip import utf8_size
 from recapper.text.language import cue
 from recapper.text.own_words import takes_back
-from recapper.text.salience import says_nothing
+from recapper.text.salience import says_nothing, telling_terms
 from recapper.text.sentences import whole_sentences
 from recapper.text.terms import subject_of
 
@@ -143,15 +143,22 @@ def correcting(text: str, corrections: Sequence[Statement]) -> Iterator[Statemen
 
 @memoized
 def _what_is_corrected(said: str) -> tuple[set[str], set[str]]:
-    """The topic of the sentences that take something back, and that of the names and numbers in them."""
+    """The topic of the sentences that take something back, and that of the names and numbers in them.
+
+    Courtesies are no topic, or "No, that's all I need, thanks" would correct every "need" and every "thanks".
+    """
     text = " ".join(filter(takes_back, whole_sentences(said))) or said
-    return topic_of(text), topic_of(" ".join(_NAME_OR_NUMBER.findall(text)))
+    return telling_terms(text) | _number_lengths(text), topic_of(" ".join(_NAME_OR_NUMBER.findall(text)))
 
 
 def topic_of(text: str) -> set[str]:
-    """What a text is about. Two long numbers of one length may be two versions of one."""
-    lengths = {f"{sum(map(str.isdigit, number))} digits" for number in _DIGITS.findall(text)}
-    return subject_of(text) | lengths
+    """What a text is about."""
+    return subject_of(text) | _number_lengths(text)
+
+
+def _number_lengths(text: str) -> set[str]:
+    """Two long numbers of one length may be two versions of one."""
+    return {f"{sum(map(str.isdigit, number))} digits" for number in _DIGITS.findall(text)}
 
 
 @memoized
