@@ -25,12 +25,29 @@ def named(question):
         (["last month", "上个月", "in April 2024", "今年4月"], ["24-04-01/24-04-30"]),
         (["上个月5号", "the 5th of last month", "5 April 2024", "2024/4/5"], ["24-04-05"]),
         (["on the 20th?", "20号那天"], ["24-04-20"]),
-        (["3月2号", "三月二日", "March 2nd", "3月2號"], ["24-03-02", "23-03-02", "22-03-02", "21-03-02"]),
+        (
+            ["3月2号", "三月二日", "March 2nd", "3月2號", "３月２日", "3.2那天"],
+            ["24-03-02", "23-03-02", "22-03-02", "21-03-02"],
+        ),
         (["去年3月2号", "2 March last year"], ["23-03-02"]),
+        (["on 4/25", "on 25/4"], ["24-04-25", "23-04-25", "22-04-25", "21-04-25"]),
+        (["on tues", "on Tue"], ["24-05-07"]),
         (["8 May"], ["23-05-08", "22-05-08", "21-05-08"]),
         (["29 February"], ["24-02-29"]),
         (["today", "this week", "tomorrow", "next Friday", "下周一", "for three days", "last year"], []),
-        (["坐5号线", "之前天气很好", "马上周末了", "the 3rd option", "I sat in the sun", "February 31"], []),
+        (
+            [
+                "坐5号线",
+                "之前天气很好",
+                "马上周末了",
+                "the 3rd option",
+                "I sat in the sun",
+                "February 31",
+                "3/4 cup",
+                "thus",
+            ],
+            [],
+        ),
     ],
 )
 def test_the_periods_that_a_question_names(questions, periods):

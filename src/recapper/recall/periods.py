@@ -1,6 +1,7 @@
 """The days or the months that a question names, so that what was said then is found though no word matches."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -29,7 +30,7 @@ class Period(NamedTuple):
 
 def periods_named(text: str, now: datetime) -> list[Period]:
     """Each that the text may mean, the latest first. Only those that are over: today singles nothing out."""
-    text, today = simplified(text[:_READ]), now.date()
+    text, today = simplified(unicodedata.normalize("NFKC", text[:_READ])), now.date()
     relative = [each for each in relative_times(text, today) if each.form != "lasting"]
     named = set(_calendar_days(text, today, relative)) or {each.days for each in relative if each.unit != "years"}
     over = sorted((days for days in named if days.last < today), reverse=True)[:_MOST]
