@@ -121,7 +121,7 @@ def in_context(entry: Entry, before: Entry | None) -> Entry:
 
 def author_of(body: Message, parsed: ParsedMessage, *, after_action: bool = True) -> Author:
     if parsed.role == "assistant":
-        return "assistant"
+        return "harness" if body.get("author") == "harness" else "assistant"  # such as an error in a reply's place
     if parsed.role == "system":
         return "harness"
     if parsed.role == "tool" and not parsed.text:

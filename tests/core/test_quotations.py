@@ -73,6 +73,13 @@ def test_a_word_of_courtesy_does_not_tie_a_correction_to_an_earlier_message(late
     assert not list(correcting(said, [Statement(position=9, value=later)]))
 
 
+def test_a_harnesss_notice_in_place_of_a_reply_is_not_the_assistants_word(chat):
+    notice = assistant("API Error 529: the Kestrel cluster is overloaded.", author="harness")
+    context = chat(1000).fit([user("Order a kettle."), notice, *chatter(60), user("Why was Kestrel overloaded?")])
+    assert "System: API Error 529" in text_in(context.messages[-1])
+    assert "Kestrel" not in context.report.memory
+
+
 def test_a_short_answer_and_its_question_come_together(chat):
     history = between("水壶坏了，订单 DD-20481。", "退款 120 元退到余额可以吗？", "不行", filler=chatter_zh)
     seen = set()

@@ -5,6 +5,7 @@ import json
 import pytest
 from openai.types.responses import ParsedResponseFunctionToolCall, ParsedResponseOutputMessage
 
+from recapper.formats import read
 from support import strict
 from support.histories import assistant, block, call, chatter, result, system, text_in, tool_result, tool_use, user
 
@@ -163,3 +164,8 @@ def test_a_failure_is_noted_for_the_right_one_of_two_calls_with_one_id(chat):
     )
     assert conversation.failed("bash", {"command": "make"})
     assert not conversation.failed("bash", {"command": "ls"})
+
+
+def test_the_time_of_a_hosted_call_is_no_part_of_what_it_says():
+    item = {"type": "web_search_call", "id": "ws_1", "action": {"type": "search", "query": "kettles"}}
+    assert read(item | {"timestamp": "2024-05-08T09:00:00"}) == read(item)

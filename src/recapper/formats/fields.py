@@ -20,3 +20,10 @@ def other_fields(message: Message, known: Collection[str] = ()) -> Message:
 def other_text(message: Message, known: Collection[str] = ()) -> str:
     """The other fields as text, to be counted."""
     return as_json(others) if (others := other_fields(message, known)) else ""
+
+
+def without_our_fields(message: Message) -> Message:
+    """The message as a provider is to get it. That is all the tidying it needs, unless it was read as flawed."""
+    if message.keys().isdisjoint(OURS):
+        return message
+    return {key: value for key, value in message.items() if key not in OURS}

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from recapper.formats.attachments import read_attachments, sealed, with_prose
 from recapper.formats.base import SUMMARY, Edit, Format, Lasting
 from recapper.formats.content import Part, is_text, parts_of, rewrite_content, text_of
+from recapper.formats.fields import without_our_fields
 from recapper.formats.values import as_json
 from recapper.messages import Call, Message, ParsedMessage, Result
 
@@ -70,7 +71,7 @@ class Responses(Format):
             return ParsedMessage("assistant", reasoning=max(shown, sealed(message.get("encrypted_content")), key=len))
         if (id := _call_id(message)) is not None:
             return _read_call(message, id) if kind in TOOLS else _read_output(message, id)
-        attached = read_attachments([message])
+        attached = read_attachments([without_our_fields(message)])
         return ParsedMessage(
             "system" if kind in _SETTINGS else "assistant",
             media=attached.tokens,

@@ -6,8 +6,9 @@ from itertools import takewhile
 
 from recapper.formats import format_among, format_of, read, thinks, without_thinking
 from recapper.formats.base import Edit, Format
+from recapper.formats.fields import without_our_fields
 from recapper.formats.marks import with_marks
-from recapper.formats.tidy import tidy, without_our_fields
+from recapper.formats.tidy import tidy
 from recapper.messages import Entry, Message, Result
 from recapper.notes.attempts.ledger import Attempt
 from recapper.text.language import Language, label, language_of
