@@ -85,12 +85,30 @@ def test_the_answer_is_recalled_from_another_conversation_of_the_user(language, 
 
 
 @pytest.mark.parametrize(
+    ("said", "answer"),
+    [
+        ("that lamp never showed up", "14 Alder Road"),
+        ("still no lamp", "14 Alder Road"),
+        ("Get a name tag made for our puppy", "Biscuit"),
+        ("台灯咋还没影儿", "文一路8号"),
+        ("给那只小狗做个名牌", "豆包"),
+    ],
+)
+def test_a_mention_of_something_known_is_looked_for_in_the_users_other_conversations(said, answer):
+    memory = Memory(":memory:", budget=3000)
+    memory.conversation("monday", user="lin").add([*told("en"), *told("zh")])
+    assert answer in text_in(memory.conversation("friday", user="lin").fit([user(said)]))
+    assert memory.conversation("saturday", user="lin", carry_over=False).fit([user(said)]).messages == [user(said)]
+
+
+@pytest.mark.parametrize(
     "said",
     [
         "Hi",
         "I like lamps.",
         "How do I wire a lamp?",
         "Write a poem about a puppy.",
+        "What is the best way to wire a lamp?",
         "你好",
         "台灯怎么接线？",
         "帮我写一首小狗的诗",

@@ -10,7 +10,6 @@ from itertools import filterfalse
 from recapper.policy import Policy
 from recapper.recall.ranking import Postings, best_share, weighed
 from recapper.store.index import Filter, Index
-from recapper.store.schema import LOG
 from recapper.text.clip import utf8_size
 from recapper.text.language import cue
 from recapper.text.salience import says_nothing, telling_terms
@@ -22,34 +21,39 @@ _MOST_RECORDS = 3  # that have a rare word
 _DEPTH = 10  # records, which is enough to tell a rare word from the others
 
 
-def mentions_in(
-    text: str, asking: Sequence[str], index: Index, through: int, at_hand: Collection[str], policy: Policy
-) -> tuple[str, ...]:
-    """Its rare words, if those that one old message has are enough of what it says. `asking` are its requests."""
-    if not through or utf8_size(text) > _LONGEST or not (naming := _naming_words(text, asking).difference(at_hand)):
-        return ()
-
-    def is_rare(postings: Postings) -> bool:
-        return postings.word in naming and 0 < len(postings.records) <= _MOST_RECORDS
-
-    words = list(dict.fromkeys(terms(text)))
-    found = list(weighed(index, words, Filter([LOG], through=through, elsewhere=False), _DEPTH))
-    rare = list(filter(is_rare, found))
-    return tuple(each.word for each in rare) if best_share(index, rare, found) >= policy.mention_share else ()
-
-
-def _naming_words(text: str, asking: Sequence[str]) -> set[str]:
+def naming_words(text: str, asking: Sequence[str]) -> set[str]:
     """The words that may name something of the past. Small talk has many rare words that name nothing.
 
-    A message that opens with thanks or assent is a response to the last reply, apart from what it asks for.
+    A message that opens with thanks or assent is a response to the last reply, apart from its `asking` sentences.
     """
-    found = sentences(text)
-    is_response = bool(found) and says_nothing(clauses(found[0])[0])
+    if utf8_size(text) > _LONGEST or not (found := sentences(text)):
+        return set()
+    is_response = says_nothing(clauses(found[0])[0])
     said = " ".join(filterfalse(_is_of_the_listener, asking if is_response else found))
     characters = {term for term in terms(said) if len(term) == 1 and not term.isascii()}
     return telling_terms(said) | set(filterfalse(says_nothing, characters))
 
 
+def taken_as_known(text: str) -> list[str]:
+    """The words for what the listener is taken to know already: "that blender" or "my order", but not "a blender"."""
+    return terms(text if is_of_own_past(text) else " ".join(cue("facts", "known").findall(text)))
+
+
+def is_of_own_past(text: str) -> bool:
+    """Whether it looks back, or is about the speaker's own affairs."""
+    return any(cue("facts", name).search(text) for name in ("looks_back", "of_the_speaker"))
+
+
+def mentions_in(text: str, naming: Collection[str], index: Index, among: Filter, policy: Policy) -> tuple[str, ...]:
+    """The rare ones of the `naming` words, if those that one old message has are enough of what the text says."""
+
+    def is_rare(postings: Postings) -> bool:
+        return postings.word in naming and 0 < len(postings.records) <= _MOST_RECORDS
+
+    found = list(weighed(index, list(dict.fromkeys(terms(text))), among, _DEPTH)) if naming else []
+    rare = list(filter(is_rare, found))
+    return tuple(each.word for each in rare) if best_share(index, rare, found) >= policy.mention_share else ()
+
+
 def _is_of_the_listener(sentence: str) -> bool:
-    is_of_the_past = any(cue("facts", name).search(sentence) for name in ("of_the_speaker", "looks_back"))
-    return bool(cue("facts", "of_the_listener").search(sentence)) and not is_of_the_past
+    return bool(cue("facts", "of_the_listener").search(sentence)) and not is_of_own_past(sentence)

@@ -12,7 +12,7 @@ from datetime import datetime
 from recapper.memo import memoized
 from recapper.messages import Entry
 from recapper.policy import Policy
-from recapper.recall.mentions import mentions_in
+from recapper.recall.mentions import is_of_own_past, mentions_in, naming_words, taken_as_known
 from recapper.recall.periods import periods_named
 from recapper.recall.ranking import Postings, Query, best_share, weighed
 from recapper.store.index import Filter, Index
@@ -67,12 +67,20 @@ def need_of(
     index: Index, asked: Entry, before: Sequence[Entry], through: int, has_others: bool, policy: Policy
 ) -> Need:
     """`before` are the messages before the asked one, and the entries up to `through` are not sent whole."""
+    if not (through or has_others):
+        return Need()
     speakers = set(terms(" ".join(filter(None, {entry.parsed.name for entry in before}))))
     at_hand = {term for entry in before[-_LAST_MESSAGES:] for term in terms(entry.parsed.full_text[:_READ])}
     need = _asked_for(index, asked, through, has_others, speakers, at_hand, policy)
-    text = asked.parsed.text
-    if mentioned := mentions_in(own_words(text), asking_sentences(text), index, through, speakers | at_hand, policy):
-        return replace(need, tokens=max(need.tokens, policy.small_recall_tokens), mentioned=mentioned)
+
+    text = own_words(asked.parsed.text)
+    naming = naming_words(text, asking_sentences(asked.parsed.text)) - speakers - at_hand
+    here = naming if through else set()
+    anywhere = naming.intersection(taken_as_known(text)) if has_others and naming else set()
+    for words, elsewhere in ((here, False), (anywhere, True)):
+        if mentioned := mentions_in(text, words, index, Filter([LOG], through=through, elsewhere=elsewhere), policy):
+            tokens = max(need.tokens, policy.small_recall_tokens)
+            return replace(need, tokens=tokens, elsewhere=need.elsewhere or elsewhere, mentioned=mentioned)
     return need
 
 
@@ -82,7 +90,7 @@ def _asked_for(
     """The need of the sentences that ask for something."""
     asking = asking_sentences(asked.parsed.text)
     looks_back = any(map(cue("facts", "looks_back").search, asking))
-    elsewhere = has_others and (looks_back or any(map(cue("facts", "of_the_speaker").search, asking)))
+    elsewhere = has_others and any(map(is_of_own_past, asking))
     if not asking or not (through or elsewhere):
         return Need()
 
