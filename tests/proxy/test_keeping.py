@@ -175,6 +175,29 @@ def test_the_clients_history_wins(session, provider, added, last_messages):
     assert PROMISE not in str(chat.handover())
 
 
+@pytest.mark.parametrize("window", [2, 4])
+def test_last_messages_are_placed_though_the_same_reply_comes_again(session, provider, window):
+    history = []
+    provider.script(*[saying("Not yet.")] * 3)
+    with session(naming=Naming(last_messages=True)) as proxy:
+        for day in range(3):
+            history += [user(f"Any news on day {day}?")]
+            chat_completions(proxy, history[-window:])
+            history += [assistant("Not yet.")]
+    assert only_chat(session.memory).history() == history
+
+
+def test_a_resolved_promise_stays_so_when_its_reply_comes_back_with_fewer_fields(session, provider):
+    provider.script(saying(Thought("hm"), PROMISE), reply)
+    with session() as proxy:
+        responses(proxy, ASKED)
+    chat = only_chat(session.memory)
+    chat.resolve(chat.promises()[0])
+    with session() as proxy:
+        responses(proxy, [*ASKED, assistant(PROMISE), user("When do you open?")])
+    assert [promise.status for promise in chat.promises()] == ["done"]
+
+
 def test_the_users_next_conversation_knows_the_reply_at_once(session, provider):
     provider.script(saying(PROMISE), reply)
     with session() as proxy:

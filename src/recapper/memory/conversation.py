@@ -309,7 +309,7 @@ class Conversation:
 def log_reply(chat: Conversation, asked: Sequence[Message], reply: Sequence[Message], *, whole: bool) -> None:
     """For the proxy: log the reply to messages that were fitted, unless the conversation has moved since."""
     runtime, items = chat._runtime, admit(reply)
-    signals = chat._store.now(lambda tx: add_reply(tx, runtime.kinds, asked, items, whole=whole), durable=False)
+    signals = chat._store.now(lambda tx: add_reply(tx, runtime.kinds, asked, items, whole=whole))
     run(announce(runtime.settings, chat.name, signals))
 
 

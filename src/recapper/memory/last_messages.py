@@ -74,5 +74,6 @@ def _likeliest(found: Sequence[tuple[Entry, Placement]], sent: Sequence[Admitted
 
 
 def _is_usual(placement: Placement, sent: Sequence[Admitted]) -> bool:
-    new_replies = sum(role == "assistant" for role, _ in groupby(item.parsed.role for item in sent[placement.known :]))
-    return new_replies <= 1 and placement.abandoned_turns in (0, 1)
+    """A new reply comes first, if there is one, since whatever it answers was in an earlier call."""
+    new_roles = [role for role, _ in groupby(item.parsed.role for item in sent[placement.known :])]
+    return "assistant" not in new_roles[1:] and placement.abandoned_turns in (0, 1)

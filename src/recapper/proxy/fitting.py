@@ -63,6 +63,8 @@ class Fitter:
                 await self.keeper.flush(
                     lambda chat: chat.user == request.caller.user and chat.name not in (name, before)
                 )
+            if not request.caller.whole:  # the list may begin with the last reply, which must then be in the log
+                await self.keeper.flush(lambda chat: chat.name == name)
             async with self._turn(name):
                 if name != before or _may_be_an_edit(request):
                     await asyncio.to_thread(self._follow_name, request, name, before)

@@ -83,8 +83,8 @@ class Promise(Spoken):
 
 
 def key_for(conversation: str, entry: Entry, number: int = 0) -> str:
-    """The key of one of the promises in a message. It holds none of the message's text."""
-    return f"promise.{hash_text(f'{conversation} {entry.hash.hex()} {number}', 6)}"
+    """The key of one of the promises in a message. It stays the same if the message comes back with other fields."""
+    return f"promise.{hash_text(f'{conversation} {entry.turn} {number} {entry.parsed.text}', 6)}"
 
 
 def is_after(note: Note, other: Note) -> bool:
