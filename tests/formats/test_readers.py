@@ -459,14 +459,15 @@ def test_whatsapp_with_a_nickname_in_quotes_and_a_pasted_log():
     ]
 
 
-def test_qq_has_a_conversation_under_each_banner():
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_qq_has_a_conversation_under_each_banner(line_end):
     rule = "=" * 64
     chats = (
         f"{rule}\n消息分组:同事\n{rule}\n消息对象:{name}\n{rule}\n\n"
         f"2024-05-08 9:03:12 {name}\n在吗\n\n2024-05-08 下午 3:04:00 早睡，早起\n在\n\n"
         for name in ("张伟", "李娜")
     )
-    first, second = read_conversations(f"消息记录（文本）\n\n{''.join(chats)}".replace("\n", "\r\n"))
+    first, second = read_conversations(f"消息记录（文本）\n\n{''.join(chats)}".replace("\n", line_end))
     assert (first.id, second.id) == ("张伟", "李娜")
     assert gist(first.read()) == ["user/张伟: 在吗", "assistant/早睡，早起: 在"]
     assert times(second.read()) == ["2024-05-08T09:03:12", "2024-05-08T15:04:00"]

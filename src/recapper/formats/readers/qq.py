@@ -16,13 +16,17 @@ _HEADER = re.compile(r"(?P<time>\d{4}[-/]\d\d?[-/]\d\d? (?:[上下]午 ?)?\d\d?:
 
 
 def claims(text: str) -> bool:
-    return bool(_BANNER.match(text.lstrip()))
+    return bool(_BANNER.match(_plain(text)))
 
 
 def read(text: str) -> list[SavedConversation]:
-    _, *pieces = _BANNER.split(text.lstrip())
+    _, *pieces = _BANNER.split(_plain(text))
     chats = zip(pieces[::2], pieces[1::2], strict=True)
     return [SavedConversation(partial(_request, chat), contact.strip()) for contact, chat in chats]
+
+
+def _plain(text: str) -> str:
+    return "\n".join(lines_of(text)).lstrip()
 
 
 def _request(chat: str) -> Request:
