@@ -101,6 +101,13 @@ def test_a_mention_of_something_known_is_looked_for_in_the_users_other_conversat
     assert memory.conversation("saturday", user="lin", carry_over=False).fit([user(said)]).messages == [user(said)]
 
 
+def test_a_question_finds_what_it_mentions_elsewhere_after_a_compaction_too():
+    memory = Memory(":memory:", budget=4000)
+    memory.conversation("monday", user="lin").add(told("en"))
+    context = memory.conversation("friday", user="lin").fit([*chatter(150, 20), user("Does that lamp come in red?")])
+    assert "14 Alder Road" in text_in(context.messages[-1])
+
+
 @pytest.mark.parametrize(
     "said",
     [

@@ -73,6 +73,16 @@ def test_a_word_of_courtesy_does_not_tie_a_correction_to_an_earlier_message(late
     assert not list(correcting(said, [Statement(position=9, value=later)]))
 
 
+@pytest.mark.parametrize(
+    "later",
+    ["Sorry, I gave you the wrong printer, it's a Brother L2350.", "I made a mistake, the printer is a Brother L2350."],
+)
+def test_a_mention_brings_the_correction_of_what_it_finds(chat, later):
+    told = [user("My printer is an HP M402 and takes toner 26A."), assistant("Noted."), *chatter(8), user(later)]
+    context = chat(4000).fit([*told, assistant("OK."), *chatter(150, 8), user("out of toner again")])
+    assert all(printer in text_in(context.messages[-1]) for printer in ("HP M402", "Brother L2350"))
+
+
 def test_a_harnesss_notice_in_place_of_a_reply_is_not_the_assistants_word(chat):
     notice = assistant("API Error 529: the Kestrel cluster is overloaded.", author="harness")
     context = chat(1000).fit([user("Order a kettle."), notice, *chatter(60), user("Why was Kestrel overloaded?")])

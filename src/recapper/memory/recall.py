@@ -89,8 +89,8 @@ def find_excerpts(
     among = Filter([LOG], through=min(state.reach, asked.position - 1), elsewhere=need.elsewhere)
     speakers = {entry.parsed.name for entry in snapshot.entries if _has_speaker(entry) and entry.parsed.name}
     width, now = max(need.tokens // _TOKENS_FOR_EACH, _FEWEST), asked.time or datetime.now().astimezone()
-    asks_for_it = need.score >= policy.small_need or query.vector
-    query = replace(query if asks_for_it else Query(""), mentioned=need.mentioned)
+    only_mentions = need.score < policy.small_need and not query.vector  # so its other words would find only noise
+    query = replace(query, text="" if only_mentions else query.text, mentioned=need.mentioned)
     with telemetry.recalling(name) as span:
         hits = relevant(tx.index, query, among, width, speakers, now, policy, need.postings)
         excerpts = Excerpts(tx, note_context, query)

@@ -80,7 +80,9 @@ def need_of(
     for words, elsewhere in ((here, False), (anywhere, True)):
         if mentioned := mentions_in(text, words, index, Filter([LOG], through=through, elsewhere=elsewhere), policy):
             tokens = max(need.tokens, policy.small_recall_tokens)
-            return replace(need, tokens=tokens, elsewhere=need.elsewhere or elsewhere, mentioned=mentioned)
+            if elsewhere and not need.elsewhere:  # its postings are of this conversation alone
+                need = replace(need, elsewhere=True, postings=())
+            return replace(need, tokens=tokens, mentioned=mentioned)
     return need
 
 

@@ -24,7 +24,7 @@ _MEANING = 0.5  # of the best score by words
 class Query:
     """What is searched for: its text, and its vector where there is an embedder."""
 
-    text: str
+    text: str  # empty where a message only mentions something
     embedder: str = ""
     vector: list[float] | None = None
     speakers: frozenset[str] = frozenset()  # that it names. In a message, a name mostly addresses the other side

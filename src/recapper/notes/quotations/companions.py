@@ -137,7 +137,7 @@ def correcting(text: str, corrections: Sequence[Statement]) -> Iterator[Statemen
         subject, marked = _what_is_corrected(correction.value)
         if not subject.isdisjoint(topic):
             shared = subject & topic
-            if len(shared) >= min(1 + len(subject) // 5, 3) or not shared.isdisjoint(marked):
+            if len(shared) >= min(1 + len(subject) // 8, 3) or not shared.isdisjoint(marked):
                 yield correction
 
 
