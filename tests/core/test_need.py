@@ -68,6 +68,11 @@ def test_a_short_message_that_mentions_something_rare_has_a_slight_need(need, te
     assert (found.mentioned, found.tokens, found.is_pressing) == (mentioned, 400 if mentioned else 0, False)
 
 
+@pytest.mark.parametrize(("number", "mentioned"), [("340", ()), ("48213", ("48213",))])
+def test_only_a_long_number_is_a_mention(need, number, mentioned):
+    assert need(f"got {number} now", [f"It was {number}.", *RECENT], through=3).mentioned == mentioned
+
+
 def test_a_word_is_no_mention_if_it_is_at_hand_or_many_messages_have_it(need):
     assert not need("out of kvass again", ["kvass", *RECENT[:3]]).mentioned
     assert need("out of kvass again", [*["kvass"] * 2, *RECENT], through=4).mentioned
