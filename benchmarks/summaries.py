@@ -13,10 +13,12 @@ from pathlib import Path
 
 from recapper import Memory, summarize
 from recapper.messages import Message
+from recapper.text.language import label
 
 THINGS = ("kettle", "lamp", "desk", "printer", "jacket", "router", "camera", "mattress", "bicycle", "monitor")
 TROUBLES = ("came late", "has a cracked case", "was sent to my old flat", "is the wrong colour", "stopped working")
 SUMMARY = "The orders were checked with the depot."
+QUOTATIONS = label("en", "section_quotations")  # heads whatever no model has read yet
 
 
 def exchange(rng: random.Random) -> list[Message]:
@@ -57,7 +59,7 @@ def turn_times(args: argparse.Namespace, model: bool, background: bool) -> tuple
             cpu.append(time.process_time() - used)
             chat.add(answer)
             if context.report.compacted:
-                ready.append(chat.summaries()[-1].writer == "model")
+                ready.append(QUOTATIONS not in context.report.memory)
             time.sleep(args.pause)
         memory.wait()
     return clock, cpu, f"{sum(ready)} of {len(ready)}"
