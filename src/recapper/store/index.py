@@ -70,8 +70,7 @@ class Index:
     def postings(self, words: Sequence[str], among: Filter, limit: int | None) -> list[list[int]]:
         """For each word, the newest records that have it."""
         through = min(among.through or 0, self._scope.horizon)
-        is_shared = among.elsewhere and self._scope.user is not None
-        is_own_log = list(among.record_types) == [LOG] and not (is_shared or among.since or among.until)
+        is_own_log = list(among.record_types) == [LOG] and not (self._is_shared(among) or among.since or among.until)
         if not (words and limit and is_own_log and through > 0):
             return self._looked_up(words, among, limit)
 
@@ -149,9 +148,11 @@ class Index:
         if timed := bool(among.since or among.until):
             values["since"] = among.since.timestamp() if among.since else -math.inf
             values["until"] = among.until.timestamp() if among.until else math.inf
-        return Among(
-            _condition(among.elsewhere and self._scope.user is not None, tuple(among.record_types), timed), values
-        )
+        return Among(_condition(self._is_shared(among), tuple(among.record_types), timed), values)
+
+    def _is_shared(self, among: Filter) -> bool:
+        """Whether a search reaches the user's other conversations."""
+        return among.elsewhere and self._scope.user is not None
 
 
 @cache
