@@ -13,7 +13,7 @@ from langchain_core.messages import AIMessage, ChatMessage, HumanMessage, System
 
 from recapper.errors import InputError
 from recapper.formats import read
-from recapper.formats.files import read_conversations, read_records, read_request, read_text
+from recapper.formats.files import NotAConversationError, read_conversations, read_records, read_request, read_text
 from recapper.formats.intake import admit
 
 SAVED = Path(__file__).with_name("saved")
@@ -398,6 +398,18 @@ def test_a_table_names_what_it_leaves_out():
     assert request.warnings == ("Left out these columns: 'Subject'.", "Left out rows with no text: 1.")
 
 
+def test_a_table_with_an_unknown_heading_is_refused_with_a_fix_that_works():
+    text = "IsSender,StrContent,StrTime,Sender\n0,在吗,2024-05-08 09:03:12,张伟\n"
+    with pytest.raises(NotAConversationError, match=r"no 'text' column.*'StrContent', 'StrTime'\. Rename"):
+        read_request(text)
+    assert gist(read_request(text.replace("StrContent", "text"))) == ["user/张伟: 在吗"]
+
+
+def test_a_table_of_tweets_is_refused_with_the_columns_to_add():
+    with pytest.raises(NotAConversationError, match=r"no 'speaker' column.*'author_id'.*'role'.*'conversation'"):
+        read_request("tweet_id,author_id,inbound,text\n1,804,True,It leaks\n")
+
+
 def test_a_table_inside_a_chat_is_part_of_its_message():
     assert gist(read_request("User: Load this\nname,text\nann,hi\nAgent: Done"))[0].endswith("name,text\nann,hi")
 
@@ -422,7 +434,7 @@ def test_a_whatsapp_chat_from_android():
     ]
     assert times(request)[1:] == ["2024-05-08T09:03:00", "2024-05-18T21:04:00"]
     titled = read_request("Chat with Bo\n" + sample("whatsapp_android.txt"))
-    assert (titled, titled.warnings) == (request, ("Left out title lines above the first message: 1.",))
+    assert (titled, titled.warnings) == (request, ("Left out a title above the first message: 'Chat with Bo'.",))
 
 
 @pytest.mark.parametrize(
@@ -444,6 +456,9 @@ def test_a_whatsapp_chat_from_android():
         "2024-05-08, 15 h 03 - ",
         "\u200f٢٠٢٤\u200f/٥\u200f/٨، ٣:٠٣ م - ",
         "2024-05-08 3:03 PM ",
+        "08.05.2024 15:03 ",
+        "2024年5月8日 下午3:03 ",
+        "08.05.24,  15:03 - ",
     ],
 )
 def test_times_as_phones_in_other_countries_write_them(opening):
@@ -471,6 +486,83 @@ def test_qq_has_a_conversation_under_each_banner(line_end):
     assert (first.id, second.id) == ("张伟", "李娜")
     assert gist(first.read()) == ["user/张伟: 在吗", "assistant/早睡，早起: 在"]
     assert times(second.read()) == ["2024-05-08T09:03:12", "2024-05-08T15:04:00"]
+
+
+def qq_chat(contact, *lines):
+    return "\n".join(["=" * 64, "消息分组:同事", "=" * 64, f"消息对象:{contact}", "=" * 64, "", *lines, ""])
+
+
+QQ = qq_chat("张伟", "2024-05-18 15:03:00 张伟", "2024-05-20 9:00 开会", "2024-05-18 15:04:00 李娜", "好")
+TEXTS = {
+    "qq": QQ,
+    "named": "Ann Lee: It leaks\nBo Li: Where?\nAnn Lee: At the lid\nBo Li: I see\n",
+    **{name: sample(name) for name in ("chat_log.txt", "whatsapp_android.txt", "whatsapp_iphone.txt", "helpdesk.csv")},
+}
+
+
+def everything(text):
+    """Without regard to the kind or the length of spaces."""
+    found = [(saved.id, saved.read().messages) for saved in read_conversations(text)]
+    return [(id_, each | {"content": each["content"].split()}) for id_, messages in found for each in messages]
+
+
+@pytest.mark.parametrize("kind", TEXTS)
+@pytest.mark.parametrize(
+    "saved_again",
+    [
+        lambda text: "\ufeff" + text,
+        lambda text: "\n" * 15 + text,
+        lambda text: "Our chat\n\n" + text,
+        lambda text: f"```text\n{text}```\n",
+        lambda text: text.replace(" ", "\xa0"),
+        lambda text: re.sub(r"(?m)^", "  ", text),
+    ],
+)
+def test_text_however_it_is_copied(kind, saved_again):
+    assert everything(saved_again(TEXTS[kind])) == everything(TEXTS[kind]) != []
+
+
+@pytest.mark.parametrize("kind", TEXTS)
+def test_files_that_were_joined_with_their_byte_order_marks(kind):
+    assert everything(f"\ufeff{TEXTS[kind]}" * 2) == everything(TEXTS[kind] * 2)
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        "18/05/2024 15:03:00",
+        "2024.5.18  15:03:00",
+        "2024-05-18T15:03:00Z",
+        "2024-05-18 3:03:00 pm",
+        "2024年5月18日 下午3:03:00",
+        "18 May 2024, 15:03:00",
+        "May 18, 2024 3:03:00 PM",
+    ],
+)
+@pytest.mark.parametrize(
+    "layout",
+    ["Amy {0}\na\nBo {0}\nb", "{0} Amy\na\n{0} Bo\nb", "{0} Amy: a\n{0} Bo: b", qq_chat("Bo", "{0} Amy\na\n{0} Bo\nb")],
+)
+def test_every_layout_takes_the_same_spellings_of_a_time(layout, time):
+    request = read_request(layout.format(time))
+    assert (gist(request), times(request)) == (["user/Amy: a", "assistant/Bo: b"], ["2024-05-18T15:03:00"] * 2)
+
+
+def test_a_qq_chat_whose_words_have_no_speaker_is_refused_and_the_others_are_read():
+    first, second = read_conversations(QQ + qq_chat("王芳", "昨天 王芳", "在吗"))
+    assert gist(first.read()) == ["user/张伟: 2024-05-20 9:00 开会", "assistant/李娜: 好"]
+    with pytest.raises(InputError, match="Line 17 has no speaker"):
+        second.read()
+
+
+def test_qq_takes_the_order_of_dates():
+    text = qq_chat("张伟", "01/02/2024 09:03:00 张伟", "在吗")
+    assert read_request(text).warnings[0].startswith("Line 7: The date '01/02/2024' could")
+    assert times(read_conversations(text, "dmy")[0].read()) == ["2024-02-01T09:03:00"]
+
+
+def test_a_qq_banner_inside_a_chat_is_part_of_its_message():
+    assert gist(read_request(f"User: Read this\n{QQ}Agent: Done"))[1:] == ["assistant: Done"]
 
 
 def test_an_unclear_date_stays_in_the_text_until_its_order_is_given():
@@ -514,6 +606,8 @@ def test_each_member_of_a_group_is_named(text, speakers):
         ('[{"role": "user", "Text": "hi"}]', "does not read its 'Text'"),
         ("<html><p>hi</p></html>", "HTML or XML. recapper reads"),
         ("who,what\nann,hi\n", "a table without headings"),
+        ("时间,发言人\n9:03,张伟\n", "no 'text' column"),
+        ("\x1b[32mUser: hi\x1b[0m\n\x1b[33mAgent: yes\x1b[0m", "colour codes must be removed"),
         ("speaker,text\nann,hi, there\n", "Line 2 has more cells"),
         ('speaker,text\nann,a\nbo,"never closed\nann,b\n', "Line 3 is not valid CSV"),
         ("speaker,text\nann,a\nsecond line\n", "Line 3 ends before its text"),

@@ -1,5 +1,6 @@
 """Conversations and event records as they are saved in files. A file's kind is known by its content."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -39,6 +40,7 @@ __all__ = [
 _SESSION_LOGS = (claude_code, codex)  # the whole file is one conversation
 _ONE_PER_RECORD = (chatgpt, claude_ai, body, examples)
 _ZIP = b"PK\x03\x04"
+_IN_ONE_FENCE = re.compile(r"(\s*+)```[\w+-]*+([\r\n](?:[^`]++|`(?!``))*+)```\s*+")
 
 
 def read_text(source: Path | BinaryIO) -> str:
@@ -75,19 +77,22 @@ def read_conversations(
     text: str, date_order: DateOrder | None = None, on_progress: Progress = lambda done, total: None
 ) -> list[SavedConversation]:
     """Every conversation in a file, in its order. `date_order` says how to read dates such as 01/02/2024."""
+    text = text.lstrip("\ufeff").replace("\n\ufeff", "\n")  # files that were joined keep a byte-order mark each
     if not text.strip():
         raise InputError("The input is empty. Give a JSON list of messages, or a transcript.")
     if json_text.claims(text):
         return _in_json(text, on_progress)
+    if fenced := _IN_ONE_FENCE.fullmatch(text):  # as when it is copied from a Markdown page
+        text = fenced[1] + fenced[2]
     if qq.claims(text):
-        return qq.read(text)
+        return qq.read(text, date_order)
     if table.claims(text):
         return table.read(text, date_order)
     reader = next((each.read for each in (whatsapp, chat_log) if each.claims(text)), transcript.read)
     try:
         request = reader(text, date_order)
     except NotAConversationError as error:
-        raise refusal_of_text(text, error) from error
+        raise table.refusal(text) or refusal_of_text(text, error) from error
     return [SavedConversation(lambda: request)]
 
 

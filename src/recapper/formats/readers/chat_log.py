@@ -9,10 +9,10 @@ from itertools import pairwise
 
 from recapper.formats.readers.saved import Request
 from recapper.formats.readers.transcript import MOST_TITLES, opens_message, title_warnings
-from recapper.formats.readers.utterances import Utterance, lines_of, request_of
+from recapper.formats.readers.utterances import DATE_AND_CLOCK, Utterance, lines_of, request_of
 from recapper.formats.times import DateOrder, TimeReader
 
-_TIME = r"[\[(]?(?P<time>\d{1,4}[-/.]\d\d?[-/.]\d{1,4},?\s\d\d?:\d\d(?::\d\d)?(?:\s?[AP]M)?)[\])]?"
+_TIME = rf"[\[(]?(?P<time>{DATE_AND_CLOCK})[\])]?"
 _NAME = r"(?P<name>[^\s:：][^:：,，。]{0,39}?)"
 _LAYOUTS = (re.compile(rf"{_NAME}\s+{_TIME}[:：]?"), re.compile(rf"{_TIME}\s+{_NAME}"))
 _LONGEST_HEADER = 80

@@ -1,36 +1,65 @@
 """The text file that QQ's message manager saves. A banner names the contact above each of its chats."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
+from recapper.errors import InputError
 from recapper.formats.readers.chat_log import utterances_under
-from recapper.formats.readers.saved import Request, SavedConversation, left_out
-from recapper.formats.readers.utterances import lines_of, request_of
-from recapper.formats.times import TimeReader
+from recapper.formats.readers.saved import Request, SavedConversation
+from recapper.formats.readers.transcript import opens_message, title_warnings
+from recapper.formats.readers.utterances import DATE_AND_CLOCK, lines_of, request_of
+from recapper.formats.times import DateOrder, TimeReader
 
 _RULE = r"={9,}+\s+"
 _BANNER = re.compile(
-    rf"(?m)^(?:消息记录（.*+\s+)?(?:{_RULE})?消息分组[:：].*+\s+(?:{_RULE})?消息对象[:：](.*+)\s+{_RULE}"
+    rf"(?m)^[^\S\n]*+(?:消息记录（.*+\s+)?(?:{_RULE})?消息分组[:：].*+\s+(?:{_RULE})?消息对象[:：](.*+)\s+={{9,}}+$"
 )
-_HEADER = re.compile(r"(?P<time>\d{4}[-/]\d\d?[-/]\d\d? (?:[上下]午 ?)?\d\d?:\d\d:\d\d(?: [AP]M)?) ?(?P<name>.*)")
+# A header's time has seconds, so a message may open with the time of a meeting.
+_HEADER = re.compile(rf"\s*+(?=[^:]*+:\d\d:\d\d)(?P<time>{DATE_AND_CLOCK})\s*+(?P<name>.*)")
+_OPENING = 2000  # characters
+
+
+class _Chat(NamedTuple):
+    contact: str
+    start: int  # how many lines of the file are above its own
+    lines: list[str]
+    headers: dict[int, re.Match[str]]
 
 
 def claims(text: str) -> bool:
-    return bool(_BANNER.match(_plain(text)))
+    """A banner below a speaker's label is one that was pasted into another chat."""
+    above, *banners = _BANNER.split("\n".join(lines_of(text[:_OPENING])))
+    return bool(banners) and not any(opens_message(line) or _HEADER.match(line) for line in above.split("\n"))
 
 
-def read(text: str) -> list[SavedConversation]:
-    _, *pieces = _BANNER.split(_plain(text))
-    chats = zip(pieces[::2], pieces[1::2], strict=True)
-    return [SavedConversation(partial(_request, chat), contact.strip()) for contact, chat in chats]
+def read(text: str, order: DateOrder | None) -> list[SavedConversation]:
+    text = "\n".join(lines_of(text))
+    banners = list(_BANNER.finditer(text))
+    warnings = title_warnings(text[: banners[0].start()].splitlines())
+    chats = list(_chats(text, banners))
+    times = TimeReader([header["time"] for chat in chats for header in chat.headers.values()], order)
+    return [SavedConversation(partial(_request, chat, times, warnings), chat.contact) for chat in chats]
 
 
-def _plain(text: str) -> str:
-    return "\n".join(lines_of(text)).lstrip()
+def _chats(text: str, banners: list[re.Match[str]]) -> Iterator[_Chat]:
+    start = text.count("\n", 0, banners[0].start())
+    ends = [*(banner.start() for banner in banners[1:]), len(text)]
+    for banner, end in zip(banners, ends, strict=True):
+        start += banner[0].count("\n")
+        lines = text[banner.end() : end].split("\n")
+        headers = {number: header for number, line in enumerate(lines) if (header := _HEADER.fullmatch(line))}
+        yield _Chat(banner[1].strip(), start, lines, headers)
+        start += len(lines) - 1
 
 
-def _request(chat: str) -> Request:
-    lines = lines_of(chat)
-    headers = {number: header for number, line in enumerate(lines) if (header := _HEADER.fullmatch(line))}
-    stray = sum(map(bool, lines[: min(headers, default=len(lines))]))
-    return request_of(utterances_under(headers, lines), TimeReader([]), left_out(stray, "lines with no speaker"))
+def _request(chat: _Chat, times: TimeReader, warnings: tuple[str, ...]) -> Request:
+    for number, line in enumerate(chat.lines[: min(chat.headers, default=None)], chat.start + 1):
+        if line:
+            raise InputError(
+                f"Line {number} has no speaker. Open each message with a line such as '2024-05-08 09:03:12 张伟'."
+            )
+    utterances = utterances_under(chat.headers, chat.lines)
+    return request_of([replace(each, line=chat.start + each.line) for each in utterances], times, warnings)

@@ -13,7 +13,7 @@ from itertools import islice
 from recapper.errors import InputError
 from recapper.formats.intake import MAX_CHARACTERS
 from recapper.formats.readers import transcript
-from recapper.formats.readers.saved import Request, SavedConversation, left_out
+from recapper.formats.readers.saved import NotAConversationError, Request, SavedConversation, left_out
 from recapper.formats.readers.speakers import role_of
 from recapper.formats.readers.utterances import Utterance, lines_of, request_of
 from recapper.formats.times import DateOrder, TimeReader
@@ -38,6 +38,7 @@ _MOST_TITLES = 10  # rows above the headings
 @dataclass(frozen=True)
 class _Header:
     line: int  # from 1
+    titles: int  # how many lines with words are above it
     delimiter: str
     headings: list[str]
     columns: dict[str, int]
@@ -64,23 +65,45 @@ def read(text: str, order: DateOrder | None) -> list[SavedConversation]:
         raise InputError(f"The table has headings on line {header.line}, and no messages below them.")
     others = [repr(header.headings[index]) for index in sorted(unread - set(header.columns.values()))]
     warnings = [f"Left out these columns: {', '.join(others)}."] if others else []
-    warnings += left_out(header.line - 1, "lines above the headings")
+    warnings += left_out(header.titles, "lines above the headings")
     warnings += left_out(textless, "rows with no text")
     times = TimeReader([each.time for utterances in conversations.values() for each in utterances], order)
     return [SavedConversation(partial(_request, rows, times, warnings), name) for name, rows in conversations.items()]
 
 
+def refusal(text: str) -> NotAConversationError | None:
+    """For a table in which only some of the headings are known."""
+    if not (header := next((row for row in _top_rows(text) if row.columns and len(row.headings) > 1), None)):
+        return None
+    lacking = " or ".join(map(repr, _lacking(header)))
+    unknown = [repr(name) for index, name in enumerate(header.headings) if index not in header.columns.values()]
+    return NotAConversationError(
+        f"The table has no {lacking} column. These headings on line {header.line} are not known: "
+        f"{', '.join(unknown) or 'none':.300}. Rename or add columns, so that it has 'speaker' and 'text'. "
+        "It may also have 'time', 'role' (customer or agent) and 'conversation', without which all rows are one chat."
+    )
+
+
 def _header(text: str) -> _Header | None:
-    for number, line in enumerate(islice(lines_of(text[:_OPENING]), _MOST_TITLES + 1), 1):
+    return next((row for row in _top_rows(text) if not _lacking(row)), None)
+
+
+def _lacking(header: _Header) -> list[str]:
+    has = {"speaker": bool(header.columns.keys() & {"speaker", "role"}), "text": "text" in header.columns}
+    return [column for column, found in has.items() if not found]
+
+
+def _top_rows(text: str) -> Iterator[_Header]:
+    """Each line that may hold the headings, as each delimiter divides it."""
+    numbered = enumerate(lines_of(text[:_OPENING]), 1)
+    worded = ((number, line) for number, line in numbered if any(map(str.isalnum, line)))
+    for titles, (number, line) in enumerate(islice(worded, _MOST_TITLES + 1)):
         if transcript.opens_message(line):  # any table below is one that was pasted into a chat
-            return None
+            return
         for delimiter in _DELIMITERS:
             with suppress(csv.Error):
                 headings = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter))]
-                columns = _columns(headings)
-                if "text" in columns and columns.keys() & {"speaker", "role"}:
-                    return _Header(number, delimiter, headings, columns)
-    return None
+                yield _Header(number, titles, delimiter, headings, _columns(headings))
 
 
 def _columns(headings: list[str]) -> dict[str, int]:

@@ -6,21 +6,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from recapper.formats.readers.saved import NotAConversationError, Request, left_out
+from recapper.formats.readers.saved import NotAConversationError, Request
 from recapper.formats.readers.speakers import LABELS
-from recapper.formats.readers.utterances import DIRECTION_MARKS, Utterance, lines_of, request_of
+from recapper.formats.readers.utterances import DATE_AND_CLOCK, DIRECTION_MARKS, Utterance, lines_of, request_of
 from recapper.formats.times import DateOrder, TimeReader
 
 _FIELDS = ("role", "content")  # these alternate in YAML as two speakers would
 _LABELLED = re.compile(
-    r"""
-    (?P<indent>\s*+) (?:\#{1,6}\ |[-*]\ )?
-    (?: \*{0,2} [\[【(（] (?P<time>(?=[^\]】)）]{0,60}\d)[^\]】)）]{4,60}) [\]】)）] \*{0,2} \s*+
-      | (?P<bare_time>\d{4}[-/]\d\d?[-/]\d\d?[ T]\d\d?:\d\d(?::\d\d)?(?:\s?[AaPp][Mm])?) \s++ )?
+    rf"""
+    (?P<indent>\s*+) (?:\#{{1,6}}\s|[-*]\s)?
+    (?: \*{{0,2}} [\[【(（] (?P<time>(?=[^\]】)）]{{0,60}}\d)[^\]】)）]{{4,60}}) [\]】)）] \*{{0,2}} \s*+
+      | (?P<bare_time>{DATE_AND_CLOCK}) \s++ )?
     (?P<bold>\*\*|__)? [\[【]?
-    (?P<name> (?(time) [^\s:：\[【*][^:：\[\]【】(（*]{0,39}? | [^\W\d_][\w .'’-]{0,23}? ) ) [\]】]?
-    (?: \ ?[(（\[] (?P<aside>[^)）\]]{1,40}) [)）\]] )?
-    (?(bold) (?: (?P=bold)\ ?[:：] | \ ?[:：](?P=bold) ) | \s?[:：](?!//) )
+    (?P<name> (?(time) [^\s:：\[【*][^:：\[\]【】(（*]{{0,39}}? | [^\W\d_][\w \xa0.'’-]{{0,23}}? ) ) [\]】]?
+    (?: \s?[(（\[] (?P<aside>[^)）\]]{{1,40}}) [)）\]] )?
+    (?(bold) (?: (?P=bold)\s?[:：] | \s?[:：](?P=bold) ) | \s?[:：](?!//) )
     """,
     re.VERBOSE,
 )
@@ -64,11 +64,11 @@ def opens_message(line: str) -> bool:
 
 
 def title_warnings(above: list[str]) -> tuple[str, ...]:
-    """For the lines above the first message. Titles are left out, so anything more is refused."""
+    """For the lines above the first message. A title is quoted, since it may be a message that lost its label."""
     worded = [line.strip() for line in above if _has_words(line)]
     if len(worded) > MOST_TITLES or not all(map(_TITLE.fullmatch, worded)):
         raise _more_than_a_title(above)
-    return left_out(len(worded), "title lines above the first message")
+    return tuple(f"Left out a title above the first message: {line!r}." for line in worded)
 
 
 def _more_than_a_title(above: list[str]) -> NotAConversationError:
@@ -92,7 +92,7 @@ def _labels(lines: list[str]) -> Iterator[_Label]:
             if not time and _DATE_AND_TIME.search(aside):
                 time, aside = aside, ""
             indent = len(match["indent"].expandtabs())
-            name = match["name"].strip().removesuffix(" said")  # as in a copy of ChatGPT's page
+            name = " ".join(match["name"].split()).removesuffix(" said")  # as in a copy of ChatGPT's page
             yield _Label(number, indent, name, time, aside, line[match.end() :])
 
 

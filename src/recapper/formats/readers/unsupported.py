@@ -26,6 +26,7 @@ _RECORDS = {
 _TEXTS = {
     "HTML or XML": re.compile(r"\s*<[!?a-zA-Z]"),
     "YAML": re.compile(r"(?s).{0,200}^\s*- role:", re.MULTILINE),
+    "a terminal's output, whose colour codes must be removed": re.compile(r"(?s).{0,200}\x1b\["),
     "subtitles": re.compile(r"WEBVTT|\d+\s+[\d:,]+ -->"),
     "a table without headings such as 'speaker' and 'text'": re.compile(r"(?:[\w \"]{1,30}[,;\t]){1,50}[\w \"]+\r?\n"),
 }

@@ -13,6 +13,11 @@ from recapper.formats.times import TimeReader
 from recapper.messages import Message
 
 DIRECTION_MARKS = "\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DATE = rf"\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?\s{_MONTH},?\s\d{{4}}|{_MONTH}\s\d\d?,?\s\d{{4}}"
+_CLOCK = r"(?:(?:[上中下]午|[早晚]上|凌晨)\s?)?\d\d?:\d\d(?::\d\d)?(?:\s?[AaPp][Mm]\b|Z\b|[+-]\d\d:\d\d)?"
+# A pattern that finds a date and time with no brackets around it. `TimeReader` says which moment it is.
+DATE_AND_CLOCK = rf"(?:(?:{_DATE})(?:T|,?\s++)|\d{{4}}年\d\d?月\d\d?日\s*+){_CLOCK}"
 _LINE_END = re.compile(r"\r\n?|\n")
 _TIME_OF_DAY = re.compile(r"\D*[\d:.]{1,12}\D*")
 

@@ -27,7 +27,7 @@ _DAY_PART = "|".join([r"[ap]\.?\s?m\.?", "[上中下]午", *map(re.escape, _HALF
 _HEADER = re.compile(
     rf"""
     (?P<iphone>\[)?
-    (?P<date>\d{{1,4}} (?:[-/]|\.\ ?) \d\d? (?:[-/]|\.\ ?) \d{{1,4}}) \.? (?P<comma>[,،])? \s
+    (?P<date>\d{{1,4}} (?:[-/]|\.\ ?) \d\d? (?:[-/]|\.\ ?) \d{{1,4}}) \.? (?P<comma>[,،])? \s++
     (?: (?P<before>{_DAY_PART}|[^\W\d]{{1,4}}) \s? )?
     (?P<clock>\d\d? (?:[:.]|\sh\s) \d\d (?P<seconds>[:.]\d\d)?) (?: \s? (?P<after>{_DAY_PART}) )?
     (?(iphone) \] | (?: \s[-–] | (?P<old>:) ) ) \s
@@ -65,8 +65,8 @@ def _header(line: str) -> re.Match[str] | None:
 
 
 def _utterance(number: int, header: re.Match[str], lines: list[str]) -> Utterance:
-    is_attachment = lines[0].startswith(_MARK)
-    by_app = lines[0].partition(": ")[2].startswith(_MARK) and not is_attachment
+    is_attachment = lines[0].lstrip().startswith(_MARK)
+    by_app = re.split(r":\s+", lines[0], maxsplit=1)[-1].startswith(_MARK) and not is_attachment
     speaker = (header["speaker"] or "").strip().removeprefix("~").strip()
     text = "\n".join([header.string[header.end() :], *lines[1:]]).translate(_UNMARKED).strip()
     return Utterance(number, speaker, text, _time(header), notice=by_app or not speaker)
