@@ -624,6 +624,29 @@ def test_anything_else_is_refused_with_what_it_looks_like(text, cause):
         read_request(text)
 
 
+@pytest.mark.parametrize(
+    ("names", "roles", "in_doubt"),
+    [
+        (["Ann", "Tom Estate Agent", "Mum"], "user user user", ["Tom Estate Agent"]),
+        (["Ann", "Bob System"], "user assistant", ["Bob System"]),
+        (["Acme Support", "Ann"], "assistant user", ["Acme Support"]),
+        (["Ann", "Acme Support"], "user assistant", []),
+        (["Customer", "Agent", "Billing Support"], "user assistant assistant", ["Billing Support"]),
+        (["Ann", "Agent Bo", "Cy (support)", "AI小助手"], "user assistant assistant assistant", []),
+        (["Aimée", "Aisha 🌻", "Cy"], "user user user", []),
+    ],
+)
+def test_a_role_word_inside_a_name_never_sets_a_role_without_a_warning(names, roles, in_doubt):
+    request = read_request("".join(f"18.05.24, 09:03 - {name}: hi\n" for name in names))
+    assert [message["role"] for message in request.messages] == roles.split()
+    assert [warning.split("'")[1] for warning in request.warnings] == in_doubt
+
+
+def test_sharegpt_warns_of_a_name_in_doubt():
+    turns = [{"from": "Acme Support", "value": "Hello"}, {"from": "Ann", "value": "Hi"}]
+    assert "could be a name or a role" in read_request(json.dumps({"conversations": turns})).warnings[0]
+
+
 def test_a_zip_archive_is_named():
     with pytest.raises(InputError, match="zip archive"):
         read_text(io.BytesIO(b"PK\x03\x04\xff"))

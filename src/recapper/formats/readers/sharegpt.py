@@ -27,7 +27,7 @@ def read(records: list[Record]) -> Request:
         records = [{"from": speaker, "value": pair[speaker]} for pair in records for speaker in _PAIR]
     turns = [_Turn.of(record, number) for number, record in enumerate(records, 1)]
     speakers = [turn.speaker.strip().lower().replace("-", "_") for turn in turns]
-    roles = cast(speaker for speaker in speakers if speaker not in (*_CALLS, *_RESULTS))
+    roles, doubts = cast(speaker for speaker in speakers if speaker not in (*_CALLS, *_RESULTS))
     builder = Builder()
     for speaker, turn in zip(speakers, turns, strict=True):
         if speaker in _CALLS:
@@ -36,7 +36,7 @@ def read(records: list[Record]) -> Request:
             builder.result(turn.value)
         else:
             builder.say(roles[speaker], turn.value, name=None if is_label(turn.speaker) else turn.speaker)
-    return Request(builder.finish())
+    return Request(builder.finish(), warnings=doubts)
 
 
 def _are_pairs(records: list[Record]) -> bool:

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
 
 
 def _by_word(words: dict[str, str]) -> dict[str, str]:
@@ -27,32 +28,69 @@ _SIDES = LABELS | _by_word(
     }
 )
 _ALSO_NAMES = ("ai", "bard", "bing", "claude", "me", "you")  # Ai Ling and Claude Martin are people
+_HAN = re.compile(r"[\u4e00-\u9fff]")
+_WORD = re.compile(r"[^\W\d_]+")
+_PART_END = re.compile(r"[(\[【|/,]|\s[-–]\s")
+
+Roles: TypeAlias = Mapping[str, str | None]
 
 
 def role_of(speaker: str) -> str | None:
-    """The role that a label states, such as 'Customer', 'Support agent' or '客服小王'."""
+    """The role that a label holds a word for, such as 'Customer', 'Support agent' or '客服小王'."""
     label = _plain(speaker)
-    parts = re.findall(r"[^\W\d_]+", label)
+    parts = _WORD.findall(label)
     words = [label, *(part for part in reversed(parts) if len(parts) == 1 or part not in _ALSO_NAMES)]
-    if not label.isascii():
+    if _HAN.search(label[:3]):  # Chinese puts no space between a role and a name
         words.append(label[:2])
     return next((_SIDES[word] for word in words if word in _SIDES), None)
 
 
-def cast(speakers: Iterable[str]) -> dict[str, str]:
-    """Each speaker's role, given the speakers in the order in which they spoke.
+def cast(speakers: Iterable[str]) -> tuple[dict[str, str], tuple[str, ...]]:
+    """Each speaker's role, given the speakers in the order in which they spoke, and warnings of doubt.
 
-    Those whose label states no role are the assistant's side if they talk to a labelled user. Two such speakers are
-    the two sides, and the first is the user. In a larger group, each one is a user.
+    A role word late in a name, as in 'Acme Support' or 'Tom Estate Agent', may be only a part of the name. It counts
+    where someone must be the assistant: between two speakers, or beside a labelled user.
     """
-    stated = {speaker: role_of(speaker) for speaker in dict.fromkeys(speakers)}
+    hinted = {speaker: role_of(speaker) for speaker in dict.fromkeys(speakers)}
+    stated = {speaker: role if _states_role(speaker) else None for speaker, role in hinted.items()}
+    people = [hinted[speaker] for speaker, role in stated.items() if role != "system"]
+    roles, other = _sides(stated), _sides(hinted)
+    if _has_labelled_user(stated) or (len(people) == 2 and "system" not in people):
+        roles, other = other, roles
+    unsure = [speaker for speaker in roles if hinted[speaker] != stated[speaker] and roles[speaker] != other[speaker]]
+    return roles, tuple(_doubt(speaker, roles[speaker]) for speaker in unsure)
+
+
+def _states_role(speaker: str) -> bool:
+    """A role word opens it or a part of it, as in 'Agent Bo' and 'Bo (agent)', or it is a bot's name."""
+    label = _plain(speaker)
+    openings = [word for part in _PART_END.split(label) for word in _WORD.findall(part)[:1]]
+    opens_with_role = any(role_of(word) for word in openings if word not in _ALSO_NAMES)
+    return opens_with_role or label.endswith("bot") or is_label(label) or len(_WORD.findall(label)) == 1
+
+
+def _sides(stated: Roles) -> dict[str, str]:
+    """Those with no role are the assistant's side if they talk to a labelled user.
+
+    Two such speakers are the two sides, and the first is the user. In a larger group, each one is a user.
+    """
     sides = [role for role in stated.values() if role != "system"]
-    labelled_user = any(LABELS.get(_plain(speaker)) == "user" for speaker in stated)
     if sides == [None, None]:
         others = iter(["user", "assistant"])
         return {speaker: role or next(others) for speaker, role in stated.items()}
-    answering = "assistant" not in sides and "user" in sides and (labelled_user or len(sides) == 2)
+    answering = "assistant" not in sides and "user" in sides and (_has_labelled_user(stated) or len(sides) == 2)
     return {speaker: role or ("assistant" if answering else "user") for speaker, role in stated.items()}
+
+
+def _has_labelled_user(speakers: Iterable[str]) -> bool:
+    return any(LABELS.get(_plain(speaker)) == "user" for speaker in speakers)
+
+
+def _doubt(speaker: str, role: str) -> str:
+    return (
+        f"{speaker!r} could be a name or a role, and is read with the role {role!r}. "
+        "To set the role, rename the speaker, as in 'Customer Tom' or 'Agent Tom'."
+    )
 
 
 def is_label(speaker: str) -> bool:

@@ -45,17 +45,17 @@ def lines_of(text: str) -> list[str]:
 def request_of(utterances: Sequence[Utterance], times: TimeReader, warnings: Sequence[str] = ()) -> Request:
     """A time that does not name one moment stays in the message's text, so nothing is guessed and nothing is lost."""
     spellings = {each.speaker.casefold(): each.speaker for each in reversed(utterances)}
-    roles = cast(each.speaker.casefold() for each in utterances if not (each.notice or each.role))
+    roles, doubts = cast(spellings[each.speaker.casefold()] for each in utterances if not (each.notice or each.role))
     timed = [_timed(each, times) for each in utterances]
     messages: list[Message] = []
     for utterance, time, _ in timed:
-        speaker = utterance.speaker.casefold()
+        speaker = spellings[utterance.speaker.casefold()]
         role = utterance.role or roles.get(speaker, "user")
         message: Message = {"role": role, "content": utterance.text}
         if utterance.notice or (role == "system" and messages and messages[-1]["role"] != "system"):
             message |= {"role": "user", "author": "harness"}
         if speaker and not is_label(speaker):
-            message["name"] = as_name(spellings[speaker])
+            message["name"] = as_name(speaker)
         if time:
             message["timestamp"] = time.isoformat()
         elif utterance.time:
@@ -64,7 +64,7 @@ def request_of(utterances: Sequence[Utterance], times: TimeReader, warnings: Seq
     if problems := [each for each in timed if each.problem]:
         first = f"Line {problems[0].utterance.line}: {problems[0].problem}"
         warnings = [*warnings, f"{first} Times like it stay in their messages' text: {len(problems):,}."]
-    return Request(messages, warnings=tuple(warnings))
+    return Request(messages, warnings=(*warnings, *doubts))
 
 
 def _timed(utterance: Utterance, times: TimeReader) -> _Timed:
