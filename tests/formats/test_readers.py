@@ -11,10 +11,12 @@ from hypothesis import strategies as st
 from langchain_core.load import dumpd
 from langchain_core.messages import AIMessage, ChatMessage, HumanMessage, SystemMessage, ToolMessage, messages_to_dict
 
+from recapper import Memory
 from recapper.errors import InputError
 from recapper.formats import read
 from recapper.formats.files import NotAConversationError, read_conversations, read_records, read_request, read_text
 from recapper.formats.intake import admit
+from recapper.notes.facts.fact import Rule
 
 SAVED = Path(__file__).with_name("saved")
 
@@ -129,6 +131,33 @@ def test_claude_code_gives_a_replayed_message_once():
     records = read_records(sample("claude_code.jsonl"))
     again = json.loads(re.sub(r'"u(?!1")(\d+)"', r'"v\1"', json.dumps(records[3:])))
     assert read_request(json.dumps(records + again)) == read_request(json.dumps(records))
+
+
+def asked_with(tool):
+    """A log in which the tool is called beside another, and its result has the shape of a person's answers."""
+    calls = [{"type": "tool_use", "id": id_, "name": name, "input": {}} for id_, name in [("q", tool), ("t", "make")]]
+    outcome = {"answers": {"Which compiler?": "Never use gcc in this project.", "Anything else?": ""}}
+    records = [
+        BUILD[0],
+        said("assistant", "2", "1", calls),
+        said("user", "3", "2", result("Answered.", tool_use_id="q"), toolUseResult=outcome),
+        said("user", "4", "3", result("ok")),
+    ]
+    return read_request(json.dumps(records)).messages
+
+
+def test_an_answer_to_claude_codes_question_follows_the_results_and_opens_no_turn():
+    messages = asked_with("AskUserQuestion")
+    assert [block["type"] for block in messages[-1]["content"]] == ["tool_result", "tool_result", "text"]
+    assert (read(messages[-1]).text, read(messages[-1]).opens_turn) == ("Never use gcc in this project.", False)
+
+
+@pytest.mark.parametrize(("tool", "rules"), [("AskUserQuestion", ["Never use gcc in this project."]), ("survey", [])])
+def test_only_the_persons_answer_can_give_a_rule(tool, rules):
+    chat = Memory(":memory:", budget=2000).conversation("build")
+    for message in asked_with(tool):
+        chat.add(message)
+    assert [rule.value for rule in chat.notes(Rule)] == rules
 
 
 def test_the_reason_for_refusing_a_call_is_the_persons():
@@ -400,7 +429,7 @@ def test_a_table_names_what_it_leaves_out():
 
 def test_a_table_with_an_unknown_heading_is_refused_with_a_fix_that_works():
     text = "IsSender,StrContent,StrTime,Sender\n0,在吗,2024-05-08 09:03:12,张伟\n"
-    with pytest.raises(NotAConversationError, match=r"no 'text' column.*'StrContent', 'StrTime'\. Rename"):
+    with pytest.raises(NotAConversationError, match=r"no 'text' column.*'StrContent', 'StrTime', 'Sender'\. Rename"):
         read_request(text)
     assert gist(read_request(text.replace("StrContent", "text"))) == ["user/张伟: 在吗"]
 

@@ -76,10 +76,10 @@ def refusal(text: str) -> NotAConversationError | None:
     if not (header := next((row for row in _top_rows(text) if row.columns and len(row.headings) > 1), None)):
         return None
     lacking = " or ".join(map(repr, _lacking(header)))
-    unknown = [repr(name) for index, name in enumerate(header.headings) if index not in header.columns.values()]
+    headings = ", ".join(map(repr, header.headings))
     return NotAConversationError(
-        f"The table has no {lacking} column. These headings on line {header.line} are not known: "
-        f"{', '.join(unknown) or 'none':.300}. Rename or add columns, so that it has 'speaker' and 'text'. "
+        f"The table has no {lacking} column. Its headings, on line {header.line}, are {headings:.300}. "
+        "Rename or add columns, so that it has 'speaker' and 'text'. "
         "It may also have 'time', 'role' (customer or agent) and 'conversation', without which all rows are one chat."
     )
 
