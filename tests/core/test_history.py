@@ -8,6 +8,8 @@ import pytest
 from openai.types.chat import ChatCompletionMessage
 
 from recapper import InputError, Memory
+from recapper.formats.identity import same
+from recapper.memory import placement
 from recapper.testing import ScriptedModel
 from support.histories import assistant, block, chatter, step, system, text_in, user
 from support.scribe import Gate
@@ -305,3 +307,18 @@ def test_pop_takes_back_the_last_message(chat):
     conversation.add([system("Be brief."), user("Hi")])
     conversation.record({"action_type": "MODEL_START"})
     assert [conversation.pop() for _ in range(3)] == [user("Hi"), system("Be brief."), None]
+
+
+def test_a_respelled_message_is_checked_once_and_an_edit_of_it_is_still_seen(chat, monkeypatch):
+    conversation, checked = chat(), []
+    conversation.fit([user("Hi"), assistant("Hello"), user("Well?")])
+    monkeypatch.setattr(placement, "same", lambda logged, sent: checked.append(sent) or same(logged, sent))
+    respelled = [user("Hi"), assistant([block("Hello")]), user("Well?")]
+
+    for _ in range(3):
+        assert conversation.fit(respelled).messages == respelled
+    assert len(checked) == 1
+
+    respelled[1]["content"][0]["text"] = "Goodbye"
+    conversation.fit(respelled)
+    assert conversation.history() == respelled

@@ -53,13 +53,13 @@ class Matcher:
     def place_from_start(self) -> Placement:
         """The list as a whole history. Where its very first message differs, the log need not be read."""
         opening = messages_in(self._log.between(1, _FIRST_LOOK))[:1]
-        differs = opening and not _count_shared(opening, self.sent[:1], {})
+        differs = opening and not self._count_shared(opening, self.sent[:1], {})
         return self.place_after(Point(), 0, opening if differs else messages_in(self._log.after(0)))
 
     def place_at(self, entry: Entry, following: Sequence[Entry] | None) -> Placement | None:
         """The list as starting with this entry, if it does."""
         variants: dict[int, Message] = {}
-        if not _count_shared([entry], self.sent[:1], variants):
+        if not self._count_shared([entry], self.sent[:1], variants):
             return None
         placement = self.place_after(Point.of(entry), 1, following)
         return placement._replace(variants=variants | placement.variants)
@@ -70,7 +70,7 @@ class Matcher:
         `following` holds the current branch's messages after `start`. It is None if `start` has been abandoned.
         """
         variants: dict[int, Message] = {}
-        shared = _count_shared(following or [], self.sent[skipped:] if skipped else self.sent, variants)
+        shared = self._count_shared(following or [], self.sent[skipped:] if skipped else self.sent, variants)
         continues = following is not None and shared == len(following)
         if following is None:
             end, abandoned_turns = start, None
@@ -87,6 +87,23 @@ class Matcher:
             known, end = known + 1, Point.of(entry)
         return Placement(known, end, continues, abandoned_turns, variants)
 
+    def _count_shared(self, logged: Sequence[Entry], sent: Sequence[Any], variants: dict[int, Message]) -> int:
+        """How many messages the two begin with. Those that are spelled otherwise are added to `variants`."""
+        most = min(len(logged), len(sent))
+        if [entry.body for entry in logged[:most]] == sent[:most]:  # the usual case, at the speed of C
+            return most
+        spellings = self._log.spellings()  # some programs respell every reply, and to check one takes long
+        for count, (entry, message) in enumerate(zip(logged, sent, strict=False)):
+            if entry.body == message:
+                continue
+            spelling = spellings.get(entry.hash)
+            if spelling is None or spelling != message:
+                spelling = _as_spelling_of(entry, message)
+            if spelling is None:
+                return count
+            variants[entry.position] = spellings[entry.hash] = spelling
+        return most
+
     def _fork(self, last_shared: Point, abandoned: Entry) -> Point:
         """Events before a user's message happened whatever the message becomes. Those before a reply belong to it."""
         if not abandoned.parsed.opens_turn:
@@ -101,7 +118,7 @@ class Matcher:
         while parents:
             children = [child for parent in parents for child in self._abandoned_children(parent)]
             for child in messages_in(children):
-                if not _said_anew(child, message) and _count_shared([child], [message], variants):
+                if not _said_anew(child, message) and self._count_shared([child], [message], variants):
                     return child
             parents = [Point.of(child) for child in children if not child.is_message]
         return None
@@ -128,18 +145,10 @@ def _said_anew(entry: Entry, message: Any) -> bool:
     return any(name in message and plain(message[name]) != entry.body.get(name) for name in _PROVENANCE)
 
 
-def _count_shared(logged: Sequence[Entry], sent: Sequence[Any], variants: dict[int, Message]) -> int:
-    """How many messages the two begin with. Those that are spelled otherwise are added to `variants`."""
-    most = min(len(logged), len(sent))
-    if [entry.body for entry in logged[:most]] == sent[:most]:  # the usual case, at the speed of C
-        return most
-    for count, (entry, message) in enumerate(zip(logged, sent, strict=False)):
-        if entry.body != message:
-            try:
-                message = plain(message)
-            except InputError:
-                return count
-            if not (isinstance(message, dict) and same(entry.body, message)):
-                return count
-            variants[entry.position] = message
-    return most
+def _as_spelling_of(entry: Entry, message: Any) -> Message | None:
+    """A copy of the message, if it is the entry's in another spelling."""
+    try:
+        copy = plain(message)
+    except InputError:
+        return None
+    return copy if isinstance(copy, dict) and same(entry.body, copy) else None

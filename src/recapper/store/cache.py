@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from cachetools import LRUCache
 
-from recapper.messages import Entry
+from recapper.messages import Entry, Message
 from recapper.store.known_postings import KnownPostings
 
 T = TypeVar("T")
@@ -19,8 +19,25 @@ _WORDS = 10_000  # with known postings. Each takes 1 to 8 kB
 
 
 class Run(NamedTuple):
+    """The end of one branch."""
+
     entries: list[Entry]  # consecutive, and never changed once cached
     size: int
+    spellings: dict[bytes, Message]  # see `Log.spellings`
+
+    @classmethod
+    def empty(cls) -> "Run":
+        return cls([], 0, {})
+
+    def extended(self, older: list[Entry], newer: list[Entry]) -> "Run":
+        return Run([*older, *self.entries, *newer], self.size + weigh(older) + weigh(newer), self.spellings)
+
+    def through(self, position: int) -> "Run":
+        count = max(position - self.entries[0].position + 1, 0) if self.entries else 0
+        kept, dropped = self.entries[:count], self.entries[count:]
+        for entry in dropped:
+            self.spellings.pop(entry.hash, None)
+        return Run(kept, self.size - weigh(dropped), self.spellings)
 
     def has(self, position: int) -> bool:
         return bool(self.entries) and self.entries[0].position <= position <= self.entries[-1].position
@@ -76,7 +93,7 @@ class Cache:
         self.postings = _ByConversation[KnownPostings](_WORDS, len)
 
     def run(self, conversation: int) -> Run:
-        return self.runs.get(conversation) or Run([], 0)
+        return self.runs.get(conversation) or Run.empty()
 
     def clear(self) -> None:
         self.runs.clear()

@@ -8,8 +8,8 @@ from sqlalchemy import Connection, Select, bindparam, func, select
 
 from recapper.formats.foreign import refuse_only_unknown
 from recapper.formats.intake import Admitted
-from recapper.messages import Entry, in_context, is_event
-from recapper.store.cache import Cache, Run, weigh
+from recapper.messages import Entry, Message, in_context, is_event
+from recapper.store.cache import Cache, Run
 from recapper.store.entries import chain, entry_of, is_parent, row_of_entry
 from recapper.store.header import Header
 from recapper.store.index import Index
@@ -56,13 +56,13 @@ class Log:
         length = self._header.length
         if max(position, 0) >= length:
             return []
-        entries, size = self._cached()
-        first, last = (entries[0].position, entries[-1].position) if entries else (length + 1, length)
+        run = self._cached()
+        first, last = (run.entries[0].position, run.entries[-1].position) if run.entries else (length + 1, length)
         older, newer = self._read(position + 1, first - 1), self._read(last + 1, length)
         if older or newer:
-            entries = [*older, *entries, *newer]
-            self._cache.runs.put(self._header.id, Run(entries, size + weigh(older) + weigh(newer)))
-        return entries[max(position, 0) - length :]
+            run = run.extended(older, newer)
+            self._cache.runs.put(self._header.id, run)
+        return run.entries[max(position, 0) - length :]
 
     def last(self, count: int) -> list[Entry]:
         return self.after(self._header.length - count)
@@ -91,6 +91,13 @@ class Log:
         """The entries of every other branch, by position."""
         return self._read(first, last, live=False)
 
+    def spellings(self) -> dict[bytes, Message]:
+        """How a program last spelled each message that it spells otherwise than the log, by the entry's hash.
+
+        The caller adds to it. It is remembered for as long as the parsed entries are.
+        """
+        return self._cached().spellings
+
     def has(self, position: int, entry_hash: bytes) -> bool:
         if position >= self._header.length or not position:
             return not position or (position, entry_hash) == (self._header.length, self._header.head)
@@ -104,7 +111,7 @@ class Log:
             refuse_only_unknown(item.body for item in items)
         turn = self.turns()
         before = next((entry for entry in reversed(self.last(_LOOK_BACK)) if entry.is_message), None)
-        cached, size = self._cached()
+        cached = self._cached()
         entries, entry_hash = [], self._header.head
         for position, (body, parsed, time) in enumerate(items, self._header.length + 1):
             turn += parsed.opens_turn and not is_event(body)
@@ -117,14 +124,12 @@ class Log:
         self._index.insert([row_of_entry(entry) for entry in new], [entry.parsed.full_text for entry in new])
         self._header.move(entries[-1].position, entry_hash)
         if not known:
-            self._cache.runs.put(self._header.id, Run([*cached, *entries], size + weigh(entries)))
+            self._cache.runs.put(self._header.id, cached.extended([], entries))
         return new
 
     def rewind(self, position: int) -> None:
         if position < self._header.length:
-            cached, size = self._cached()
-            kept = cached[: max(position - cached[0].position + 1, 0)] if cached else []
-            self._cache.runs.put(self._header.id, Run(kept, size - weigh(cached[len(kept) :])))
+            self._cache.runs.put(self._header.id, self._cached().through(position))
             self._connection.execute(_ABANDON, {"ours": self._header.id, "after": position})
             self._header.move(position, next((entry.hash for entry in self._read(position, position)), b""))
 
@@ -148,7 +153,7 @@ class Log:
 
     def _cached(self) -> Run:
         run = self._cache.run(self._header.id)
-        return run if run.entries and self.has(run.entries[-1].position, run.entries[-1].hash) else Run([], 0)
+        return run if run.entries and self.has(run.entries[-1].position, run.entries[-1].hash) else Run.empty()
 
     def _read(self, first: int, last: int, *, live: bool = True) -> list[Entry]:
         if max(first, 1) > last:
