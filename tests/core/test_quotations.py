@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from recapper.notes.facts.fact import Statement
-from recapper.notes.quotations.companions import correcting
+from recapper.notes.quotations.corrections import Corrections
 from recapper.text.quotable import quotable, quotable_reply
 from support.histories import assistant, call, chatter, chatter_zh, result, say, step, text_in, user
 
@@ -70,7 +70,7 @@ def test_a_value_comes_with_its_correction_from_much_later(chat, told, corrected
 )
 def test_a_word_of_courtesy_does_not_tie_a_correction_to_an_earlier_message(later):
     said = "Thanks. I actually need a kettle, and I want it soon. 我需要一个水壶，谢谢"
-    assert not list(correcting(said, [Statement(position=9, value=later)]))
+    assert not Corrections([Statement(position=9, value=later)]).about(said)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from functools import cache, partial
 
 from recapper.messages import Entry
-from recapper.notes.quotations.companions import Companions, correcting
+from recapper.notes.quotations.companions import Companions
+from recapper.notes.quotations.corrections import Corrections
 from recapper.notes.quotations.kind import corrections_in
 from recapper.recall.hits import Hit, hit_of_entry
 from recapper.store.conversation import Transaction
@@ -21,16 +22,16 @@ class Surroundings:
         self._corrections = corrections_in(tx.notes)
         self._page = cache(self._read_page)
         self._companions = cache(self._companions_in)
+        self._corrections_outside = cache(self._gather_corrections_outside)
 
     def of(self, hit: Hit, most: float) -> list[Hit] | None:
         """None where it needs more than `most`."""
         if not isinstance(hit.record, Entry):
             return []
-        places = [
-            (hit.conversation, position) for position in self._companions(hit.conversation).of(hit.position, most)
-        ]
-        if len(places) > most:
+        positions = self._companions(hit.conversation).of(hit.position, most)
+        if len(positions) > most:
             return None
+        places = [(hit.conversation, position) for position in positions]
         places += self._corrected_elsewhere(hit)
         return [found for name, position in places if (found := self.hit_at(name, position))]
 
@@ -42,14 +43,16 @@ class Surroundings:
         return self._page(conversation, position // _PAGE).get(position) if position > 0 else None
 
     def _corrected_elsewhere(self, hit: Hit) -> Iterator[tuple[str, int]]:
-        others = [each for each in self._corrections if each.conversation != hit.conversation]
-        for said in correcting(hit.text, others):
+        for said in self._corrections_outside(hit.conversation).about(hit.text):
             if not (hit.time and said.time and said.time.timestamp() < hit.time.timestamp()):
                 yield said.conversation, said.position
 
     def _companions_in(self, conversation: str) -> Companions:
         corrections = [each for each in self._corrections if each.conversation == conversation]
         return Companions(partial(self._entry_at, conversation), corrections)
+
+    def _gather_corrections_outside(self, conversation: str) -> Corrections:
+        return Corrections([each for each in self._corrections if each.conversation != conversation])
 
     def _read_page(self, conversation: str, number: int) -> dict[int, Entry]:
         first, last = number * _PAGE, (number + 1) * _PAGE - 1

@@ -12,27 +12,25 @@ from collections.abc import Callable, Iterator, Sequence
 from recapper.memo import memoized
 from recapper.messages import Entry
 from recapper.notes.facts.fact import Statement
+from recapper.notes.quotations.corrections import Corrections
 from recapper.text.clip import utf8_size
 from recapper.text.language import cue
 from recapper.text.own_words import takes_back
-from recapper.text.salience import says_nothing, telling_terms
-from recapper.text.sentences import whole_sentences
+from recapper.text.salience import says_nothing
 from recapper.text.terms import subject_of
 
 NEAR = 6  # positions on each side in which a message's companions are looked for
 _SHORT = 3  # terms. A message with no more than these cannot stand alone
 _BRIEF = 60  # bytes of UTF-8. Few withdrawals are longer
 _READ = 2000  # characters
-_NAME_OR_NUMBER = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+|\d[\d -]{3,}\d|\w*\d\w*", re.ASCII)
-_DIGITS = re.compile(r"\d[\d -]{3,}\d")
 
 
 class Companions:
     """Finds the companions of messages in one conversation."""
 
     def __init__(self, entry_at: Callable[[int], Entry | None], corrections: Sequence[Statement]) -> None:
-        self._entry_at, self._corrections = entry_at, corrections
-        self._direct: dict[int, list[int]] = {}
+        self._entry_at, self._corrections = entry_at, Corrections(corrections)
+        self._direct: dict[int, set[int]] = {}
 
     def of(self, position: int, most: float = math.inf) -> list[int]:
         """The positions of every message that this one needs, and that those need in turn.
@@ -45,13 +43,15 @@ class Companions:
         if reply and (_is_brief_remark(reply.parsed.text) or (entry and _says_again(entry, reply))):
             found.add(reply.position)
         waiting = list(found)
-        while waiting and len(found) - 1 <= most:
+        while waiting:
             current = waiting.pop()
             if current not in self._direct:
-                self._direct[current] = list(self._needed_by(current))
-            new = set(self._direct[current]) - found
+                self._direct[current] = set(self._needed_by(current))
+            new = self._direct[current] - found
             found |= new
             waiting += new
+            if len(found) - 1 > most:
+                return sorted(found - {position})
         replies = [reply for each in found if (reply := self._pointed_at(each))]  # nor are these followed
         found |= {each.position for reply in replies for each in (reply, self._amendment(reply)) if each}
         return sorted(found - {position})
@@ -59,8 +59,7 @@ class Companions:
     def _needed_by(self, position: int) -> Iterator[int]:
         if not (entry := self._entry_at(position)) or not (text := entry.parsed.text[:_READ]):
             return
-        later = [each for each in self._corrections if each.position > position]
-        yield from (each.position for each in correcting(text, later))
+        yield from [each.position for each in self._corrections.about(text) if each.position > position]
 
         reply = self._spoken(position, 1, "person")
         if reply and takes_back(reply.parsed.text[:_READ]):
@@ -128,37 +127,6 @@ class Companions:
             if entry and entry.author == author and entry.parsed.text:
                 return entry
         return None
-
-
-def correcting(text: str, corrections: Sequence[Statement]) -> Iterator[Statement]:
-    """Those that may be about this earlier text: they share a name, a number, or much of what they say."""
-    topic = topic_of(text[:_READ]) if corrections else set()
-    for correction in corrections:
-        subject, marked = _what_is_corrected(correction.value)
-        if not subject.isdisjoint(topic):
-            shared = subject & topic
-            if len(shared) >= min(1 + len(subject) // 8, 3) or not shared.isdisjoint(marked):
-                yield correction
-
-
-@memoized
-def _what_is_corrected(said: str) -> tuple[set[str], set[str]]:
-    """The topic of the sentences that take something back, and that of the names and numbers in them.
-
-    Courtesies are no topic, or "No, that's all I need, thanks" would correct every "need" and every "thanks".
-    """
-    text = " ".join(filter(takes_back, whole_sentences(said))) or said
-    return telling_terms(text) | _number_lengths(text), topic_of(" ".join(_NAME_OR_NUMBER.findall(text)))
-
-
-def topic_of(text: str) -> set[str]:
-    """What a text is about."""
-    return subject_of(text) | _number_lengths(text)
-
-
-def _number_lengths(text: str) -> set[str]:
-    """Two long numbers of one length may be two versions of one."""
-    return {f"{sum(map(str.isdigit, number))} digits" for number in _DIGITS.findall(text)}
 
 
 @memoized

@@ -6,7 +6,8 @@ from recapper.messages import Entry
 from recapper.notes.facts.fact import CORRECTION, Statement, said_in
 from recapper.notes.identifiers.finding import has_identifier
 from recapper.notes.promises.promise import Spoken
-from recapper.notes.quotations.companions import Companions, topic_of
+from recapper.notes.quotations.companions import Companions
+from recapper.notes.quotations.corrections import topic_of
 from recapper.store.notes import Notes
 from recapper.text.language import cue
 from recapper.text.own_words import takes_back
