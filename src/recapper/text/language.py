@@ -21,6 +21,8 @@ _SAMPLE = 4000
 def language_of(text: str) -> Language:
     """Chinese writers quote much English, and English writers little Chinese, so the scales lean to Chinese."""
     sample = text if len(text) <= 2 * _SAMPLE else text[:_SAMPLE] + text[-_SAMPLE:]
+    if sample.isascii():
+        return "en"
     han = len(_HAN.findall(sample))
     is_japanese = 10 * len(_KANA.findall(sample)) > han
     return "zh" if 2 * han > len(_LATIN_WORD.findall(sample)) and not is_japanese else "en"

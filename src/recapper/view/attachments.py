@@ -27,5 +27,6 @@ class Attachment(Note):
 
 def sent_with(state: CompactionState, attachments: Iterable[Attachment]) -> dict[int, Attachment]:
     """Those that belong to this state, by position."""
-    own = (each for each in attachments if each.generation_key == state.generation_key)
+    key = state.generation_key
+    own = (each for each in attachments if each.generation_key == key)
     return {each.position: each for each in own if each.position > state.cut or each.position in state.retained}
