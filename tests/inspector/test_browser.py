@@ -8,6 +8,7 @@ from recapper import Memory
 from recapper.evaluation import Case, evaluate
 from recapper.formats.files import read_request, read_text
 from recapper.inspector import page_for, page_for_stored
+from support.histories import assistant, block, call, chatter, result, tool_result, tool_use, user
 from support.scribe import Scribe, first_and_last, order_chat
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -329,3 +330,50 @@ def test_the_bill_is_the_one_that_eval_gives(show, coding):
     sent, whole, share = (int(re.sub(r"\D", "", text)) for text in page.locator("#bill td").all_inner_texts()[:3])
     assert share == round(100 * sent / whole) < 50
     assert "bill_" not in page.inner_text("#bill")
+
+
+@pytest.mark.parametrize("words", ["宁波", "😀", "C:\\temp\\jobs", 'URL = "amqp-host"', "Tom Reed", "Tom_Reed"])
+@pytest.mark.parametrize("place", ["arguments", "result"])
+def test_a_search_finds_escaped_values_and_the_names_of_speakers(show, words, place):
+    escaped = {place: json.dumps({"city": "宁波😀", "path": "C:\\temp\\jobs", "line": 'URL = "amqp-host"'})}
+    function = {"name": "save", "arguments": escaped.get("arguments", "{}")}
+    messages = [
+        user("Save it.", name="Tom_Reed"),
+        assistant(None, tool_calls=[{"id": "1", "type": "function", "function": function}]),
+        result("1", escaped.get("result", "Saved.")),
+    ]
+    page = show(page_for(messages, budget=600), "#lang=en&turn=2")
+    page.fill("#query", words)
+    assert "Window" in page.inner_text("#verdict")
+    assert page.locator("#panel mark").count() == 1
+
+
+def test_a_number_in_quoted_words_is_no_handle(show):
+    said = "My address is 4 Elm Street, flat #3, and the ticket is #12."
+    page = show(page_for([user(said), assistant("Noted."), *chatter(30)], budget=700), "#turn=31")
+    assert page.locator("#panel .line", has_text="flat #3").first.locator(".source").all_inner_texts() == ["#1"]
+
+
+def test_each_file_in_the_notes_leads_to_a_call_that_names_it(show):
+    edits = [call("1", "write_file", path="a.py", content="import os"), result("1", "Written.")]
+    edits += [call("2", "write_file", path="src/b.py", content="import re"), result("2", "Written.")]
+    page = show(page_for([user("Fix the import."), *edits, assistant("Done."), *chatter(30)], budget=700), "#turn=33")
+    links = page.locator("#panel .line", has_text="Changed: ").locator(".source")
+    assert links.all_inner_texts() == ["#2", "#4"]
+
+
+def test_an_episode_is_listed_from_the_turn_that_ends_it(show):
+    page = show(page_for(order_chat(30), budget=8000), "#turn=25&tab=episodes")
+    assert page.locator("#panel .card").count() > 0
+
+
+def test_a_request_that_was_joined_to_a_tool_result_names_both_speakers(show):
+    writing = assistant([tool_use("w", "write_file", path="q.py", content="import os")])
+    messages = [user("Fix q.py."), writing, user([tool_result("w", "Updated.")]), assistant("Done.")]
+    messages += [user("Now add metrics.")]
+    for id in map(str, range(50)):
+        messages += [assistant([block("I am still looking. " * 15), tool_use(id)]), user([tool_result(id, "ok")])]
+    page = show(page_for(messages, budget=4000), "#lang=en")
+    header = page.locator("#panel article", has_text="Now add metrics.").last.locator("header")
+    assert header.locator(".source").all_inner_texts() == ["#3", "#5"]
+    assert header.locator(".role").all_inner_texts() == ["Tool", "User"]

@@ -101,9 +101,12 @@ class _DataWriter:
         return self.fields(fact, "kind", "value", "quote", "writer", "pinned") | named | elsewhere
 
     def _since(self, note: Note) -> int:
-        """Most notes are written as their messages arrive. The others wait for a compaction, or else for the end."""
-        waits = isinstance(note, Summary | Episode) or getattr(note, "writer", None) == "model"
-        if waits:
+        """Most notes are written as their messages arrive. The others wait for a compaction, or else for the end.
+
+        An episode is written whenever a program asks for it, so it stands from its last message.
+        """
+        waits = isinstance(note, Summary) or getattr(note, "writer", None) == "model"
+        if waits and not isinstance(note, Episode):
             return max(note.position, self._lengths[bisect_right(self._ids, note.id)])
         return max(note.start, note.position)
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from recapper.evaluation.replay import Script, Step
 from recapper.formats import read
-from recapper.messages import ParsedMessage, is_event
+from recapper.formats.values import as_json
+from recapper.messages import Call, ParsedMessage, is_event
 from recapper.text.credentials import redact
 from recapper.text.language import Language, label
 from recapper.view.report import runs_of
@@ -74,5 +75,10 @@ class Turns:
     def _shown(self, parsed: ParsedMessage) -> Shown:
         parts = [parsed.reasoning and f"({parsed.reasoning})", *(result.text for result in parsed.results)]
         parts += [parsed.text, label(self._language, "media") if parsed.media else ""]
-        parts += [f"→ {call.name} {call.arguments}" for call in parsed.calls]
+        parts += [f"→ {call.name} {_readable(call)}" for call in parsed.calls]
         return Shown(parsed.role, parsed.name or "", redact("\n".join(filter(None, parts))))
+
+
+def _readable(call: Call) -> str:
+    """Its arguments, with Chinese text as it is and not as escapes."""
+    return data if isinstance(data := call.data, str) else as_json(data)

@@ -19,7 +19,7 @@ const rewrittenPieces = data.rewritten.map(([, , lines]) => {
   return pieces;
 });
 
-const speaker = (role, name) => [h("b.role", say(role)), name && h("bdi.quiet", name)];
+const speaker = (role, name) => [h("b.role", say(role)), name && h("bdi.quiet", marked(name))];
 const noteBlock = (text, kind) => h(`div.note.${kind}`, noteLines(text, cutOf(currentTurn()) || currentTurn().at));
 
 function rewrittenPiece({ route, lines }, role) {
@@ -32,6 +32,13 @@ function rewrittenPiece({ route, lines }, role) {
   return longText(text, (part) => linked(part, isHandle));
 }
 
+// The originals in a rewritten message. Where a cut has put two user turns side by side, they are sent as one.
+function originalsIn(text, turn) {
+  if (lastSaid(text, turn.at)) return [lastSaid(text, turn.at)];
+  const unplaced = positionsOf(turn, ["request", "kept", "repaired"]).filter((each) => !among(turn.sent, each));
+  return unplaced.filter((position) => `\n${text}\n`.includes(`\n${originalText(position).trim()}\n`));
+}
+
 function sentMessage(id) {
   if (id <= data.originals.length) {
     const [role, name, text] = data.originals[id - 1];
@@ -40,10 +47,11 @@ function sentMessage(id) {
   const n = id - data.originals.length - 1,
     [role, name] = data.rewritten[n];
   const own = rewrittenPieces[n].filter((piece) => piece.route === "window").map(({ lines }) => joined(lines).trim());
-  const links = own.filter(Boolean).map((text) => sourceLink(lastSaid(text, currentTurn().at)));
+  const positions = role === "system" ? [] : own.filter(Boolean).flatMap((text) => originalsIn(text, currentTurn()));
+  const speakers = positions.map((position) => [speaker(...data.originals[position - 1]), sourceLink(position)]);
   return h(
     `article.message.${role}`,
-    h("header", speaker(role, name), role !== "system" && [links, badge("rewritten")]),
+    h("header", speakers.length ? speakers : speaker(role, name), role !== "system" && badge("rewritten")),
     rewrittenPieces[n].map((piece) => rewrittenPiece(piece, role)),
   );
 }

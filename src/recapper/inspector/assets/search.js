@@ -2,18 +2,29 @@
 
 const ROUTES = ["window", "notes", "excerpt"];
 
+// A pattern for one UTF-16 unit, also as JSON escapes it. A speaker's name is sent with "_" for each space.
+function spellings(unit) {
+  if (unit === " ") return "(?:[^\\S\\n]+|_)";
+  const code = unit.charCodeAt(0).toString(16).padStart(4, "0");
+  const backslashes = `\\"/`.includes(unit) ? "\\\\{0,3}" : "";
+  return `(?:${backslashes}\\u${code}|\\\\{1,2}u${code})`;
+}
+
 const patternFor = lastResult((query) => {
-  const words = query.trim().replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
-  return words ? new RegExp(`(${words.replace(/\s+/g, "[^\\S\\n]+")})`, "i") : null;
+  const units = query.trim().replace(/\s+/g, " ").split("");
+  return units.length ? new RegExp(`(${units.map(spellings).join("")})`, "i") : null;
 });
 const searchPattern = () => patternFor(state.query);
 
 // `messages` are the positions that hold the words. `routes` has a set for each turn.
 const resultsFor = lastResult((pattern) => {
-  const messages = data.originals.flatMap(([, , text], n) => (pattern.test(text) ? [n + 1] : []));
+  const messages = data.originals.flatMap(([, name, text], n) => (pattern.test(`${name}\n${text}`) ? [n + 1] : []));
   const lines = data.lines.map((line) => pattern.test(line));
   const holds = (piece) => piece.lines.some((line) => lines[line]);
-  const rewritten = rewrittenPieces.map((pieces) => pieces.filter(holds).map((piece) => piece.route));
+  const rewritten = data.rewritten.map(([, name], n) => [
+    ...(pattern.test(name) ? ["window"] : []),
+    ...rewrittenPieces[n].filter(holds).map((piece) => piece.route),
+  ]);
   const routes = data.turns.map((turn) => {
     const found = new Set();
     for (const [first, last] of turn.sent) {
@@ -36,7 +47,7 @@ function verdict({ messages, routes }) {
   if (!now.size) return say(messages.length ? "not_said_yet" : "never_said", values);
   const before = routes.findLastIndex((found, turn) => turn < state.turn && had(found));
   const after = routes.findIndex((found, turn) => turn > state.turn && had(found));
-  // An excerpt lasts for one turn, so what left is what the window or the notes last held.
+  // An excerpt comes only when it is asked for, so what left is what the window or the notes last held.
   const left =
     routes.findLastIndex((found, turn) => turn < state.turn && (found.has("window") || found.has("notes"))) + 1;
   const explain = () => go({ turn: left, tab: "compaction", source: null });

@@ -2,6 +2,7 @@
 
 const HANDLE = /(?<![\w&#])#(\d+)(?:[-–]#?(\d+))?(?!\w)/g;
 const SHORTEST_QUOTE = 3;
+const LEAD_IN = 4; // characters before a number that tell whether it is in someone's words
 
 const joined = (lines) => lines.map((line) => data.lines[line]).join("\n");
 const originalText = (position) => data.originals[position - 1][2];
@@ -21,13 +22,20 @@ function marked(text) {
   return pattern ? text.split(pattern).map((piece, n) => (n % 2 ? h("mark", piece) : piece)) : [text];
 }
 
-// `isHandle` tells recapper's handles from a number in someone's words, such as "order #12".
+const withLeadIn = (match) => match.input.slice(Math.max(match.index - LEAD_IN, 0), match.index + match[0].length);
+const numbersSaid = new Set(data.originals.flatMap(([, , text]) => [...text.matchAll(HANDLE)].map(withLeadIn)));
+
+// Recapper's handles in a text. A number in someone's words, such as "order #12", is none.
+function handlesIn(text, isHandle) {
+  const found = [...text.matchAll(HANDLE)].filter((match) => !match.index || !numbersSaid.has(withLeadIn(match)));
+  const ranges = found.map((match) => ({ match, first: Number(match[1]), last: Number(match[2] ?? match[1]) }));
+  return ranges.filter(({ first, last }) => isHandle(first) && first <= last);
+}
+
 function linked(text, isHandle = isPosition) {
   const nodes = [];
   let end = 0;
-  for (const match of text.matchAll(HANDLE)) {
-    const [first, last] = [Number(match[1]), Number(match[2] ?? match[1])];
-    if (!isHandle(first) || last < first) continue;
+  for (const { match, first, last } of handlesIn(text, isHandle)) {
     nodes.push(marked(text.slice(end, match.index)), sourceLink(first, last, match[0]));
     end = match.index + match[0].length;
   }
@@ -58,7 +66,7 @@ function lastSaid(words, through) {
 // A line with no handle leads to the original that it quotes, or else to those of the summary that it is from.
 function trace(line, through) {
   if (/^<\/?memory|^\[.*\]$|[:：]$/.test(line)) return null;
-  const words = line.match(/“(.+)”/)?.[1] ?? line.replace(/^\s*- /, "");
+  const words = line.match(/“(.+)”/)?.[1] ?? line.replace(/^\s*- (?:[^:：]{1,20}(?:: |：))?/, "");
   const pieces = words.split(/: |：|[…⏎]| \| /);
   const quotes = pieces.map((piece) => piece.trim()).filter((piece) => piece.length >= SHORTEST_QUOTE);
   const quote = quotes.sort((a, b) => b.length - a.length)[0];
@@ -68,14 +76,16 @@ function trace(line, through) {
   if (position) return sourceLink(position);
   const holds = (summary) => summary.text.includes(quote) || summary.state.includes(quote);
   const summary = data.summaries.findLast((each) => each.position <= through && holds(each));
-  return summary && sourceLink(summary.start, summary.position);
+  if (summary) return sourceLink(summary.start, summary.position);
+  const listed = new Set(words.split("; ").map((item) => lastSaid(item, through))); // such as the paths of files
+  return [...listed].map((each) => sourceLink(each));
 }
 
 // Lines that recapper wrote about the originals up to a position.
 function noteLines(text, through) {
   const isHandle = (position) => isPosition(position) && position <= currentTurn().at;
   return text.split("\n").map((line) => {
-    const hasHandle = [...line.matchAll(HANDLE)].some((match) => isHandle(Number(match[1])));
+    const hasHandle = handlesIn(line, isHandle).length > 0;
     return h("div.line", linked(line, isHandle), !hasHandle && h("span.trace", trace(line, through)));
   });
 }
