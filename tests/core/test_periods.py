@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from recapper.recall.periods import periods_named
+from recapper.recall.periods import periods_named, without_periods
 
 WEDNESDAY = datetime(2024, 5, 8, 9, tzinfo=UTC)
 
@@ -52,3 +52,17 @@ def named(question):
 )
 def test_the_periods_that_a_question_names(questions, periods):
     assert {question: named(question) for question in questions} == dict.fromkeys(questions, periods)
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("上周五我们聊了什么", "我们聊了什么"),
+        ("上週五的火锅", "的火锅"),
+        ("3月2号的火锅", "的火锅"),
+        ("Which hotel did I book last Friday or on March 2nd?", "Which hotel did I book or on ?"),
+        ("坐5号线上班", "坐5号线上班"),
+    ],
+)
+def test_a_text_without_its_periods(text, left):
+    assert without_periods(text).split() == left.split()

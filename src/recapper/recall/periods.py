@@ -10,7 +10,7 @@ from typing import NamedTuple
 from recapper.text.chinese import simplified
 from recapper.text.language import cue
 from recapper.text.numbers import dates, months, numbers
-from recapper.text.times import Days, RelativeTime, days_around, relative_times
+from recapper.text.times import Days, RelativeTime, days_around, relative_times, without_times
 
 _YEAR = re.compile(r"(?<![\d$#-])(?:19|20)\d\d(?!\d)")
 _YEARS_BACK = 3  # that a date with no year may be
@@ -38,6 +38,12 @@ def periods_named(text: str, now: datetime) -> list[Period]:
         Period(datetime.combine(first, time.min, now.tzinfo), datetime.combine(last, time.max, now.tzinfo))
         for first, last in over
     ]
+
+
+def without_periods(text: str) -> str:
+    """The text, in plain and simplified characters, with spaces in place of its dates and relative times."""
+    text = simplified(unicodedata.normalize("NFKC", text))
+    return cue("times", "day_alone").sub(" ", without_times(text))
 
 
 def _calendar_days(text: str, today: date, relative: list[RelativeTime]) -> Iterator[Days]:
