@@ -368,7 +368,7 @@ def test_an_episode_is_listed_from_the_turn_that_ends_it(show):
 
 
 def test_a_request_that_was_joined_to_a_tool_result_names_both_speakers(show):
-    writing = assistant([tool_use("w", "write_file", path="q.py", content="import os")])
+    writing = assistant([tool_use("w", "write_file", path="q.py", content="import os\n" * 5)])
     messages = [user("Fix q.py."), writing, user([tool_result("w", "Updated.")]), assistant("Done.")]
     messages += [user("Now add metrics.")]
     for id in map(str, range(50)):
