@@ -133,31 +133,20 @@ def test_claude_code_gives_a_replayed_message_once():
     assert read_request(json.dumps(records + again)) == read_request(json.dumps(records))
 
 
-def asked_with(tool):
-    """A log in which the tool is called beside another, and its result has the shape of a person's answers."""
-    calls = [{"type": "tool_use", "id": id_, "name": name, "input": {}} for id_, name in [("q", tool), ("t", "make")]]
-    outcome = {"answers": {"Which compiler?": "Never use gcc in this project.", "Anything else?": ""}}
+def test_answers_stay_beside_claude_codes_questions_and_neither_becomes_a_rule():
+    answers = {"Which broker?": "NATS", "Never use gcc in this project. Agreed?": "No"}
+    answered = ", ".join(f'"{question}"="{answer}"' for question, answer in answers.items())
     records = [
         BUILD[0],
-        said("assistant", "2", "1", calls),
-        said("user", "3", "2", result("Answered.", tool_use_id="q"), toolUseResult=outcome),
-        said("user", "4", "3", result("ok")),
+        said("assistant", "2", "1", [{"type": "tool_use", "id": "t", "name": "AskUserQuestion", "input": {}}]),
+        said("user", "3", "2", result(answered), toolUseResult={"answers": answers}),
     ]
-    return read_request(json.dumps(records)).messages
-
-
-def test_an_answer_to_claude_codes_question_follows_the_results_and_opens_no_turn():
-    messages = asked_with("AskUserQuestion")
-    assert [block["type"] for block in messages[-1]["content"]] == ["tool_result", "tool_result", "text"]
-    assert (read(messages[-1]).text, read(messages[-1]).opens_turn) == ("Never use gcc in this project.", False)
-
-
-@pytest.mark.parametrize(("tool", "rules"), [("AskUserQuestion", ["Never use gcc in this project."]), ("survey", [])])
-def test_only_the_persons_answer_can_give_a_rule(tool, rules):
+    request = read_request(json.dumps(records))
+    assert gist(request)[2:] == [f"tool: {answered}"]
     chat = Memory(":memory:", budget=2000).conversation("build")
-    for message in asked_with(tool):
+    for message in request.messages:
         chat.add(message)
-    assert [rule.value for rule in chat.notes(Rule)] == rules
+    assert not chat.notes(Rule)
 
 
 def test_the_reason_for_refusing_a_call_is_the_persons():

@@ -82,8 +82,6 @@ def _messages(entries: list[Entry]) -> list[Message]:
     """The blocks of one reply become one message. So do the results of its calls, which come straight after it."""
     turns: dict[str, dict[str, Message]] = {}  # each reply or prompt, and what answers it
     reply_of_call: dict[str, str] = {}
-    questions = {call for entry in entries for call in entry.questions}
-    choices: list[tuple[Message, str]] = []
     for entry in entries:
         own = entry.reply_id or entry.uuid
         reply_of_call |= dict.fromkeys(entry.calls, own)
@@ -95,9 +93,4 @@ def _messages(entries: list[Entry]) -> list[Message]:
             turn[entry.type] = {"role": entry.type, "content": entry.said} | author | stamp(entry.timestamp)
         for reason in entry.reasons:  # one reason may refuse several calls
             turn[f"reason {reason}"] = {"role": "user", "content": reason} | stamp(entry.timestamp)
-        if entry.answers & questions:
-            choices += [(turn[entry.type], choice) for choice in entry.choices]
-    # Text after the results is the person's. As a turn of its own, "Postgres" would replace the task as the request.
-    for results, choice in choices:
-        results["content"] = [*results["content"], *blocks_of(choice)]
     return [message for turn in turns.values() for message in turn.values()]

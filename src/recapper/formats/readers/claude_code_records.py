@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 
-from pydantic import AliasChoices, Field
+from pydantic import Field
 
 from recapper.formats.readers.saved import Record
 from recapper.formats.readers.schema import Schema
@@ -35,7 +35,6 @@ class Entry(Schema):
     content: object = None
     origin: object = None
     operation: object = None  # on the queue of messages that were typed while the agent worked
-    outcome: object = Field(None, validation_alias=AliasChoices("toolUseResult", "tool_use_result"))
     sidechain: bool | None = Field(None, alias="isSidechain")
     parent_tool_use_id: str | None = None
     meta: bool | None = Field(None, alias="isMeta")
@@ -70,18 +69,6 @@ class Entry(Schema):
     @property
     def calls(self) -> set[str]:
         return {str(block.get("id")) for block in self.blocks if block.get("type") == "tool_use"}
-
-    @property
-    def questions(self) -> set[str]:
-        """The calls that ask the person."""
-        return {str(block.get("id")) for block in self.blocks if block.get("name") == "AskUserQuestion"}
-
-    @property
-    def choices(self) -> list[str]:
-        """What the person picked or typed, if this is the result of such a call."""
-        given = self.outcome.get("answers") if isinstance(self.outcome, dict) else None
-        answers = given.values() if isinstance(given, dict) else ()
-        return [answer for answer in answers if isinstance(answer, str) and answer.strip()]
 
     @property
     def answers(self) -> set[str]:
