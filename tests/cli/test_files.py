@@ -28,7 +28,7 @@ def test_a_file_of_many_is_listed_until_one_is_picked(command, recapper):
     assert recapper(*command, EXPORT, "--pick", 2).code == 0
 
 
-@pytest.mark.parametrize("pick", ["1", "c-1", "BUDGET"])
+@pytest.mark.parametrize("pick", ["1", "c-1", "BUDGET", "number:1", "id:c-1"])
 def test_a_pick_is_a_number_an_id_or_words_of_a_title(pick, recapper):
     ran = recapper("compact", EXPORT, "--budget", 900, "--json", "--pick", pick)
     assert ran.json[-1]["content"] == "Three."
@@ -38,6 +38,37 @@ def test_a_pick_is_a_number_an_id_or_words_of_a_title(pick, recapper):
 def test_a_pick_that_matches_nothing_lists_each_by_its_first_words(recapper):
     code, _, err = recapper("compact", SAVED / "helpdesk.csv", "--budget", 900, "--pick", 3)
     assert (code, err.splitlines()[1]) == (1, "   2  7002  Where is order 0042?")
+
+
+def picked(recapper, ids, pick, titles=("", "")):
+    """Each conversation's only message is its id."""
+    records = [
+        {"id": id_, "title": title, "messages": [{"role": "user", "content": id_}]}
+        for id_, title in zip(ids, titles, strict=True)
+    ]
+    Path("tickets.json").write_text(json.dumps(records))
+    return recapper("compact", "tickets.json", "--budget", 900, "--json", "--pick", pick)
+
+
+def test_a_pick_that_is_one_conversations_number_and_anothers_id_is_refused(recapper):
+    code, out, err = picked(recapper, "21", 2)
+    assert (code, out, err.splitlines()[:2]) == (1, "", ["   1  2  2", "   2  1  1"])
+    assert "--pick number:1, or by its id, as in --pick id:2." in err
+
+
+@pytest.mark.parametrize(
+    ("ids", "pick", "taken"), [("21", "id:2", "2"), ("21", "number:2", "1"), ("12", 2, "2"), ("77", "number:2", "7")]
+)
+def test_a_pick_with_one_meaning_needs_no_warning(ids, pick, taken, recapper):
+    ran = picked(recapper, ids, pick)
+    assert (ran.json[-1]["content"], ran.err) == (taken, "")
+
+
+@pytest.mark.parametrize(("ids", "titles"), [("34", ("", "")), ("ab", ("Part 2", "Tax")), ("ab", ("第2章", "税"))])
+def test_a_number_that_may_mean_an_id_or_a_title_names_what_it_took(ids, titles, recapper):
+    ran = picked(recapper, ids, 2, titles)
+    assert ran.json[-1]["content"] == ids[1]
+    assert f"--pick 2 took number 2 in the list: '{ids[1]} " in ran.err
 
 
 def test_eval_takes_several_conversations_of_one_file(recapper):
