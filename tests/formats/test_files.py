@@ -168,11 +168,11 @@ PIECES = ["User:", "客服：", "System:", "Ann:", "Bo:", "[2024-05-08 09:03]", 
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=4).map("".join), max_size=8).map("\n".join))
 def test_a_transcript_is_refused_or_loses_no_text(rest):
     try:
-        messages = said(f"User: §\n{rest}")
+        messages = read_request(f"User: §\n{rest}").messages
     except InputError as error:
         assert str(error).startswith("Line ")
     else:
-        assert sum(content.count("§") for _, content in messages) == rest.count("§") + 1
+        assert json.dumps(messages, ensure_ascii=False).count("§") == rest.count("§") + 1
 
 
 def test_the_bundled_examples_read():

@@ -607,7 +607,7 @@ def test_a_log_with_a_header_above_each_message():
         ("You said:\na\nChatGPT said:\nb", ["user", "assistant"]),
         ("Customer: a\nBo: b\nCy: c\n" * 2, ["user", "assistant/Bo", "assistant/Cy"] * 2),
         ("Ann (2024-05-08 09:03): a\nBo (2024-05-08 09:04): b\nNote: c", ["user/Ann", "assistant/Bo"]),
-        ("[09:03] 用户：a\n[09:04] 客服：b\n[09:05] 主管：c", ["user", "assistant", "user/主管"]),
+        ("[09:03] 用户：a\n[09:04] 客服：b\n[09:05] 主管：c", ["user", "assistant", "assistant/主管"]),
     ],
 )
 def test_each_member_of_a_group_is_named(text, speakers):
@@ -649,7 +649,12 @@ def test_anything_else_is_refused_with_what_it_looks_like(text, cause):
         (["Ann", "Bob System"], "user assistant", ["Bob System"]),
         (["Acme Support", "Ann"], "assistant user", ["Acme Support"]),
         (["Ann", "Acme Support"], "user assistant", []),
-        (["Customer", "Agent", "Billing Support"], "user assistant assistant", ["Billing Support"]),
+        (["Customer", "Agent", "Billing Support"], "user assistant assistant", []),
+        (["Customer", "Agent", "Sara"], "user assistant assistant", ["Sara"]),
+        (["Customer", "Agent", "Her son"], "user assistant user", ["Her son"]),
+        (["Ann", "Agent", "Supervisor"], "user assistant assistant", []),
+        (["Ann", "Manager", "Help bot"], "user user assistant", []),
+        (["Me", "Help bot", "Cy"], "user assistant user", ["Cy"]),
         (["Ann", "Agent Bo", "Cy (support)", "AI小助手"], "user assistant assistant assistant", []),
         (["Aimée", "Aisha 🌻", "Cy"], "user user user", []),
     ],

@@ -27,7 +27,16 @@ _SIDES = LABELS | _by_word(
         "assistant": "gpt model bard bing admin staff service outbound outgoing",
     }
 )
+_OWNER = ("me", "you", "我")
 _ALSO_NAMES = ("ai", "bard", "bing", "claude", "me", "you")  # Ai Ling and Claude Martin are people
+# People who are called into a chat. A title alone tells no side, since a manager may also be the one who asks.
+_TITLES = re.compile(
+    r"\b(?:supervisor|manager|specialist|technician|engineer|consultant|adviser|rep|moderator|officer|receptionist"
+    r"|dispatcher|concierge|pharmacist|doctor|dr|nurse|lead|team|helpdesk|billing|sales|tech)\b"
+    r"|主管|经理|經理|专员|專員|店长|店長|组长|組長|班长|工程师|工程師|师傅|師傅|顾问|顧問|医生|醫生|技术支持|售后|售後|店小二|掌柜"
+)
+_WITH_THE_USER = re.compile(r"\b(?:wife|husband|son|daughter|mother|father|mum|mom|dad)$|家属|家屬|妻子|丈夫|女儿|儿子")
+_CHINESE_STAFF = re.compile(r"客服|[坐座]席|机器人|機器人")
 _HAN = re.compile(r"[\u4e00-\u9fff]")
 _WORD = re.compile(r"[^\W\d_]+")
 _PART_END = re.compile(r"[(\[【|/,]|\s[-–]\s")
@@ -42,7 +51,18 @@ def role_of(speaker: str) -> str | None:
     words = [label, *(part for part in reversed(parts) if len(parts) == 1 or part not in _ALSO_NAMES)]
     if _HAN.search(label[:3]):  # Chinese puts no space between a role and a name
         words.append(label[:2])
+    words += _CHINESE_STAFF.findall(label)
     return next((_SIDES[word] for word in words if word in _SIDES), None)
+
+
+def states_side(label: str) -> bool:
+    """Whether it is only a word for the user or the assistant."""
+    return _SIDES.get(_plain(label)) in ("user", "assistant")
+
+
+def has_title(speaker: str) -> bool:
+    """Whether it holds a word for a job, as 'Duty manager' and '王经理' do."""
+    return bool(_TITLES.search(_plain(speaker)))
 
 
 def cast(speakers: Iterable[str]) -> tuple[dict[str, str], tuple[str, ...]]:
@@ -58,6 +78,8 @@ def cast(speakers: Iterable[str]) -> tuple[dict[str, str], tuple[str, ...]]:
     if _has_labelled_user(stated) or (len(people) == 2 and "system" not in people):
         roles, other = other, roles
     unsure = [speaker for speaker in roles if hinted[speaker] != stated[speaker] and roles[speaker] != other[speaker]]
+    if {"user", "assistant"} <= set(hinted.values()) and _has_labelled_user(stated):
+        unsure += [speaker for speaker, role in hinted.items() if not (role or has_title(speaker))]
     return roles, tuple(_doubt(speaker, roles[speaker]) for speaker in unsure)
 
 
@@ -72,14 +94,24 @@ def _states_role(speaker: str) -> bool:
 def _sides(stated: Roles) -> dict[str, str]:
     """Those with no role are the assistant's side if they talk to a labelled user.
 
-    Two such speakers are the two sides, and the first is the user. In a larger group, each one is a user.
+    Two such speakers are the two sides, and the first is the user. In a larger group, each one is a user, but a
+    'Supervisor' beside an 'Agent' is on the agent's side.
     """
     sides = [role for role in stated.values() if role != "system"]
     if sides == [None, None]:
         others = iter(["user", "assistant"])
         return {speaker: role or next(others) for speaker, role in stated.items()}
-    answering = "assistant" not in sides and "user" in sides and (_has_labelled_user(stated) or len(sides) == 2)
-    return {speaker: role or ("assistant" if answering else "user") for speaker, role in stated.items()}
+    # Beside 'Me' and a bot, the others are the members of a group.
+    asking = [speaker for speaker in stated if "assistant" not in sides or _plain(speaker) not in _OWNER]
+    answering = _has_labelled_user(asking) or ("user" in sides and len(sides) == 2)
+    has_staff = any(role == "assistant" and is_label(speaker) for speaker, role in stated.items())
+
+    def side(speaker: str) -> str:
+        if len(sides) > 2 and _WITH_THE_USER.search(_plain(speaker)):
+            return "user"
+        return "assistant" if answering or (has_staff and len(sides) > 2 and has_title(speaker)) else "user"
+
+    return {speaker: role or side(speaker) for speaker, role in stated.items()}
 
 
 def _has_labelled_user(speakers: Iterable[str]) -> bool:
@@ -87,8 +119,9 @@ def _has_labelled_user(speakers: Iterable[str]) -> bool:
 
 
 def _doubt(speaker: str, role: str) -> str:
+    doubt = "a name or a role" if role_of(speaker) else "on either side"
     return (
-        f"{speaker!r} could be a name or a role, and is read with the role {role!r}. "
+        f"{speaker!r} could be {doubt}, and is read with the role {role!r}. "
         "To set the role, rename the speaker, as in 'Customer Tom' or 'Agent Tom'."
     )
 
