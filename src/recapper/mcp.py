@@ -31,8 +31,8 @@ _ITEMS = 50  # on a page
 _CHARACTERS = 4000  # on a page of an original
 
 
-def create_server(memory: Memory, *, user: str | None, conversation: str | None) -> MCPServer:
-    tools = _Tools(memory, user, conversation)
+def create_server(memory: Memory, *, user: str | None, conversation: str | None, carry_over: bool = True) -> MCPServer:
+    tools = _Tools(memory, user, conversation, carry_over)
     server = MCPServer("recapper", instructions=_INSTRUCTIONS, version=version("recapper"), log_level="WARNING")
     for tool in (tools.search, tools.read, tools.remember, tools.facts, tools.attempts, tools.resume):
         replaces = tool == tools.remember  # it overwrites the fact with the same key
@@ -44,9 +44,10 @@ def create_server(memory: Memory, *, user: str | None, conversation: str | None)
 class _Tools:
     """The model is shown these methods' names, parameters and docstrings."""
 
-    def __init__(self, memory: Memory, user: str | None, conversation: str | None) -> None:
-        self._memory = memory
-        self._chat = memory.conversation(f"mcp:{user}" if conversation is None else conversation, user=user)
+    def __init__(self, memory: Memory, user: str | None, conversation: str | None, carry_over: bool) -> None:
+        self._memory, self._carry_over = memory, carry_over
+        name = f"mcp:{user}" if conversation is None else conversation
+        self._chat = memory.conversation(name, user=user, carry_over=carry_over)
 
     def search(self, query: Annotated[str, Field(description="Words the passage would have, in its language.")]) -> str:
         """Search earlier messages, tool results and notes. Each hit begins with a handle that `read` takes."""
@@ -75,7 +76,7 @@ class _Tools:
     def attempts(self, page: Page = 1) -> str:
         """List the tool calls that have failed, with why and how often, the newest first. Look before trying again."""
         user = self._chat.user
-        names = [self._chat.name] if user is None else self._memory.conversations(user=user)
+        names = [self._chat.name] if user is None or not self._carry_over else self._memory.conversations(user=user)
         attempts = [attempt for name in names for attempt in self._memory.conversation(name, user=user).attempts()]
         return _listed(attempts[::-1], self._attempt_line, page, "No call has failed.")
 

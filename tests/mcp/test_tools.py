@@ -31,8 +31,8 @@ def memory(tmp_path):
 def serve(memory):
     """Returns a function that calls a tool, through the official client."""
 
-    def serve(user=None, conversation=None):
-        server = create_server(memory, user=user, conversation=conversation)
+    def serve(user=None, conversation=None, **options):
+        server = create_server(memory, user=user, conversation=conversation, **options)
 
         async def call(tool, arguments):
             async with Client(server) as client:
@@ -215,3 +215,21 @@ def test_text_from_another_conversation_goes_through_the_mask(tmp_path, memory):
                 return [text_of(await client.call_tool(*call)) for call in calls]
 
         assert all("[x]" in text and not re.search("lxml|ORD-58213", text) for text in asyncio.run(shown()))
+
+
+@pytest.mark.parametrize("carry_over", [True, False])
+def test_without_carry_over_no_tool_reads_the_users_other_conversations(memory, serve, carry_over):
+    memory.conversation("order", user="zhang").pin("user.tier", "platinum")
+    call = serve(user="zhang", conversation="new", carry_over=carry_over)
+    assert call("remember", key="user.city", value="Bergen") == "Kept."
+    assert "Bergen" in call("facts")
+    found = [
+        "ORD-58213" in call("search", query="订单号"),
+        "ORD-58213" in call("read", handle="order#1"),
+        "platinum" in call("facts"),
+        "lxml" in call("attempts"),
+        "parser" in call("resume"),
+    ]
+    assert found == [carry_over] * 5
+    assert memory.erase(user="zhang") == 3
+    assert memory.conversations() == ["other"]
