@@ -25,7 +25,8 @@ UNKNOWN_WINDOW_BUDGET = 100_000
 _HEADROOM = 1.15  # of the default budget over a trigger, so that the trigger is what fires
 _DEPRECATED = {"max_tokens_before_summary": ("trigger", "tokens"), "messages_to_keep": ("keep", "messages")}
 _CHUNK_NAMES = ("trim_tokens_to_summarize", "max_tokens")
-_NAMES = (*(field.name for field in fields(Settings)), *_CHUNK_NAMES, "store", "memory", "user", "trim_state")
+_OWN_NAMES = ("store", "memory", "user", "carry_over", "trim_state")
+_NAMES = (*(field.name for field in fields(Settings)), *_CHUNK_NAMES, *_OWN_NAMES)
 
 
 def settings_from(arguments: Mapping[str, Any], base: Settings | None) -> dict[str, Any]:

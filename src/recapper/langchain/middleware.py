@@ -50,6 +50,7 @@ class SummarizationMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         store: str | PathLike[str] | None = None,
         memory: Memory | None = None,
         user: str | Callable[[Any], object] | None = None,
+        carry_over: bool = True,
         trim_state: bool = False,
         **settings: Any,
     ) -> None:
@@ -76,7 +77,7 @@ class SummarizationMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         if trim_state and not self.memory.durable:
             raise SettingsError('trim_state=True needs a store that keeps the originals, as in store="chats.db".')
         self.tools = recall_tools(self._conversation) if self.memory.settings.recall else []
-        self._user = user
+        self._user, self._carry_over = user, carry_over
         self._is_sized = memory is not None or any(given.get(name) is not None for name in ("budget", "window"))
         self._narrower: dict[int, Memory] = {}  # by budget
         self._endings = Endings()
@@ -93,9 +94,9 @@ class SummarizationMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         user = self._user if user is None and isinstance(self._user, str) else user
         match run:
             case {"messages": messages} if name := next(stamps(messages), None):
-                return self.memory.conversation(name, user=user)
+                return self.memory.conversation(name, user=user, carry_over=self._carry_over)
             case {"configurable": {"thread_id": thread}} | ((str() | UUID()) as thread):
-                return self.memory.conversation(str(thread), user=user)
+                return self.memory.conversation(str(thread), user=user, carry_over=self._carry_over)
         raise InputError("conversation takes a thread id, a config that has one, or the result of a run.")
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
@@ -148,10 +149,10 @@ class SummarizationMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         if self._sweeper:
             self._sweeper.used(name)
         if not callable(self._user):
-            return memory.conversation(name, user=self._user)
+            return memory.conversation(name, user=self._user, carry_over=self._carry_over)
         if (user := self._user(runtime.context)) is None:  # no user at all could open anybody's thread
             raise InputError("The user function found no user in this run's context.")
-        return memory.conversation(name, user=str(user))
+        return memory.conversation(name, user=str(user), carry_over=self._carry_over)
 
     def _memory_for(self, model: object) -> Memory:
         """The default budget is chosen before the agent's own model is seen, whose window may be smaller."""

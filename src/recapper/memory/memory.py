@@ -59,6 +59,8 @@ class Memory:
         Its notes and search then reach into the user's other conversations, unless `carry_over` is False.
         """
         check_name("conversation", name)
+        if not isinstance(carry_over, bool):  # "false", or a function, would count as True
+            raise InputError(f"carry_over must be True or False, not {carry_over!r:.60}.")
         conversation_store = ConversationStore(self._database, name, user, carry_over)
         if user is not None:
             check_name("user", user)

@@ -38,11 +38,13 @@ class InputFilter:
     The first agent has the conversation itself or, with `session`, any whose input goes on from the session's history.
     """
 
-    def __init__(self, memory: Memory, name: str, *, user: str | None = None, session: bool = False) -> None:
+    def __init__(
+        self, memory: Memory, name: str, *, user: str | None = None, carry_over: bool = True, session: bool = False
+    ) -> None:
         if not isinstance(memory, Memory):
             raise SettingsError('Give a Memory first, as in InputFilter(Memory("chats.db", budget=8000), "ticket-42").')
-        self._memory, self._session = memory, session
-        self._main = memory.conversation(name, user=user)
+        self._open = partial(memory.conversation, user=user, carry_over=carry_over)
+        self._main, self._session = self._open(name), session
         self._last: dict[str, Conversation] = {}  # by the agent's name
         self._used_as_tools: set[str] = set()  # the names of such agents
 
@@ -86,7 +88,7 @@ class InputFilter:
         leads = not self._session and (not self._last or self._last.get(data.agent.name) is self._main)
         if unsaved is None and not leads:
             name = self._main.name + SUB_AGENT + data.agent.name
-            chat = await asyncio.to_thread(self._memory.conversation, name, user=self._main.user)
+            chat = await asyncio.to_thread(self._open, name)
             items = list(map(_as_brief, items)) if data.agent.name in self._used_as_tools else items
         try:
             fitting = chat.acontext if unsaved == 0 else partial(chat.afit, items)

@@ -16,12 +16,12 @@ class Session:
 
     session_settings: SessionSettings | None = None
 
-    def __init__(self, memory: Memory, session_id: str, *, user: str | None = None) -> None:
+    def __init__(self, memory: Memory, session_id: str, *, user: str | None = None, carry_over: bool = True) -> None:
         if not isinstance(memory, Memory):
             raise SettingsError('Give a Memory first, as in Session(Memory("chats.db", budget=8000), "ticket-42").')
         self.session_id = session_id
-        self.conversation = memory.conversation(session_id, user=user)
-        self.input_filter = InputFilter(memory, session_id, user=user, session=True)
+        self.conversation = memory.conversation(session_id, user=user, carry_over=carry_over)
+        self.input_filter = InputFilter(memory, session_id, user=user, carry_over=carry_over, session=True)
         self._memory = memory
 
     def run_config(self, **options: Any) -> RunConfig:

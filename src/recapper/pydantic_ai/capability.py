@@ -28,6 +28,7 @@ class Recapper(AbstractCapability[Any]):
     """Changes what is sent, and never the run's history. The run's `conversation_id` and `user_id` name the log."""
 
     memory: Memory
+    carry_over: bool = field(default=True, kw_only=True)
     _sent: Context | None = field(default=None, init=False, repr=False)
     _refused_step: int | None = field(default=None, init=False, repr=False)
 
@@ -92,7 +93,7 @@ class Recapper(AbstractCapability[Any]):
     def _conversation(self, ctx: RunContext[Any]) -> Conversation:
         if ctx.conversation_id is None:
             raise InputError("This run has no conversation_id.")
-        return self.memory.conversation(ctx.conversation_id, user=ctx.user_id)
+        return self.memory.conversation(ctx.conversation_id, user=ctx.user_id, carry_over=self.carry_over)
 
 
 def _schemas(parameters: ModelRequestParameters) -> list[dict[str, Any]]:
