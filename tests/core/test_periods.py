@@ -5,10 +5,11 @@ import pytest
 from recapper.recall.periods import periods_named, without_periods
 
 WEDNESDAY = datetime(2024, 5, 8, 9, tzinfo=UTC)
+MID_JUNE = datetime(2025, 6, 18, 12, tzinfo=UTC)  # also a Wednesday
 
 
-def named(question):
-    spans = ({f"{moment:%y-%m-%d}" for moment in period} for period in periods_named(question, WEDNESDAY))
+def named(question, now=WEDNESDAY):
+    spans = ({f"{moment:%y-%m-%d}" for moment in period} for period in periods_named(question, now))
     return ["/".join(sorted(span)) for span in spans]
 
 
@@ -34,7 +35,11 @@ def named(question):
         (["on tues", "on Tue"], ["24-05-07"]),
         (["8 May"], ["23-05-08", "22-05-08", "21-05-08"]),
         (["29 February"], ["24-02-29"]),
-        (["today", "this week", "tomorrow", "next Friday", "下周一", "for three days", "last year"], []),
+        (["this week", "这周"], ["24-05-06/24-05-07"]),
+        (["last May"], ["23-05-01/23-05-31", "22-05-01/22-05-31", "21-05-01/21-05-31"]),
+        (["in March two years ago", "in March the year before last", "前年3月"], ["22-03-01/22-03-31"]),
+        (["from March 2023 to March 2024"], ["23-03-01/24-03-31"]),
+        (["today", "tomorrow", "next Friday", "下周一", "for three days", "last year"], []),
         (
             [
                 "坐5号线",
@@ -61,8 +66,137 @@ def test_the_periods_that_a_question_names(questions, periods):
         ("上週五的火锅", "的火锅"),
         ("3月2号的火锅", "的火锅"),
         ("Which hotel did I book last Friday or on March 2nd?", "Which hotel did I book or on ?"),
+        ("上个月3号到5号的火锅", "的火锅"),
+        ("the hotel in late May", "the hotel in"),
+        ("I may add 1/2 cup for three days", "I may add 1/2 cup for three days"),
         ("坐5号线上班", "坐5号线上班"),
     ],
 )
 def test_a_text_without_its_periods(text, left):
     assert without_periods(text).split() == left.split()
+
+
+def in_the_last_year(question):
+    return [period for period in named(question, MID_JUNE) if period >= "24-07"]
+
+
+@pytest.mark.parametrize(
+    ("questions", "periods"),
+    [
+        (["the Tuesday before last"], ["25-06-10", "25-06-03"]),
+        (["three Mondays ago"], ["25-06-02"]),
+        (["the month before last"], ["25-04-01/25-04-30"]),
+        (["the weekend before last", "上上个周末"], ["25-06-07/25-06-08"]),
+        (["the night before last"], ["25-06-16"]),
+        (["two Sundays back"], ["25-06-08"]),
+        (["3 weekends ago"], ["25-05-31/25-06-01"]),
+        (["two fortnights ago"], ["25-05-19/25-05-25"]),
+        (["half a month ago", "半个月前"], ["25-05-31/25-06-06"]),
+        (["from April 2 to April 9", "4月2号到9号"], ["25-04-02/25-04-09"]),
+        (["between 10 and 14 February"], ["25-02-10/25-02-14"]),
+        (["May 5-9", "5月5日至5月9日"], ["25-05-05/25-05-09"]),
+        (["3rd to 6th of April"], ["25-04-03/25-04-06"]),
+        (["from Jan 28 through Feb 3", "从1月28号到2月3号"], ["25-01-28/25-02-03"]),
+        (["Dec 28 until Jan 2", "12月28日~1月2日"], ["24-12-28/25-01-02"]),
+        (["between March and May", "3月到5月"], ["25-03-01/25-05-31"]),
+        (["from February to April", "2到4月份"], ["25-02-01/25-04-30"]),
+        (["from last Monday to last Thursday"], ["25-06-09/25-06-12"]),
+        (["between 2025-04-01 and 2025-04-04"], ["25-04-01/25-04-04"]),
+        (["on March 3 and March 7", "3月3号和3月7号", "moved from March 7 to March 3"], ["25-03-07", "25-03-03"]),
+        (["on April 2 or April 9"], ["25-04-09", "25-04-02"]),
+        (
+            ["what did I say 4/22/25?", "on 22/04/25", "4/22我说了什么", "25/4/22聊了什么", "4.22号说的那个"],
+            ["25-04-22"],
+        ),
+        (["on 4/5/25"], ["25-05-04", "25-04-05"]),
+        (["notes of 05.03.25"], ["25-05-03", "25-03-05"]),
+        (["what did I order 5/21?", "5/21的会议说了啥"], ["25-05-21"]),
+        (["since 6/13", "in the past 5 days"], ["25-06-13/25-06-17"]),
+        (
+            ["this week", "earlier in the week", "前天到昨天", "这周", "earlier this week", "这周我们聊了什么"],
+            ["25-06-16/25-06-17"],
+        ),
+        (
+            ["so far this month", "in June 2025", "这个月早些时候", "本月", "6月份", "What did I do in June?"],
+            ["25-06-01/25-06-17"],
+        ),
+        (["over the last two weeks", "过去两周"], ["25-06-04/25-06-17"]),
+        (["in late April", "4月下旬"], ["25-04-21/25-04-30"]),
+        (["at the beginning of May", "五月初"], ["25-05-01/25-05-10"]),
+        (["in the middle of last month", "上个月中旬"], ["25-05-11/25-05-20"]),
+        (["at the end of last year", "去年底", "去年年底"], ["24-10-01/24-12-31"]),
+        (["early last week", "上周初", "last week from Monday to Wednesday"], ["25-06-09/25-06-11"]),
+        (["at the start of this year", "今年年初"], ["25-01-01/25-03-31"]),
+        (["in mid-February"], ["25-02-11/25-02-20"]),
+        (["in the second week of May"], ["25-05-08/25-05-14"]),
+        (["三月十号到十五号"], ["25-03-10/25-03-15"]),
+        (["4月10-12日"], ["25-04-10/25-04-12"]),
+        (["上周二到周四"], ["25-06-10/25-06-12"]),
+        (["上个月3号到6号"], ["25-05-03/25-05-06"]),
+        (["上上上周"], ["25-05-26/25-06-01"]),
+        (["两个礼拜前", "the week before last", "a fortnight ago"], ["25-06-02/25-06-08"]),
+        (["一个半月前"], ["25-05-01/25-05-07"]),
+        (["半年前"], ["24-12-01/24-12-31"]),
+        (["三个月前"], ["25-03-01/25-03-31"]),
+        (["24年12月5号"], ["24-12-05"]),
+        (["2025/5/6那次"], ["25-05-06"]),
+        (["最近三天"], ["25-06-15/25-06-17"]),
+        (["上月末"], ["25-05-21/25-05-31"]),
+        (["去年12月底"], ["24-12-21/24-12-31"]),
+        (["the Friday before last", "two Fridays ago", "Friday two weeks ago", "两个周五前"], ["25-06-06"]),
+        (["March 3 to March 7"], ["25-03-03/25-03-07"]),
+        (["3月3号到5号"], ["25-03-03/25-03-05"]),
+        (["3/14/25", "14/03/25", "3/14我们聊了什么"], ["25-03-14"]),
+        (["5月9日（周五）"], ["25-05-09"]),
+        (["In March, what came on the 5th?"], ["25-03-05"]),
+        (["last week on Tuesday"], ["25-06-10"]),
+        (["earlier this year"], ["25-01-01/25-06-17"]),
+        (["the week of March 3"], ["25-03-03/25-03-09"]),
+        (["the last week of March"], ["25-03-25/25-03-31"]),
+        (["5月底到6月初"], ["25-05-21/25-06-10"]),
+        (["March 3 to 5 people", "March 3 to 10:30", "3月3号到5号楼", "3月3号到五台山"], ["25-03-03"]),
+    ],
+)
+def test_ranges_counts_figures_and_parts_of_periods(questions, periods):
+    assert {question: in_the_last_year(question) for question in questions} == dict.fromkeys(questions, periods)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "add 1/2 cup of milk",
+        "we won 3-1 at home",
+        "upgrade to version 3.10.12",
+        "I rated it 8/10",
+        "is Python 3.11.4 out?",
+        "about 2/3 of the users",
+        "it is open 24/7",
+        "at the end of the day it works",
+        "the page before last",
+        "on 3/4 of the servers",
+        "加1/2勺盐",
+        "比分是3-1",
+        "升级到3.10.12版本",
+        "2/3的用户",
+        "坐3号线到5号线",
+        "孩子上初中了",
+        "买点月饼",
+        "这个月饼好吃吗",
+        "3到5个人",
+        "我给它打8/10分",
+        "What should I cook this week?",
+        "这周吃什么",
+        "3/15 tests passed",
+        "on 3-15 servers",
+        "10.0.12.25",
+        "the last day of my trip",
+        "the 3rd to 5th floors",
+        "Thus it is",
+    ],
+)
+def test_what_names_no_period(text):
+    assert named(text, MID_JUNE) == []
+
+
+def test_a_range_at_the_edge_of_the_calendar_gives_the_end_that_exists():
+    assert [period.since.year for period in periods_named("29 to 0001-01-01", MID_JUNE)] == [1]

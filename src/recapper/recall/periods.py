@@ -1,22 +1,20 @@
 """The days or the months that a question names, so that what was said then is found though no word matches."""
 
-import re
 import unicodedata
-from collections.abc import Iterator
-from contextlib import suppress
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 
+from recapper.recall.joined_times import Joiner
+from recapper.recall.named_time import MarkedText
+from recapper.recall.single_times import WEEK, mark_times
 from recapper.text.chinese import simplified
 from recapper.text.language import cue
-from recapper.text.numbers import dates, months, numbers
-from recapper.text.times import Days, RelativeTime, days_around, relative_times, without_times
+from recapper.text.times import Days, time_patterns
 
-_YEAR = re.compile(r"(?<![\d$#-])(?:19|20)\d\d(?!\d)")
-_YEARS_BACK = 3  # that a date with no year may be
 _TOLD_WITHIN = timedelta(days=3)
 _MOST = 6
 _READ = 1000  # characters
+_FEW_BYTES = 6  # of words beside the time in a question such as "And this week?"
 
 
 class Period(NamedTuple):
@@ -29,37 +27,56 @@ class Period(NamedTuple):
 
 
 def periods_named(text: str, now: datetime) -> list[Period]:
-    """Each that the text may mean, the latest first. Only those that are over: today singles nothing out."""
-    text, today = simplified(unicodedata.normalize("NFKC", text[:_READ])), now.date()
-    relative = [each for each in relative_times(text, today) if each.form != "lasting"]
-    named = set(_calendar_days(text, today, relative)) or {each.days for each in relative if each.unit != "years"}
-    over = sorted((days for days in named if days.last < today), reverse=True)[:_MOST]
+    """Each that the text may mean, the latest first. They end by yesterday, since today singles nothing out.
+
+    One that is not over counts only if the text looks back, as "What should I cook this week?" does not.
+    """
+    text, today = _plain(text[:_READ])[:_READ], now.date()
+    marked = _read(text, today)
+    begun = {days for days in _meant(marked, today) if days.first < today}
+    over = {days for days in begun if days.last < today}
+    if over != begun and (_looks_back(text) or _is_bare(marked)):
+        over |= {Days(days.first, today - timedelta(1)) for days in begun - over}
     return [
         Period(datetime.combine(first, time.min, now.tzinfo), datetime.combine(last, time.max, now.tzinfo))
-        for first, last in over
+        for first, last in sorted(over, reverse=True)[:_MOST]
     ]
 
 
 def without_periods(text: str) -> str:
-    """The text, in plain and simplified characters, with spaces in place of its dates and relative times."""
-    text = simplified(unicodedata.normalize("NFKC", text))
-    return cue("times", "day_alone").sub(" ", without_times(text))
+    """The text, in plain and simplified characters, with spaces in place of its dates and relative times.
+
+    As in `periods_named`, only its beginning is read.
+    """
+    text = _plain(text)
+    return _read(text[:_READ], datetime.now(UTC).date()).without_times() + text[_READ:]
 
 
-def _calendar_days(text: str, today: date, relative: list[RelativeTime]) -> Iterator[Days]:
-    """Those named by a month or a day of one. A relative time may give the rest, as in 去年3月 and 上个月5号."""
-    years = {int(year) for year in _YEAR.findall(text)}
-    years |= {each.days.first.year for each in relative if each.unit == "years"}
-    years = years or set(range(today.year - _YEARS_BACK, today.year + 1))
-    exact = {(year, found.month, found.day) for found in dates(text) for year in years}
-    whole_months = {date(year, found.month, 1) for found in months(text) for year in years}
-    for words in () if exact else cue("times", "day_alone").findall(text):
-        given = whole_months | {each.days.first for each in relative if each.unit == "months"}
-        for day in (int(float(number.value)) for number in numbers(words)):
-            latest = today if day <= today.day else today.replace(day=1) - timedelta(1)
-            exact |= {(month.year, month.month, day) for month in given or [latest]}
-    for year, month, day in exact:
-        with suppress(ValueError):  # Not every year has a 29 February.
-            yield days_around(date(year, month, day), "days")
-    if not exact:
-        yield from (days_around(month, "months") for month in whole_months)
+def _plain(text: str) -> str:
+    return simplified(unicodedata.normalize("NFKC", text))
+
+
+def _read(text: str, today: date) -> MarkedText:
+    marked = mark_times(text, today)
+    if marked.marks(marked.text):
+        Joiner(marked, today, _looks_back(text)).join()
+    return marked
+
+
+def _meant(marked: MarkedText, today: date) -> list[Days]:
+    """A whole year is too long to single anything out. This one so far counts if nothing shorter is named."""
+    times = [each for _, each in marked.sure_times()]
+    if any(each.unit == "dates" for each in times):
+        times = [each for each in times if each.cycle != WEEK]  # The weekday is that of the date.
+    shorter = [each for each in times if each.unit != "years"]
+    if shorter:
+        return [days for each in shorter for days in each.readings]
+    return [days for each in times for days in each.readings if days.last >= today]
+
+
+def _is_bare(marked: MarkedText) -> bool:
+    return len("".join(filter(str.isalpha, marked.without_times())).encode()) <= _FEW_BYTES
+
+
+def _looks_back(text: str) -> bool:
+    return any(pattern.search(text) for pattern in (cue("facts", "looks_back"), *time_patterns("past", text)))

@@ -5,16 +5,24 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dateutil.parser import parserinfo
 
-from recapper.text.language import cue, cues, fill
+from recapper.text.language import any_of, cue, cues, fill
 
 _DIGITS = r"\d{1,3}(?:,\d{3}){1,8}(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?"
 _CONTINENTAL = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[. ]\d{3}){1,4}(?:,\d\d?)?|\d+,\d\d?)(?![.,]?\d)")
 _MONTHS = {name.lower(): month for month, names in enumerate(parserinfo.MONTHS, 1) for name in names}
 _LONGEST_AMOUNT = 24
+_DATES_IN_FIGURES = (
+    r"(?<=\d{4}[-/.]){mm}[-/.]{dd}(?!\d)",
+    r"(?<![\d/.-]){mm}[/.-]{dd}(?=[/.-]\d{4}\b)",
+    r"(?<![\d/.-]){dd}[/.-]{mm}(?=[/.-]\d{4}\b)",
+    r"(?<![\w/.:-])(?=0\d-\d\d|1\d-0\d){mm}-{dd}(?![\w:-])",
+)
+_MONTH_IN_FIGURES = r"\b(?:19|20)\d\d-(\d\d)\b"
+_PAIRS = (r"{mm}/{dd}(?![\w/])", r"{dd}/{mm}(?![\w/])")
 
 
 class Number(NamedTuple):
@@ -79,12 +87,12 @@ def dates(text: str) -> Iterator[Date]:
 
 def months(text: str) -> Iterator[Month]:
     """Those named as a time, as in "in May" and 五月, and not the verb of "May I"."""
-    for match in cue("numbers", "month_alone").finditer(text):
+    for match in _month_pattern().finditer(text):
         group = match.lastindex or 0
         name = match[group]
         month = month_named(name) or (0 if name.isascii() and name.isalpha() else int(_value(name)))
         if 1 <= month <= 12:
-            yield Month(month, *match.span(group))
+            yield Month(month, match.start(group), max(match.end(group), match.end()))
 
 
 def month_named(word: str) -> int | None:
@@ -129,8 +137,14 @@ def _total(parts: list[Decimal]) -> Decimal:
 
 @cache
 def _values() -> dict[str, int]:
-    tables = (table["values"] for table in cues("numbers"))
-    return {word: int(value) for table in tables for value, words in table.items() for word in words.split()}
+    return {word: value for table in cues("numbers") for value, words in _spellings(table) for word in words.split()}
+
+
+def _spellings(table: dict[str, Any]) -> Iterator[tuple[int, str]]:
+    """`ones` count from 0, `tens` from 20, and `powers` are those of ten. "four/th" stands for "four fourth"."""
+    yield from enumerate(re.sub(r"(\w+)/", r"\1 \1", table["ones"]).split(","))
+    yield from ((10 * tens, words) for tens, words in enumerate(table.get("tens", "").split(","), 2))
+    yield from ((10 ** int(power), words) for power, words in table["powers"].items())
 
 
 def _either(words: Iterable[str]) -> str:
@@ -164,9 +178,21 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
     return re.compile(whole, re.IGNORECASE | re.ASCII), re.compile(f"{_DIGITS}|{_either(values)}", re.ASCII)
 
 
+def small_number() -> str:
+    """A pattern for the number of a day or a month, in figures or in words."""
+    return rf"(?:(?<!\d)\d{{1,2}}(?!\d)|{spelt_number()})"
+
+
+@cache
+def _month_pattern() -> re.Pattern[str]:
+    """Its one group that matches is the month's name or number."""
+    forms = (fill(form, number=small_number()) for table in cues("numbers") for form in table["months"])
+    return any_of([*forms, _MONTH_IN_FIGURES])
+
+
 @cache
 def _date_patterns() -> list[re.Pattern[str]]:
-    number = rf"(?<!\d)\d{{1,2}}(?!\d)|{spelt_number()}"
+    number = small_number()
     fields = {
         "name": rf"\b(?P<month>{_either(_MONTHS)})\b",
         "month": f"(?P<month>{number})",
@@ -174,5 +200,6 @@ def _date_patterns() -> list[re.Pattern[str]]:
         "mm": r"(?P<month>\d\d?)",
         "dd": r"(?P<day>\d\d?)",
     }
-    forms = (form for table in cues("numbers") for form in table["dates"])
+    in_words = (fill(form, pair=pair) for table in cues("numbers") for form in table["dates"] for pair in _PAIRS)
+    forms = dict.fromkeys([*in_words, *_DATES_IN_FIGURES])
     return [re.compile(fill(form, **fields), re.IGNORECASE | re.ASCII) for form in forms]

@@ -10,11 +10,17 @@ from typing import Any, NamedTuple
 from dateutil.relativedelta import relativedelta
 
 from recapper.memo import memoized
-from recapper.text.language import cues, fill
-from recapper.text.numbers import dates, months, numbers, spelt_number
+from recapper.text.language import HAN, cue, cues, fill
+from recapper.text.numbers import dates, months, numbers, small_number, spelt_number
 
-_FORMS = ("weekday", "ago", "ahead", "shifted", "lasting")  # Where two overlap, the earlier one is meant.
-_SIGNS = {"ago": (-1,), "ahead": (1,), "lasting": (-1, 1)}
+# Where two forms overlap, the earlier one is meant.
+_FORMS = ("before_last", "weekday", "ago", "recent", "ahead", "shifted", "lasting")
+_SIGNS = {"ago": (-1,), "recent": (-1,), "ahead": (1,), "lasting": (-1, 1)}
+_UNITS = ("days", "workdays", "weekends", "weeks", "months", "years", "fortnights")  # in the order of the cues
+_IN_DAYS = {"weeks": 7, "months": 30, "years": 365}
+_EDGE = r"(?:(?<!\w)|(?!\w))"  # anywhere but inside a word of Latin letters
+MARK = "[\ue000-\uf8ff]"  # a character that stands in a text for a time already read
+_HAN = re.compile(f"[{HAN}]")
 _FEW = range(2, 6)
 _FRIDAY = 4
 
@@ -34,27 +40,37 @@ class Days(NamedTuple):
 
 
 class RelativeTime(NamedTuple):
-    """One reading of a phrase. `form` is "lasting" for a bare length of time, which may name no date at all."""
+    """One reading of a phrase.
+
+    `form` is "weekday" for a weekday with no week, "recent" for a time that runs until now, and "lasting" for a bare
+    length of time, which may name no date at all. `reached` is the very day that counting from today comes to.
+    """
 
     days: Days
     unit: str
     form: str
+    reached: date
 
 
 def relative_times(text: str, today: date) -> Iterator[RelativeTime]:
     """Every reading of each relative time in a text that was written `today`."""
+    return (reading for _, readings in relative_phrases(text, today) for reading in readings)
+
+
+def relative_phrases(text: str, today: date) -> Iterator[tuple[tuple[int, int], list[RelativeTime]]]:
+    """Where each relative time stands in the text, and its readings, the most literal first."""
     for form, match in _phrases(text):
         with suppress(OverflowError, ValueError):  # "5000 years ago" is outside the calendar.
-            yield from _readings(form, match, today)
+            yield match.span(), list(_readings(form, match, today))
 
 
 @memoized
 def _phrases(text: str) -> Sequence[tuple[str, re.Match[str]]]:
     found: list[tuple[str, re.Match[str]]] = []
-    for form, pattern in _patterns():
+    for form, pattern in _patterns(_is_latin(text)):
         if matches := list(pattern.finditer(text)):
             found += [(form, match) for match in matches]
-            text = pattern.sub("~", text)
+            text = pattern.sub(lambda match: "~" * len(match[0]), text)
     return found
 
 
@@ -63,7 +79,7 @@ def without_times(text: str) -> str:
     spans = [(day.start, day.end) for day in dates(text)] + [(month.start, month.end) for month in months(text)]
     for start, end in spans:
         text = text[:start] + " " * (end - start) + text[end:]
-    for _, pattern in _patterns():
+    for _, pattern in _patterns(_is_latin(text)):
         text = pattern.sub(" ", text)
     return text
 
@@ -90,19 +106,54 @@ def weekday_names() -> list[str]:
 
 
 def _weekday_names(table: dict[str, Any]) -> list[str]:
-    return [fill(table["weekday_name"], name=name) for name in table["weekdays"]]
+    return [fill(table["name"], name=name) for name in table["weekdays"].split()]
+
+
+def unit_named(match: re.Match[str]) -> str:
+    """What the {unit} of a pattern matched, such as "weeks"."""
+    return _meaning(match, "unit") or "days"
 
 
 def _readings(form: str, match: re.Match[str], today: date) -> Iterator[RelativeTime]:
-    unit = _meaning(match, "unit") or "days"
-    shift = _meaning(match, "shift") or _meaning(match, "later_shift")
-    if form == "weekday":
-        days = _weekdays(int(_meaning(match, "weekday")), int(shift or 0), today)
+    if _meaning(match, "weekday"):
+        return _weekday_readings(form, match, today)
+    unit = unit_named(match)
+    shift = "-2" if form == "before_last" else _meaning(match, "shift")
+    steps = [int(shift)] if shift else [sign * count for sign in _SIGNS[form] for count in _counts(match)]
+    if form == "ago" and not match["count"]:
+        return _part_way(today, -0.5, unit)
+    if form == "ago" and cue("numbers", "half").search(match[0]):
+        return _part_way(today, steps[0] - 0.5, unit)
+    if unit == "fortnights":
+        unit, steps = "weeks", [2 * step for step in steps]
+    days = (day for step in steps for day in _moved(today, step, unit))
+    return (RelativeTime(days_around(day, unit), unit, form, day) for day in days)
+
+
+def _part_way(today: date, steps: float, unit: str) -> Iterator[RelativeTime]:
+    """Half a year leads to a month, half a month to about a week, and half of anything less to a day."""
+    day = today + timedelta(int(steps * _IN_DAYS.get(unit, 1)))
+    if unit == "years":
+        day = today + relativedelta(months=int(12 * steps))
+        yield RelativeTime(days_around(day, "months"), "months", "ago", day)
+    elif unit == "months":
+        yield RelativeTime(Days(day - timedelta(3), day + timedelta(3)), "weeks", "ago", day)
     else:
-        steps = [int(shift)] if shift else [sign * count for sign in _SIGNS[form] for count in _counts(match)]
-        days = [day for step in steps for day in _moved(today, step, unit)]
-    for day in days:
-        yield RelativeTime(days_around(day, unit), unit, form)
+        yield RelativeTime(Days(day, day), "days", "ago", day)
+
+
+def _weekday_readings(form: str, match: re.Match[str], today: date) -> Iterator[RelativeTime]:
+    weekday, shift = int(_meaning(match, "weekday")), _meaning(match, "shift")
+    if form == "before_last":
+        days = [day - timedelta(weeks=1) for day in _weekdays(weekday, -1, today)]
+    elif "count" in match.re.groupindex:
+        latest = max(_weekdays(weekday, -1, today))
+        form, days = "ago", [latest - timedelta(weeks=count - 1) for count in _counts(match)]
+    elif week := _meaning(match, "later_shift") or (match.groupdict().get("week") and shift):
+        form, days = "shifted", _weekdays(weekday, int(week), today)[:1]
+    else:
+        form, days = "shifted" if shift else "weekday", _weekdays(weekday, int(shift or 0), today)
+    return (RelativeTime(Days(day, day), "days", form, day) for day in days)
 
 
 def _weekdays(weekday: int, weeks: int, today: date) -> list[date]:
@@ -117,7 +168,7 @@ def _weekdays(weekday: int, weeks: int, today: date) -> list[date]:
 def _counts(match: re.Match[str]) -> list[int]:
     if match["few"]:
         return list(_FEW)
-    return [int(number.value) for number in numbers(match["count"])] or [1]
+    return [int(number.value) for number in numbers(match["count"] or "")] or [1]
 
 
 def _moved(day: date, steps: int, unit: str) -> list[date]:
@@ -148,22 +199,44 @@ def _meaning(match: re.Match[str], field: str) -> str:
 
 
 @cache
-def _patterns() -> list[tuple[str, re.Pattern[str]]]:
-    return [
-        (form, re.compile(fill(pattern, **_fields(table)), re.IGNORECASE | re.ASCII))
-        for form in _FORMS
-        for table in cues("times")
-        for pattern in table[form]
-    ]
+def _patterns(is_latin: bool) -> list[tuple[str, re.Pattern[str]]]:
+    return [(form, pattern) for form in _FORMS for pattern in _compiled(form, is_latin, None)]
+
+
+def time_patterns(name: str, text: str, nth: int | None = None) -> list[re.Pattern[str]]:
+    """The cues of this name in every language that the text may be in, or only the nth of each language.
+
+    A cue is a pattern or a list of them. It matches whole words, and an @ in it matches one `MARK`.
+    """
+    return _compiled(name, _is_latin(text), nth)
+
+
+@cache
+def _compiled(name: str, is_latin: bool, nth: int | None) -> list[re.Pattern[str]]:
+    patterns = []
+    for table in cues("times"):
+        if is_latin and not table["weekdays"].isascii():
+            continue
+        listed = table.get(name, [])
+        listed = [listed] if isinstance(listed, str) else listed
+        for pattern in listed if nth is None else [listed[nth]]:
+            words = fill(pattern, **_fields(table)).replace("@", MARK)
+            patterns.append(re.compile(f"{_EDGE}(?:{words}){_EDGE}", re.IGNORECASE | re.ASCII))
+    return patterns
+
+
+def _is_latin(text: str) -> bool:
+    return text.isascii() or not _HAN.search(text)
 
 
 def _fields(table: dict[str, Any]) -> dict[str, str]:
     number = rf"(?:\d\d?[-–~到至])?(?:(?<![\d.,])\d{{1,3}}|{spelt_number()})"
     return {
-        "count": f"(?P<count>(?P<few>{table['few']})|{table['one']}|{number})",
-        "day": _choice("shift", table["days"].items()),
+        "count": f"(?P<count>(?P<few>{table['few']})|{table.get('one', '(?!)')}|{number})",
+        "number": small_number(),
+        "day": _choice("shift", table.get("days", {}).items()),
         "shift": _choice("shift", table["shifts"].items()),
         "later_shift": _choice("later_shift", table["shifts"].items()),
-        "unit": _choice("unit", table["units"].items()),
+        "unit": _choice("unit", zip(_UNITS, table["units"], strict=False)),
         "weekday": _choice("weekday", enumerate(_weekday_names(table))),
     }
