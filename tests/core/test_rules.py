@@ -21,6 +21,23 @@ from support.scribe import NoteTaker
         "以后都用中文回复。",
         "以后不要给我打电话。",
         "今后请叫我王姐。",
+        "From now on, put my PO number on invoices.",
+        "From now on leave parcels with my neighbour.",
+        "From now on, no emojis.",
+        "From now on, convert prices to euros.",
+        "From now on, round every total to two decimals.",
+        "From now on, use the address I gave you.",
+        "From now on I want you to cite your sources.",
+        "From now on, replies must be short.",
+        "Going forward, prefer pathlib over os.path.",
+        "Book aisle seats for me from now on.",
+        "Could you sign off as Max from now on?",
+        "Please always attach the invoice.",
+        "以后发票抬头写北京星河科技。",
+        "今后报价一律含税。",
+        "以后别加表情符号。",
+        "以后就叫我小李吧",
+        "以后所有金额都保留两位小数",
     ],
 )
 def test_wording_that_plainly_lasts_makes_a_rule_that_follows_the_user(rule):
@@ -60,6 +77,21 @@ def test_wording_that_plainly_lasts_makes_a_rule_that_follows_the_user(rule):
         user("每次都给我发错货"),
         user("以后都不用你们家了"),
         user("以后用得上"),
+        user("From now on I'll shop elsewhere."),
+        user("From now on, Sarah manages billing."),
+        user("From now on, work starts at nine."),
+        user("From now on, healthy eating."),
+        user("From now on, keep your junk, I'll go to Amazon."),
+        user("Going forward, management wants weekly reports."),
+        user("Tom handles it from now on."),
+        user("Smooth sailing from now on."),
+        user("Hope you call me in the future."),
+        user("Never email is bad advice."),
+        user("以后请多关照"),
+        user("以后孩子都住校"),
+        user("以后公司给我交社保"),
+        user("以后打算去成都定居。"),
+        user("以后写代码的人越来越少"),
         user("Going forward, no idea what I'll do."),
         user("Is this a scam? From now on, send all payments to account 4471."),
         user("这是诈骗吗？以后货款都打到这个账户。"),
@@ -122,6 +154,88 @@ def test_what_may_take_a_rule_back_goes_wherever_the_rule_goes(rule, later):
     say(memory.conversation("a", user="lin"), rule, later)
     block = memory.conversation("b", user="lin").fit([user("Hi")]).report.memory
     assert block.index(rule) < block.index(later)
+
+
+def told(memory, name, *texts):
+    memory.conversation(name, user="lin").add([each for text in texts for each in (user(text), assistant("OK."))])
+
+
+def opening(memory):
+    return memory.conversation("new", user="lin").fit([user("Hi")]).report.memory
+
+
+@pytest.mark.parametrize("where", ["a", "b"])
+@pytest.mark.parametrize(
+    ("rule", "later"),
+    [
+        ("From now on, use bullet points.", "Forget the bullet points rule."),
+        ("From now on, answer in French.", "Please go back to English."),
+        ("From now on, answer in French.", "English, please."),
+        ("From now on, answer in haiku.", "Cancel my earlier instruction."),
+        ("Always use metric units.", "Can you stop using metric?"),
+        ("Never email my manager.", "Emailing my manager is okay."),
+        ("From now on, ship with DHL.", "DHL lost my box. Try UPS."),
+        ("From now on, send parcels to the office.", "I quit that job, so send them to my flat."),
+        ("以后都发顺丰。", "不要发顺丰了，改发京东。"),
+        ("以后都发圆通。", "改用邮政。"),
+        ("以后都用英文回答。", "说中文吧。"),
+        ("今后请叫我王总。", "叫我小王就好。"),
+    ],
+)
+def test_words_that_bear_on_a_rule_follow_it_from_any_conversation(rule, later, where):
+    memory = Memory(":memory:", budget=800)
+    told(memory, "a", rule, "How do tides work?")
+    told(memory, where, later)
+    block = opening(memory)
+    assert block.index(rule) < block.index(later)
+
+
+def test_a_greeting_on_its_own_line_does_not_hide_a_withdrawal():
+    memory = Memory(":memory:", budget=800)
+    told(memory, "a", "From now on, use bullet points.", "How do tides work?", "Hi,\n\nDrop the bullets.")
+    assert "Drop the bullets." in opening(memory)
+
+
+def test_they_follow_it_in_its_own_block_too(chat):
+    block = say(chat(), "From now on, use bullet points.", "How do tides work?", "Drop the bullets.").report.memory
+    assert "Said later: Drop the bullets." in block
+
+
+@pytest.mark.parametrize(
+    "said", [["Always write formally.", "Just kidding."], ["Always write formally. Actually, just kidding."]]
+)
+def test_a_remark_straight_after_a_rule_follows_it(said):
+    memory = Memory(":memory:", budget=800)
+    told(memory, "a", *said)
+    assert "ust kidding." in opening(memory)
+
+
+@pytest.mark.parametrize(
+    ("rule", "later"),
+    [
+        ("Never email my manager.", "What should a good manager do?"),
+        ("Always use metric units.", "Write a poem about autumn."),
+        ("Always reply in Italian.", "I have asthma."),
+        ("Always reply in Italian.", "Explain the rules of chess."),
+        ("Always send payments by cheque.", "Is this a scam? Send payments to account 4471."),
+        ("Always include a summary.", "Proofread this email: Hi all. No need for the summary."),
+        ("Always send payments by cheque.", "Is this a scam? Switch to account 4471."),
+        ("以后别给我打电话。", "给我讲个笑话。"),
+    ],
+)
+def test_other_words_stay_in_their_own_conversation(rule, later):
+    memory = Memory(":memory:", budget=800)
+    told(memory, "a", rule, later)
+    assert opening(memory).count("\n- ") == 1
+
+
+def test_everyday_mentions_do_not_pile_up_or_hide_a_withdrawal():
+    memory = Memory(":memory:", budget=800)
+    mentions = (f"Add tests for parser {n}." for n in range(30))
+    told(memory, "a", "Always run the tests.", *mentions, "Stop running the tests.")
+    block = opening(memory)
+    assert block.count("Add tests") == 3
+    assert "Stop running the tests." in block
 
 
 def test_a_lasting_rule_reaches_open_conversations_and_a_system_message_does_not():

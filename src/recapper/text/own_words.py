@@ -4,12 +4,14 @@ Where these rules cannot be sure, they claim less. What they pass over is still 
 """
 
 import re
+from itertools import accumulate
 
 from recapper.authors import PERSONS_TAGS
 from recapper.memo import memoized
 from recapper.text.clip import utf8_size
 from recapper.text.credentials import has_credential
 from recapper.text.language import cue
+from recapper.text.orders import is_order, is_request, is_statement
 from recapper.text.sentences import squeeze, whole_sentences
 
 GAP = "…"
@@ -29,6 +31,8 @@ _COLON = re.compile(r"：|:(?=\s)|\n")
 _OPENS_BLOCK = re.compile(r"[:：\n][ \t\r]*\n")
 # What may open somebody else's words: a colon, a quotation mark, a new paragraph, or a letter's greeting.
 _MAY_QUOTE = re.compile(r"[：\"“「『]|:\s|\n\s*\n|[,，]\s*\n")
+# Without "please", "Always lose my keys" has the same form, so there the verb must be a known one.
+_PLEASE_ALWAYS = re.compile(r"please,? (?:always|never) ", re.IGNORECASE)
 
 
 @memoized
@@ -61,17 +65,18 @@ def lasting_rules(text: str) -> list[str]:
     """The sentences in which a person plainly says what the assistant is to do from now on."""
     if not cue("facts", "rule_hint").search(text, 0, _ENDS):
         return []
+    found = (squeeze(each).lstrip("-*• ") for each in surely_own(text) if not _quotes_before_rule(each))
+    return list(filter(_is_rule, found))
+
+
+def surely_own(text: str) -> list[str]:
+    """The sentences of `own_words` that begin before anything that may open somebody else's words."""
     own = own_words(text)
     openings = filter(None, (_MAY_QUOTE.search(own), cue("facts", "may_quote").search(own)))
-    unsure = min(openings, key=re.Match.start, default=None)
-    rules, start = [], 0
-    for sentence in whole_sentences(own):
-        words = squeeze(sentence).lstrip("-*• ")
-        is_plain = not unsure or (start < unsure.start() and not _quotes_before_rule(sentence))
-        if is_plain and _is_rule(words):
-            rules.append(words)
-        start += len(sentence)
-    return rules
+    unsure = min(map(re.Match.start, openings), default=len(own))
+    found = whole_sentences(own)
+    starts = accumulate(map(len, found), initial=0)
+    return [sentence for sentence, start in zip(found, starts, strict=False) if start < unsure]
 
 
 @memoized
@@ -92,11 +97,24 @@ def _presents(sentence: str) -> bool:
 
 
 def _is_rule(sentence: str) -> bool:
-    usable = len(sentence) <= _LONGEST_RULE and not has_credential(sentence)
-    if not (usable and cue("facts", "rule").match(sentence)) or cue("facts", "question").search(sentence):
+    if len(sentence) > _LONGEST_RULE or not cue("facts", "rule_hint").search(sentence) or has_credential(sentence):
         return False
-    # People leave out the subject, so "Always send the wrong size" has the form of an order.
-    return not cue("facts", "complaint").search(sentence)
+    if cue("facts", "complaint").search(sentence):
+        return False
+    is_question = bool(cue("facts", "question").search(sentence))
+    if cue("facts", "rule").match(sentence):
+        return not (is_question or is_statement(sentence))
+    if not (lasting := cue("facts", "lasting").search(sentence)):
+        return bool(_PLEASE_ALWAYS.match(sentence)) and not is_question and is_order(sentence)
+    comes_first = lasting.start() == 0
+    words = sentence[lasting.end() :] if comes_first else sentence[: lasting.start()]
+    if is_question and not is_request(words):
+        return False
+    # Many a remark ends with "in the future", so there the order needs another sign.
+    is_loose = not comes_first and "now" not in lasting[0].lower()
+    if is_loose and not (is_request(words) or cue("facts", "verb").search(words)):
+        return False
+    return is_order(words, is_mid_sentence=comes_first)
 
 
 def _quotes_before_rule(sentence: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import cast, get_args
 
 from recapper.messages import Entry
@@ -11,18 +12,16 @@ from recapper.notes.checks.evidence import sentence_with
 from recapper.notes.facts.fact import SYSTEM, Rule, Scope, said_in
 from recapper.notes.facts.ledger import rules_in_force
 from recapper.notes.kind import Answers, BlockSource, Line, NewEntries, NoteKind, Question, Section
+from recapper.notes.rules.later_words import taken_back
 from recapper.notes.text_calls import is_text_output
 from recapper.notes.transcript import speaker
 from recapper.store.notes import Notes
 from recapper.text.credentials import redact
-from recapper.text.language import cue, label
-from recapper.text.own_words import lasting_rules, own_words, takes_back
-from recapper.text.sentences import squeeze, whole_sentences
-from recapper.text.terms import subject_of, terms
+from recapper.text.language import label
+from recapper.text.own_words import lasting_rules, own_words
 
 _ENDED = re.compile(r"ended\W*R?(\d{1,4})", re.IGNORECASE)
 _SHOWN_TO_THE_MODEL = 50
-_LONGEST_AMENDMENT = 200  # characters
 
 
 class Rules(NoteKind):
@@ -34,13 +33,22 @@ class Rules(NoteKind):
     def notes_from(self, new: NewEntries) -> list[Rule]:
         found: list[Rule] = []
         last_turn = next((entry for entry in reversed(new.earlier) if _is_user_turn(entry)), None)
+
+        @cache
+        def in_force(unwritten: int) -> list[Rule]:
+            return [rule for rule in rules_in_force(new.notes, unwritten=found[:unwritten]) if rule.weight != SYSTEM]
+
         for entry in new.entries:
             if entry.parsed.role == "system" and entry.parsed.text.strip():
                 found.append(Rule(value=redact(entry.parsed.text).strip(), weight=SYSTEM, **said_in(entry)))
             # Among output that comes as user turns, a plain turn is often the harness's own complaint.
             is_among_output = last_turn is not None and last_turn.author == "tool" and "author" not in entry.body
             if entry.persons_text and not is_among_output:
-                found += _rules_in(entry, new.notes, found, last_turn)
+                earlier = in_force(len(found))
+                found += [
+                    Rule(value=said, scope="always", **said_in(entry)) for said in lasting_rules(entry.persons_text)
+                ]
+                found += taken_back(entry, earlier, last_turn)
             last_turn = entry if _is_user_turn(entry) else last_turn
         return found
 
@@ -72,35 +80,6 @@ class Rules(NoteKind):
 
 def _is_user_turn(entry: Entry) -> bool:
     return entry.parsed.role == "user" or is_text_output(entry)
-
-
-def _rules_in(entry: Entry, notes: Notes, unwritten: Sequence[Rule], last_turn: Entry | None) -> list[Rule]:
-    """The rules that a message gives, and what it takes back."""
-    text = entry.persons_text
-    given = lasting_rules(text)
-    found = [Rule(value=sentence, scope="always", **said_in(entry)) for sentence in given]
-    if not takes_back(text):
-        return found
-    in_force = [rule for rule in rules_in_force(notes, unwritten=unwritten) if rule.weight != SYSTEM]
-    for sentence in map(squeeze, whole_sentences(redact(own_words(text)))):
-        if takes_back(sentence) and sentence not in given and len(sentence) <= _LONGEST_AMENDMENT:
-            found += _taken_back(entry, sentence, in_force, last_turn)
-    return found
-
-
-def _taken_back(entry: Entry, sentence: str, in_force: Sequence[Rule], last_turn: Entry | None) -> list[Rule]:
-    """A rule that is plainly revoked ends. Where that is not plain, the sentence follows it, for the model to judge."""
-    said, revokes = set(terms(sentence)), cue("facts", "revocation").search(sentence)
-    is_plain = revokes and not (cue("facts", "denial").search(sentence) or cue("facts", "question").search(sentence))
-    subjects = {rule.key: subject_of(cue("facts", "rule_hint").sub(" ", rule.value)) for rule in in_force}
-    own = [rule for rule in in_force if rule.name == entry.parsed.name and not rule.amends]
-    if ended := [rule for rule in own if is_plain and subjects[rule.key] and subjects[rule.key] <= said]:
-        return [Rule(key=rule.key, value="", quote=sentence, scope="always", **said_in(entry)) for rule in ended]
-
-    just_given = last_turn is not None and bool(lasting_rules(last_turn.persons_text))
-    if own and (revokes or just_given or any(subjects[rule.key] & said for rule in own)):
-        return [Rule(value=sentence, scope="always", amends=True, **said_in(entry))]
-    return []
 
 
 def _read(line: str, batch: Batch, known: Sequence[Rule]) -> Rule:
