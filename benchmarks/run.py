@@ -4,7 +4,7 @@ recapper, peers   the comparison, a side each. With tokens, these are the defaul
 tokens            the default token count against exact tokenizers
 embeddings        what an embedding model adds to recall. It downloads one, so it runs only when named
 all               the default, and the scripts beside this one: scale, summaries, frameworks, proxy, cluster,
-                  inspector, rouge and implicit. Each has its own name, and its own options when run alone
+                  inspector, rouge, implicit and changes. Each has its own name, and its own options when run alone
 """
 
 import argparse
@@ -18,8 +18,19 @@ from peers.corpora import Data, DataError
 HERE = Path(__file__).parent
 SIDES = ("recapper", "peers", "embeddings")
 DEFAULT = ("recapper", "peers", "tokens")
-SCRIPTS = ("tokens", "scale", "summaries", "frameworks", "proxy", "cluster", "inspector", "rouge", "implicit")
-READ_DATA = ("tokens", "scale", "rouge", "implicit")
+SCRIPTS = (
+    "tokens",
+    "scale",
+    "summaries",
+    "frameworks",
+    "proxy",
+    "cluster",
+    "inspector",
+    "rouge",
+    "implicit",
+    "changes",
+)
+READ_DATA = ("tokens", "scale", "rouge", "implicit", "changes")
 
 
 def options() -> argparse.Namespace:

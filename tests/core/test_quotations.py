@@ -2,12 +2,15 @@
 
 import json
 import re
-from itertools import pairwise
+from itertools import pairwise, product
 
 import pytest
 
 from recapper.notes.facts.fact import Statement
 from recapper.notes.quotations.corrections import Corrections
+from recapper.notes.quotations.revisions import revision_of
+from recapper.store.index import Filter
+from recapper.store.schema import LOG
 from recapper.text.quotable import quotable, quotable_reply
 from support.histories import assistant, call, chatter, chatter_zh, result, say, step, text_in, user
 
@@ -63,6 +66,44 @@ def test_a_value_comes_with_its_correction_from_much_later(chat, told, corrected
     context = chat(1500).fit([*history, user(question)])
     for part in (context.report.memory, context.messages[-1]["content"]):
         assert part.index(told) < part.index(corrected)
+
+
+@pytest.mark.parametrize(
+    ("told", "revised", "question", "filler"),
+    [
+        ("The alcove is 84 cm wide.", "I measured the alcove again. It is 79.", "How wide did I say?", chatter),
+        (
+            "Our kitchen budget is 8,200.",
+            "Quick update: the budget is 6,900.",
+            "What did I say of the kitchen?",
+            chatter,
+        ),
+        ("My address is 14 Larch Road.", "Actually I moved. My address is 9 Quay St.", "Is Larch Road mine?", chatter),
+        ("我女儿对花生过敏。", "之前搞错了。她是对芝麻过敏。", "我女儿能吃花生吗？", chatter_zh),
+        ("我的地址是杭州文三路12号。", "我搬家了。地址是宁波天童路88号。", "我之前说的文三路是几号？", chatter_zh),
+    ],
+)
+def test_a_statement_comes_with_a_later_one_that_returns_to_its_matter(chat, told, revised, question, filler):
+    history = [user(told), assistant("OK"), *filler(20), user(revised), assistant("OK"), *filler(200, 20)]
+    shown = 0
+    for budget, last in product((600, 900, 1500), ("ok", question)):
+        context = chat(budget).fit([*history, user(last)])
+        for part in (context.report.memory, context.messages[-1]["content"].rpartition("<memory-notes>")[2]):
+            assert revised in part or told not in part
+            shown += told in part
+    assert shown
+
+
+@pytest.mark.parametrize(
+    "later",
+    [user("Is an alcove a kind of niche?"), assistant("An alcove is a niche."), user("Our alcove is dark.", name="Bo")],
+)
+def test_a_question_or_another_speaker_does_not_revise_a_statement(indexed, later):
+    def revision(tx):
+        return revision_of(tx.log.at([1])[0], "c", tx.index, Filter([LOG]))
+
+    assert indexed(["The alcove is 84 cm wide.", "The alcove is 79 cm."], revision).position == 2
+    assert indexed(["The alcove is 84 cm wide.", later], revision) is None
 
 
 @pytest.mark.parametrize(

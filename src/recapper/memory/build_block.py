@@ -90,6 +90,7 @@ def _with_block(
     source = BlockSource(
         notes=tx.notes,
         log=tx.log,
+        index=tx.index,
         cut=state.cut,
         facts_through=tx.scope.horizon if settings.facts_in_system and settings.facts_every_turn else state.cut,
         sent=frozenset(position for position in state.retained if str(position) not in state.previews),

@@ -93,7 +93,7 @@ def find_excerpts(
     query = replace(query, text="" if only_mentions else query.text, mentioned=need.mentioned)
     with telemetry.recalling(name) as span:
         hits = relevant(tx.index, query, among, width, speakers, now, policy, need.postings)
-        excerpts = Excerpts(tx, note_context, query)
+        excerpts = Excerpts(tx, note_context, query, among)
         offered = _merged(hits, _statements(tx, excerpts, need), need)
         found = excerpts.fitting(offered, need.tokens, is_sent, policy.most_companions)
         telemetry.record_recall(span, len(found.handles))

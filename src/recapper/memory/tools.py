@@ -18,6 +18,8 @@ from recapper.recall.ranking import Query
 from recapper.recall.search import filter_of
 from recapper.recall.tools import READ, RESUME, SEARCH, TOOLS
 from recapper.store.conversation import ConversationStore, Transaction
+from recapper.store.index import Filter
+from recapper.store.schema import LOG
 from recapper.text.clip import start_of
 from recapper.text.language import label, language_of
 from recapper.text.markup import SOURCE, enclose
@@ -60,7 +62,7 @@ def _search(runtime: Runtime, store: ConversationStore, meter: Meter, text: str,
     context = runtime.note_context(language_of(text), meter)
     hits = yield from find(runtime, store, meter, text, filter_of(runtime.kinds.classes), is_wanted, _HITS)
     found = yield from store.transact(
-        lambda tx: Excerpts(tx, context, Query(text), names_others=True).fitting(hits, room)
+        lambda tx: Excerpts(tx, context, Query(text), Filter([LOG]), names_others=True).fitting(hits, room)
     )
     return enclose(SOURCE, found.text) or label(context.language, "nothing_found")
 

@@ -15,6 +15,7 @@ from recapper.notes.batch import Batch
 from recapper.notes.forgetting import Forgotten
 from recapper.notes.stream import Step
 from recapper.settings import Settings, ToolRule
+from recapper.store.index import Index
 from recapper.store.log import Log
 from recapper.store.notes import Note, Notes
 from recapper.strategies import Strategy
@@ -58,6 +59,7 @@ class BlockSource:
 
     notes: Notes
     log: Log
+    index: Index
     cut: int  # the block stands for the entries up to here
     facts_through: int  # the cut, or later where facts are sent as soon as they are known
     sent: frozenset[int]  # the positions before the cut that are sent beside the block, word for word

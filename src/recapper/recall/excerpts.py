@@ -15,6 +15,7 @@ from recapper.recall.hits import Hit
 from recapper.recall.ranking import Query
 from recapper.recall.surroundings import Surroundings
 from recapper.store.conversation import Transaction
+from recapper.store.index import Filter
 from recapper.text.clip import abridge
 from recapper.text.credentials import redact
 from recapper.text.language import label, labelled
@@ -43,11 +44,13 @@ class _Excerpt(NamedTuple):
 class Excerpts:
     """Writes hits as lines, each with whatever it would mislead without."""
 
-    def __init__(self, tx: Transaction, context: NoteContext, query: Query, *, names_others: bool = False) -> None:
+    def __init__(
+        self, tx: Transaction, context: NoteContext, query: Query, among: Filter, *, names_others: bool = False
+    ) -> None:
         """`names_others` gives handles into other conversations, whose names may hold a customer's."""
         self._notes, self._context, self._query, self._names_others = tx.notes, context, query, names_others
         self._forgotten = forgotten_in(tx.notes)
-        self.surroundings = Surroundings(tx)
+        self.surroundings = Surroundings(tx, among)
 
     def fitting(
         self,

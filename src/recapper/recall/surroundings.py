@@ -1,15 +1,17 @@
 """What must be shown beside a message that a search found: its question, its answer, and whatever took it back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
 
 from recapper.messages import Entry
 from recapper.notes.quotations.companions import Companions
 from recapper.notes.quotations.corrections import Corrections
 from recapper.notes.quotations.kind import corrections_in
+from recapper.notes.quotations.revisions import revision_of
 from recapper.recall.hits import Hit, hit_of_entry
 from recapper.store.conversation import Transaction
 from recapper.store.entries import entry_of
+from recapper.store.index import Filter
 
 _PAGE = 8  # entries that are read at a time
 
@@ -17,8 +19,9 @@ _PAGE = 8  # entries that are read at a time
 class Surroundings:
     """Reads the companions of hits from the store, in any of the user's conversations."""
 
-    def __init__(self, tx: Transaction) -> None:
-        self._tx = tx
+    def __init__(self, tx: Transaction, among: Filter) -> None:
+        """`among` is where the search looked."""
+        self._tx, self._among = tx, among
         self._corrections = corrections_in(tx.notes)
         self._page = cache(self._read_page)
         self._companions = cache(self._companions_in)
@@ -33,11 +36,23 @@ class Surroundings:
             return None
         places = [(hit.conversation, position) for position in positions]
         places += self._corrected_elsewhere(hit)
-        return [found for name, position in places if (found := self.hit_at(name, position))]
+        needed = self._hits_at(places)
+        revising = self._hits_at(place for each in (hit, *needed) for place in self._revising(each))
+        return list({each.source: each for each in (*needed, *revising) if each.source != hit.source}.values())
 
     def hit_at(self, conversation: str, position: int) -> Hit | None:
         entry = self._entry_at(conversation, position)
         return hit_of_entry(entry, conversation) if entry else None
+
+    def _hits_at(self, places: Iterable[tuple[str, int]]) -> list[Hit]:
+        return [found for name, position in places if (found := self.hit_at(name, position))]
+
+    def _revising(self, hit: Hit) -> Iterator[tuple[str, int]]:
+        """The later message that returns to the hit's matter, with what it needs."""
+        entry = hit.record
+        if isinstance(entry, Entry) and (row := revision_of(entry, hit.conversation, self._tx.index, self._among)):
+            positions = row.position, *self._companions(row.name).of(row.position)
+            yield from ((row.name, position) for position in positions)
 
     def _entry_at(self, conversation: str, position: int) -> Entry | None:
         return self._page(conversation, position // _PAGE).get(position) if position > 0 else None

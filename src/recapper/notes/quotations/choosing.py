@@ -38,10 +38,12 @@ def quotations(
     count: CountTokens,
     policy: Policy,
     last: int = 0,
+    revision: Callable[[Entry], int | None] = lambda entry: None,
 ) -> Iterator[Line]:
     """A line for each wanted message. Other entries are read and quoted only where one of those needs them.
 
     The message at `last` is offered first, and no gap is marked after it, since the recent messages follow it.
+    `revision` gives the position of a later message that may replace one. It is slow, so only offered lines are asked.
     """
     companions = Companions(entry_at, corrections)
 
@@ -59,6 +61,10 @@ def quotations(
             positions |= {last - 1, *companions.of(last - 1)}  # it was not chosen for standing alone
         needed = [quote_at(each) for each in sorted(positions - {position}) if entry_at(each)]
         return list(filter(None, needed)) if all(needed) else None
+
+    def revising(quotes: Iterable[_Quote]) -> list[_Quote]:
+        later = filter(None, (revision(quote.entry) for quote in quotes))
+        return [each for position in later for each in (quote_at(position), *(needed_by(position) or ())) if each]
 
     def tokens(quote: _Quote) -> int:
         return count(quote.text) + _LINE_TOKENS
@@ -81,7 +87,7 @@ def quotations(
     by_worth = (candidates[index] for index in by_detail(pieces, lambda index: companion_tokens(candidates[index])))
     for quote in chain(filter(None, [quote_at(last)]), by_worth):
         if (needed := needed_by(quote.entry.position)) is not None:
-            yield line(quote)._replace(needs=list(map(line, needed)))
+            yield line(quote)._replace(needs=list(map(line, [*needed, *revising([quote, *needed])])))
 
 
 def _without_repeats(quotes: Iterable[_Quote]) -> list[_Quote]:

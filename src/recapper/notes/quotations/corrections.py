@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from recapper.memo import memoized
 from recapper.notes.facts.fact import Statement
+from recapper.text.language import cue
 from recapper.text.own_words import takes_back
 from recapper.text.salience import telling_terms
 from recapper.text.sentences import whole_sentences
-from recapper.text.terms import subject_of
+from recapper.text.terms import subject_of, terms
 
 _READ = 2000  # characters
 _NAME_OR_NUMBER = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+|\d[\d -]{3,}\d|\w*\d\w*", re.ASCII)
@@ -24,7 +25,7 @@ class _Subject(NamedTuple):
 
     terms: set[str]
     enough: int  # how many of them a text must share
-    marked: set[str]  # those of names and numbers, of which one is enough
+    marked: set[str]  # those of names, numbers and personal details, of which one is enough
 
 
 class Corrections:
@@ -36,7 +37,9 @@ class Corrections:
 
     def about(self, text: str) -> list[Statement]:
         """Those that may be about this text, in their order."""
-        topic = self._by_term.keys() & topic_of(text[:_READ]) if self._statements else set()
+        if not self._statements:
+            return []
+        topic = self._by_term.keys() & (topic_of(text[:_READ]) | _details_given(text[:_READ]))
         shared = Counter(chain.from_iterable(self._by_term[term] for term in topic))
 
         def is_about(number: int) -> bool:
@@ -61,14 +64,21 @@ def topic_of(text: str) -> set[str]:
 
 @memoized
 def _what_is_corrected(said: str) -> _Subject:
-    """The subject of the sentences that take something back.
+    """The subject of the sentences that take something back, and any detail that is given anew: "My address is …"
 
     Courtesies are no subject, or "No, that's all I need, thanks" would correct every "need" and every "thanks".
     """
     text = " ".join(filter(takes_back, whole_sentences(said))) or said
-    terms = telling_terms(text) | _number_lengths(text)
-    marked = topic_of(" ".join(_NAME_OR_NUMBER.findall(text)))
-    return _Subject(terms, min(1 + len(terms) // 8, 3), terms & marked)
+    subject = telling_terms(text) | _number_lengths(text)
+    marked = subject & topic_of(" ".join(_NAME_OR_NUMBER.findall(text)))
+    details = _details_given(said)
+    return _Subject(subject | details, min(1 + len(subject) // 8, 3), marked | details)
+
+
+@memoized
+def _details_given(text: str) -> set[str]:
+    """A mark for each thing that the speaker tells of themselves. Two messages with one mark may give two values."""
+    return {f"my {term}" for term in terms(" ".join(cue("facts", "personal").findall(text))) if len(term) > 1}
 
 
 def _number_lengths(text: str) -> set[str]:

@@ -7,9 +7,12 @@ from recapper.notes.facts.fact import CORRECTION, PERSONAL, Statement, said_in
 from recapper.notes.kind import BlockSource, NewEntries, NoteKind, Section
 from recapper.notes.quotations.choosing import is_personal, quotations
 from recapper.notes.quotations.companions import NEAR
+from recapper.notes.quotations.revisions import revision_of
 from recapper.notes.stream import distinct
 from recapper.notes.summaries.tree import roots
+from recapper.store.index import Filter
 from recapper.store.notes import Notes
+from recapper.store.schema import LOG
 from recapper.text.language import cue, label
 from recapper.text.own_words import takes_back
 from recapper.text.quotable import quotable
@@ -56,8 +59,13 @@ class Quotations(NoteKind):
         entry_at = _Entries(source, latest=range(start + 1, cut + 1), older=older).at
         # The recent messages may open with "Is it open?". After a gap, that would seem to be about the wrong thing.
         last = cut if cut in wanted and (entry := entry_at(cut)) and entry.parsed.is_talk else 0
-        policy = source.settings.policy
-        lines = quotations(entry_at, wanted, corrections, source.language, source.count, policy, last)
+        policy, own_log = source.settings.policy, Filter([LOG], through=cut, elsewhere=False)
+
+        def revision(entry: Entry) -> int | None:
+            row = revision_of(entry, notes.conversation, source.index, own_log)
+            return row.position if row else None
+
+        lines = quotations(entry_at, wanted, corrections, source.language, source.count, policy, last, revision)
         yield Section(label(source.language, "section_quotations"), lines, policy.quotations_weight)
 
 
