@@ -5,8 +5,9 @@ What many of these share with the statement is a word that hardly any other mess
 """
 
 import math
+import re
 from collections import Counter
-from itertools import chain
+from itertools import chain, filterfalse
 
 from recapper.messages import Entry
 from recapper.notes.quotations.companions import asks
@@ -14,40 +15,50 @@ from recapper.store.entries import Found, entry_of
 from recapper.store.index import Filter, Index
 from recapper.text.chinese import is_whole
 from recapper.text.clip import utf8_size
+from recapper.text.language import HAN
 from recapper.text.own_words import takes_back
 from recapper.text.salience import says_nothing, telling_terms
 from recapper.text.terms import terms
 
 _LONGEST = 130  # bytes of UTF-8. A longer message shares some rare word with another by chance
+_LEAST_SHARE = 0.14  # of the statement's words. One word of many is mostly shared by chance
 _RARE = 3  # records that have a word, the statement included
 _UNCOMMON = 10  # the same, where the later message plainly takes something back
+_HAN_PAIR = re.compile(f"(?=([{HAN}]{{2}}))")
 
 
 def revision_of(entry: Entry, conversation: str, index: Index, among: Filter) -> Found | None:
     """The message that is likeliest to have put something in the statement's place, if there is one."""
     if not _is_short_statement(entry):
         return None
-    postings = index.postings(_words_of(entry.persons_text), among, _UNCOMMON + 1)
+    words = _words_of(entry.persons_text)
+    postings = index.postings(words, among, _UNCOMMON + 1)
     uncommon = Counter(chain.from_iterable(records for records in postings if 1 < len(records) <= _UNCOMMON))
     rare = Counter(chain.from_iterable(records for records in postings if len(records) <= _RARE))
 
     def may_revise(row: Found) -> bool:
         later = entry_of(row)
-        is_by_the_same_person = _is_short_statement(later) and later.parsed.name == entry.parsed.name
-        return is_by_the_same_person and (row.id in rare or takes_back(later.persons_text))
+        if not _is_short_statement(later) or later.parsed.name != entry.parsed.name:
+            return False
+        has_like_value = _has_number(later) or not _has_number(entry)
+        return takes_back(later.persons_text) or (row.id in rare and has_like_value)
 
-    rows = index.rows(list(uncommon))
+    rows = index.rows([record for record, shared in uncommon.items() if shared >= _LEAST_SHARE * len(words)])
     own = next((row.id for row in rows if (row.name, row.position) == (conversation, entry.position)), math.inf)
     candidates = (row for row in rows if row.id > own and may_revise(row))
     return max(candidates, key=lambda row: (uncommon[row.id], row.id), default=None)
 
 
 def _words_of(text: str) -> list[str]:
-    """A Chinese word may begin with a character that says nothing alone, as 过敏 does."""
-    pairs = (text[start : start + 2] for start in range(len(text) - 1) if is_whole(text, start, start + 2))
-    chinese = set() if text.isascii() else {pair for pair in pairs if not (pair.isascii() or says_nothing(pair))}
-    return sorted(telling_terms(text) | chinese.intersection(terms(text)))
+    """Its telling terms. Of Chinese, these are the pairs of characters that are words."""
+    pairs = (found[1] for found in _HAN_PAIR.finditer(text) if is_whole(text, *found.span(1)))
+    chinese = set(filterfalse(says_nothing, pairs)).intersection(terms(text))
+    return sorted(chinese.union(filterfalse(_HAN_PAIR.match, telling_terms(text))))
 
 
 def _is_short_statement(entry: Entry) -> bool:
     return 0 < utf8_size(entry.persons_text) <= _LONGEST and not asks(entry.persons_text)
+
+
+def _has_number(entry: Entry) -> bool:
+    return any(map(str.isdecimal, entry.persons_text))
