@@ -3,6 +3,7 @@
 import pytest
 
 from recapper import Memory
+from support.histories import chatter
 
 
 def said(*texts):
@@ -34,3 +35,13 @@ def test_the_model_reads_a_secret_only_in_the_conversation_where_it_was_said(mem
     assert "Rose Street" in elsewhere
     assert "hunter2" not in elsewhere
     assert "hunter2" in memory.conversation("first", user="ann").run_tool("memory_read", {"handle": "#1"})
+
+
+@pytest.mark.parametrize("carry_over", [True, False])
+def test_preparing_a_conversation_shows_its_summariser_no_more_than_a_turn_would(memory, carry_over):
+    prompts = []
+    writing = memory.using(model=lambda messages: prompts.append(str(messages)) or "They talked.")
+    writing.load("second", chatter(60), user="ann")
+    writing.prepare("second", carry_over=carry_over)
+    assert prompts
+    assert ("platinum" in " ".join(prompts)) == carry_over

@@ -233,3 +233,15 @@ def test_without_carry_over_no_tool_reads_the_users_other_conversations(memory, 
     assert found == [carry_over] * 5
     assert memory.erase(user="zhang") == 3
     assert memory.conversations() == ["other"]
+
+
+@pytest.mark.parametrize(("flags", "is_found"), [((), True), (("--no-carry-over",), False)])
+def test_the_command_can_keep_a_users_other_conversations_out_of_reach(memory, tmp_path, flags, is_found):
+    reach = "--store", tmp_path / "store.db", "--user", "zhang", "--conversation", "work"
+    program, *arguments = command_line("mcp", *reach, *flags)
+
+    async def search():
+        async with Client(StdioServerParameters(command=program, args=arguments)) as client:
+            return text_of(await client.call_tool("search", {"query": "订单号"}))
+
+    assert ("ORD-58213" in asyncio.run(search())) == is_found

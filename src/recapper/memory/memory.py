@@ -4,6 +4,7 @@ import copy
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 from os import PathLike
 from typing import Any, Self, Unpack
@@ -108,14 +109,15 @@ class Memory:
             run(do_job(self._runtime, self._owners_store(job.conversation, job.carry_over), job, meter))
         return meter
 
-    def prepare(self, name: str) -> Meter:
+    def prepare(self, name: str, *, carry_over: bool = True) -> Meter:
         """Write the notes of an imported conversation now, so that no turn has to wait for them."""
         check_name("conversation", name)
-        conversation_store = self._owners_store(name)
+        conversation_store = self._owners_store(name, carry_over)
         chat = Conversation(self.using(background=False)._runtime, conversation_store, self._background)
         chat.redo()  # what an earlier run had to quote
         chat.context()
-        chat.usage.absorb(self.work(conversation_store.now(lambda tx: job_to_the_end(tx, self._runtime))))
+        job = conversation_store.now(lambda tx: job_to_the_end(tx, self._runtime))
+        chat.usage.absorb(self.work(replace(job, carry_over=carry_over)))
         return chat.usage
 
     def load(self, name: str, history: Iterable[Any], *, user: str | None = None) -> int:

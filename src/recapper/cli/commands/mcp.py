@@ -1,5 +1,7 @@
 """`recapper mcp`."""
 
+from typing import Annotated
+
 import typer
 
 from recapper.cli.options import Config, Name, Store, User, open_store, settings_from
@@ -10,7 +12,13 @@ app = typer.Typer()
 
 
 @app.command()
-def mcp(store: Store, user: User = None, conversation: Name = None, config: Config = None) -> None:
+def mcp(
+    store: Store,
+    user: User = None,
+    conversation: Name = None,
+    carry_over: Annotated[bool, typer.Option(help="Whether to read the user's other conversations.")] = True,
+    config: Config = None,
+) -> None:
     """Offer one user's or one conversation's memory as MCP tools, over standard input and output."""
     try:
         from recapper.mcp import create_server
@@ -21,7 +29,7 @@ def mcp(store: Store, user: User = None, conversation: Name = None, config: Conf
         raise SettingsError("Say whose memory to offer: --user, --conversation or both.")
     with open_store(store, settings_from(config), create=True) as memory:
         known = memory.conversations(user=user)
-        server = create_server(memory, user=user, conversation=conversation)
+        server = create_server(memory, user=user, conversation=conversation, carry_over=carry_over)
         if not (known if user else conversation in known):
             say("The store has nothing under this name yet.", err=True)
         server.run()
