@@ -1,5 +1,7 @@
 """Questions in the first person, and requests that point to the past without naming what they mean."""
 
+from datetime import date, timedelta
+
 import pytest
 
 from recapper import Memory
@@ -125,3 +127,36 @@ def test_a_message_that_does_not_look_back_brings_nothing_from_another_conversat
     memory = Memory(":memory:", budget=3000)
     memory.conversation("monday", user="lin").add([*told("en"), *told("zh")])
     assert memory.conversation("friday", user="lin").fit([user(said)]).messages == [user(said)]
+
+
+@pytest.mark.parametrize("question", ["昨天聊了什么？", "总结一下昨天的对话", "What was decided on March 3?"])
+def test_a_question_about_a_day_reaches_the_conversation_of_that_day(question):
+    memory = Memory(":memory:", budget=4000)
+    said = [user("Which novel?", timestamp="2025-03-03T10:00"), assistant("Persuasion.", timestamp="2025-03-03T10:00")]
+    memory.conversation("first", user="u").add(said)
+    next_day, another_day = (user(question, timestamp=time) for time in ("2025-03-04T10:00", "2031-03-02T10:00"))
+    assert "Persuasion" in text_in(memory.conversation("second", user="u").fit([next_day]))
+    assert "Persuasion" not in text_in(memory.conversation("third", user="u").fit([another_day]))
+
+
+def test_chance_matches_do_not_crowd_out_the_day_that_is_named(chat):
+    history = []
+    for number in range(260):
+        day = date(2024, 10, 1) + timedelta(number)
+        said = (
+            "金桔果酱怎么做？" if day == date(2025, 6, 13) else f"网上说第{number}题很难。" if number % 3 else "好的。"
+        )
+        history += [user(said, timestamp=f"{day}T08:00"), assistant("这需要耐心和练习。" * 8, timestamp=f"{day}T08:00")]
+    history += [message | {"timestamp": "2025-06-18T09:00"} for message in chatter_zh(30)]
+    context = chat(2500).fit([*history, user("上周五我们聊了什么？", timestamp="2025-06-18T12:00")])
+    assert "金桔果酱" in context.messages[-1]["content"]
+
+
+def test_the_last_place_is_offered_beside_an_older_address_however_long_ago_it_was(chat):
+    said = [user("My address is 9 Fenwick Road, York."), assistant("Noted."), *chatter(10)]
+    said += [user("Please ship the lamp to 48 Alder Road, Bristol."), assistant("Shipped.")]
+    remarks = [
+        each for n in range(260) for each in (user(f"I find {'very ' * (n % 9)}odd weather."), assistant("So it is."))
+    ]
+    context = chat(2000).fit([*said, *remarks, user("Send it to the same place as last time.")])
+    assert "48 Alder Road" in context.messages[-1]["content"]

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from recapper.recall.periods import periods_named, without_periods
+from recapper.recall.periods import periods_named
 
 WEDNESDAY = datetime(2024, 5, 8, 9, tzinfo=UTC)
 MID_JUNE = datetime(2025, 6, 18, 12, tzinfo=UTC)  # also a Wednesday
@@ -57,23 +57,6 @@ def named(question, now=WEDNESDAY):
 )
 def test_the_periods_that_a_question_names(questions, periods):
     assert {question: named(question) for question in questions} == dict.fromkeys(questions, periods)
-
-
-@pytest.mark.parametrize(
-    ("text", "left"),
-    [
-        ("上周五我们聊了什么", "我们聊了什么"),
-        ("上週五的火锅", "的火锅"),
-        ("3月2号的火锅", "的火锅"),
-        ("Which hotel did I book last Friday or on March 2nd?", "Which hotel did I book or on ?"),
-        ("上个月3号到5号的火锅", "的火锅"),
-        ("the hotel in late May", "the hotel in"),
-        ("I may add 1/2 cup for three days", "I may add 1/2 cup for three days"),
-        ("坐5号线上班", "坐5号线上班"),
-    ],
-)
-def test_a_text_without_its_periods(text, left):
-    assert without_periods(text).split() == left.split()
 
 
 def in_the_last_year(question):

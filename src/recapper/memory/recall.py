@@ -31,6 +31,7 @@ from recapper.view.state import CompactionState
 
 _TOKENS_FOR_EACH, _FEWEST = 24, 24  # of room for each match that is weighed, and the fewest matches
 _STATEMENTS, _WEIGHED = 12, 200  # that are offered of each sort, and the latest that they are chosen from
+_READ = 1000  # statements
 
 
 def measure_need(tx: Transaction, runtime: Runtime, snapshot: Snapshot, state: CompactionState) -> Need:
@@ -119,12 +120,21 @@ def _statements(tx: Transaction, excerpts: Excerpts, need: Need) -> Iterator[Hit
     if not need.looks_back:
         return
     personal = tx.notes.ranked(Statement, PERSONAL, newest=_STATEMENTS)
-    latest = [*tx.notes.elsewhere(Statement, newest=_WEIGHED), *tx.notes.read(Statement, newest=_WEIGHED)]
+    latest = [
+        *_worth_weighing(tx.notes.elsewhere(Statement, newest=_READ)),
+        *_worth_weighing(tx.notes.read(Statement, newest=_READ)),
+    ]
     told = [each for each in latest if not all(map(cue("facts", "question").search, sentences(each.value)))]
     detailed = (told[n] for n in by_detail([Piece(each.value, estimate(each.value)) for each in told]))
     for statement in chain(reversed(personal), islice(detailed, _STATEMENTS)):
         if hit := excerpts.surroundings.hit_at(statement.conversation, statement.position):
             yield hit
+
+
+def _worth_weighing(statements: list[Statement]) -> list[Statement]:
+    """The latest, and those before them that have a number, as an address or an order does."""
+    numbered = [each for each in statements[:-_WEIGHED] if any(map(str.isdecimal, each.value))]
+    return [*numbered[-_WEIGHED:], *statements[-_WEIGHED:]]
 
 
 def _merged(matches: Iterator[Hit], statements: Iterator[Hit], need: Need) -> Iterator[Hit]:

@@ -92,14 +92,14 @@ def _asked_for(
     """The need of the sentences that ask for something."""
     asking = asking_sentences(asked.parsed.text)
     looks_back = any(map(cue("facts", "looks_back").search, asking))
-    elsewhere = has_others and any(map(is_of_own_past, asking))
+    now = asked.time or datetime.now().astimezone()
+    elsewhere = has_others and any(is_of_own_past(each) or _names_day_of_talk(each, now, index) for each in asking)
     if not asking or not (through or elsewhere):
         return Need()
 
     words = [word for word in Query(" ".join(asking)).words if word not in speakers]
     among = Filter([LOG], through=through, elsewhere=elsewhere)
     matches = {each.word: each for each in weighed(index, words, among, depth_for(words))}
-    now = asked.time or datetime.now().astimezone()
     wording = {each: _by_wording(each, speakers.intersection(terms(each)), now, policy) for each in asking}
 
     def need(sentence: str) -> float:
@@ -115,6 +115,11 @@ def _asked_for(
     about_the_past = (each for each in asking if wording[each] > 0 or cue("facts", "question").search(each))
     is_pressing = any(needs[each] >= policy.small_need for each in about_the_past)
     return Need(greatest, tokens, " ".join(asking), elsewhere, looks_back, is_pressing, list(matches.values()))
+
+
+def _names_day_of_talk(sentence: str, now: datetime, index: Index) -> bool:
+    """Whether it names a period in which something was said, in any conversation within reach."""
+    return any(index.latest(period.within(Filter([LOG])), 1) for period in periods_named(sentence, now))
 
 
 def _by_wording(sentence: str, named: Collection[str], now: datetime, policy: Policy) -> float:

@@ -1,12 +1,14 @@
 """The days or the months that a question names, so that what was said then is found though no word matches."""
 
 import unicodedata
-from datetime import UTC, date, datetime, time, timedelta
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
 from recapper.recall.joined_times import Joiner
 from recapper.recall.named_time import MarkedText
 from recapper.recall.single_times import WEEK, mark_times
+from recapper.store.index import Filter
 from recapper.text.chinese import simplified
 from recapper.text.language import cue
 from recapper.text.times import Days, time_patterns
@@ -25,6 +27,9 @@ class Period(NamedTuple):
         """With the days after it, since what happened is often told a little later."""
         return Period(self.since, self.until + _TOLD_WITHIN)
 
+    def within(self, among: Filter) -> Filter:
+        return replace(among, since=self.since, until=self.until)
+
 
 def periods_named(text: str, now: datetime) -> list[Period]:
     """Each that the text may mean, the latest first. They end by yesterday, since today singles nothing out.
@@ -41,15 +46,6 @@ def periods_named(text: str, now: datetime) -> list[Period]:
         Period(datetime.combine(first, time.min, now.tzinfo), datetime.combine(last, time.max, now.tzinfo))
         for first, last in sorted(over, reverse=True)[:_MOST]
     ]
-
-
-def without_periods(text: str) -> str:
-    """The text, in plain and simplified characters, with spaces in place of its dates and relative times.
-
-    As in `periods_named`, only its beginning is read.
-    """
-    text = _plain(text)
-    return _read(text[:_READ], datetime.now(UTC).date()).without_times() + text[_READ:]
 
 
 def _plain(text: str) -> str:

@@ -113,11 +113,16 @@ def best_share(index: Index, words: Sequence[Postings], among: Sequence[Postings
     for _, weight, records in words:
         for record in records:
             by_record[record] += weight
-    rarest = math.log(1 + (max(index.size(), 2) - 0.5) / 1.5)  # the weight of a word that only one record has
+    rarest = rarest_weight(index)
     # Two Chinese characters that were never side by side are mostly the ends of two words.
     real = (each for each in among if each.records or each.word.isascii() or len(each.word) == 1)
     whole = sum(min(each.weight, rarest) for each in real)
     return max(by_record.values(), default=0) / max(whole, rarest)
+
+
+def rarest_weight(index: Index) -> float:
+    """The weight of a word that only one record has."""
+    return math.log(1 + (max(index.size(), 2) - 0.5) / 1.5)
 
 
 def _newest(lists: list[list[int]], limit: int | None) -> list[int]:

@@ -13,11 +13,12 @@ from recapper.policy import Policy
 from recapper.recall.hits import Hit
 from recapper.recall.need import depth_for
 from recapper.recall.periods import Period, periods_named
-from recapper.recall.ranking import Match, Postings, Query, batches, scores
+from recapper.recall.ranking import Match, Postings, Query, batches, rarest_weight, scores
 from recapper.store.index import Filter, Index
 from recapper.text.terms import terms
 
 Place = tuple[str, int]
+_GOOD_MATCH = 3  # rare words
 
 
 def relevant(
@@ -51,7 +52,7 @@ def relevant(
     then, dated = _said_in(index, periods_named(query.text, now), among, 2 * width)
     originals = {match.place: match for match in (*dated, *near, *matched.values())}.values()
 
-    best = max(spread.values(), default=1)
+    best = max([_GOOD_MATCH * rarest_weight(index), *spread.values()])  # chance matches must not outrank a period
     for match in originals:
         match.score = spread[match.place] + policy.same_day_weight * sittings[_sitting(match)]
         if any(period.admits(match.hit.time) for period in then):
@@ -66,7 +67,7 @@ def relevant(
 def _said_in(index: Index, periods: list[Period], among: Filter, most: int) -> tuple[list[Filter], list[Match]]:
     """The latest messages of the periods or, if they have none, of the days just after them."""
     for spans in (periods, map(Period.prolonged, periods)):
-        filters = [replace(among, since=span.since, until=span.until) for span in spans]
+        filters = [span.within(among) for span in spans]
         if found := [Match(row, {}) for each in filters for row in index.latest(each, most)]:
             return filters, found
     return [], []
