@@ -332,10 +332,10 @@ def test_the_bill_is_the_one_that_eval_gives(show, coding):
     assert "bill_" not in page.inner_text("#bill")
 
 
-@pytest.mark.parametrize("words", ["宁波", "😀", "C:\\temp\\jobs", 'URL = "amqp-host"', "Tom Reed", "Tom_Reed"])
+@pytest.mark.parametrize("words", ["宁波", "KÖLN", "😀", "C:\\temp\\jobs", 'URL = "amqp-host"', "Tom Reed", "Tom_Reed"])
 @pytest.mark.parametrize("place", ["arguments", "result"])
 def test_a_search_finds_escaped_values_and_the_names_of_speakers(show, words, place):
-    escaped = {place: json.dumps({"city": "宁波😀", "path": "C:\\temp\\jobs", "line": 'URL = "amqp-host"'})}
+    escaped = {place: json.dumps({"city": "宁波😀 Köln", "path": "C:\\temp\\jobs", "line": 'URL = "amqp-host"'})}
     function = {"name": "save", "arguments": escaped.get("arguments", "{}")}
     messages = [
         user("Save it.", name="Tom_Reed"),
@@ -348,15 +348,15 @@ def test_a_search_finds_escaped_values_and_the_names_of_speakers(show, words, pl
     assert page.locator("#panel mark").count() == 1
 
 
-def test_a_number_in_quoted_words_is_no_handle(show):
-    said = "My address is 4 Elm Street, flat #3, and the ticket is #12."
+@pytest.mark.parametrize("said", ["My address is Elm Street, flat #3.", "#3 is my flat, and my street is Elm Street."])
+def test_a_number_in_quoted_words_is_no_handle(show, said):
     page = show(page_for([user(said), assistant("Noted."), *chatter(30)], budget=700), "#turn=31")
-    assert page.locator("#panel .line", has_text="flat #3").first.locator(".source").all_inner_texts() == ["#1"]
+    assert page.locator("#panel .line", has_text="Elm Street").first.locator(".source").all_inner_texts() == ["#1"]
 
 
 def test_each_file_in_the_notes_leads_to_a_call_that_names_it(show):
     edits = [call("1", "write_file", path="a.py", content="import os"), result("1", "Written.")]
-    edits += [call("2", "write_file", path="src/b.py", content="import re"), result("2", "Written.")]
+    edits += [call("2", "write_file", path="C:\\src\\b.py", content="import re"), result("2", "Written.")]
     page = show(page_for([user("Fix the import."), *edits, assistant("Done."), *chatter(30)], budget=700), "#turn=33")
     links = page.locator("#panel .line", has_text="Changed: ").locator(".source")
     assert links.all_inner_texts() == ["#2", "#4"]
@@ -377,3 +377,19 @@ def test_a_request_that_was_joined_to_a_tool_result_names_both_speakers(show):
     header = page.locator("#panel article", has_text="Now add metrics.").last.locator("header")
     assert header.locator(".source").all_inner_texts() == ["#3", "#5"]
     assert header.locator(".role").all_inner_texts() == ["Tool", "User"]
+
+
+def test_a_search_counts_the_block_that_was_really_sent(show, tmp_path):
+    with Memory(tmp_path / "chats.db", budget=900) as memory:
+        chat = memory.conversation("ticket")
+        chat.pin("user.tier", "platinum")
+        chat.add(order_chat(12))
+        chat.compact()
+    page = show(page_for_stored(tmp_path / "chats.db", "ticket", budget=900), "#lang=en&tab=search&q=platinum")
+    assert page.locator("#verdict .badge").all_inner_texts() == ["Notes"]
+
+
+def test_a_search_finds_the_text_of_an_attached_document(show):
+    document = {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": "Code OKAPI-7."}}
+    page = show(page_for([user([document, block("Read it.")])], budget=600), "#lang=en&tab=search&q=okapi")
+    assert page.locator("#verdict .badge").all_inner_texts() == ["Window"]

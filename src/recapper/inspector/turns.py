@@ -74,7 +74,7 @@ class Turns:
 
     def _shown(self, parsed: ParsedMessage) -> Shown:
         parts = [parsed.reasoning and f"({parsed.reasoning})", *(result.text for result in parsed.results)]
-        parts += [parsed.text, label(self._language, "media") if parsed.media else ""]
+        parts += [parsed.text, label(self._language, "media") if parsed.media else "", parsed.attached]
         parts += [f"→ {call.name} {_readable(call)}" for call in parsed.calls]
         return Shown(parsed.role, parsed.name or "", redact("\n".join(filter(None, parts))))
 

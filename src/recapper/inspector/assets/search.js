@@ -5,9 +5,10 @@ const ROUTES = ["window", "notes", "excerpt"];
 // A pattern for one UTF-16 unit, also as JSON escapes it. A speaker's name is sent with "_" for each space.
 function spellings(unit) {
   if (unit === " ") return "(?:[^\\S\\n]+|_)";
-  const code = unit.charCodeAt(0).toString(16).padStart(4, "0");
+  const code = (each) => each.charCodeAt(0).toString(16).padStart(4, "0");
+  const cases = [unit, unit.toLowerCase(), unit.toUpperCase()].filter((each) => each.length === 1);
   const backslashes = `\\"/`.includes(unit) ? "\\\\{0,3}" : "";
-  return `(?:${backslashes}\\u${code}|\\\\{1,2}u${code})`;
+  return `(?:${backslashes}\\u${code(unit)}|\\\\{1,2}u(?:${[...new Set(cases)].map(code).join("|")}))`;
 }
 
 const patternFor = lastResult((query) => {
@@ -32,6 +33,7 @@ const resultsFor = lastResult((pattern) => {
       for (let id = Math.max(first, data.originals.length + 1); id <= last; id++)
         for (const route of rewritten[id - data.originals.length - 1]) found.add(route);
     }
+    if (blockAt(data.stored_blocks, turn).some((line) => lines[line])) found.add("notes");
     if (!found.size && messages[0] <= turn.at) found.add("missing");
     return found;
   });

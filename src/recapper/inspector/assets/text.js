@@ -2,7 +2,7 @@
 
 const HANDLE = /(?<![\w&#])#(\d+)(?:[-–]#?(\d+))?(?!\w)/g;
 const SHORTEST_QUOTE = 3;
-const LEAD_IN = 4; // characters before a number that tell whether it is in someone's words
+const AROUND = 4; // characters
 
 const joined = (lines) => lines.map((line) => data.lines[line]).join("\n");
 const originalText = (position) => data.originals[position - 1][2];
@@ -22,12 +22,17 @@ function marked(text) {
   return pattern ? text.split(pattern).map((piece, n) => (n % 2 ? h("mark", piece) : piece)) : [text];
 }
 
-const withLeadIn = (match) => match.input.slice(Math.max(match.index - LEAD_IN, 0), match.index + match[0].length);
-const numbersSaid = new Set(data.originals.flatMap(([, , text]) => [...text.matchAll(HANDLE)].map(withLeadIn)));
+// A number with the characters after it, and with those before it. Either pair shows that someone said it.
+function surroundings({ input, index, 0: number }) {
+  const [before, after] = [input.slice(0, index), input.slice(index + number.length)];
+  const pairs = [before.slice(-AROUND) + number, number + after.slice(0, AROUND)];
+  return pairs.filter((pair) => pair.length === number.length + AROUND);
+}
+const numbersSaid = new Set(data.originals.flatMap(([, , text]) => [...text.matchAll(HANDLE)].flatMap(surroundings)));
 
 // Recapper's handles in a text. A number in someone's words, such as "order #12", is none.
 function handlesIn(text, isHandle) {
-  const found = [...text.matchAll(HANDLE)].filter((match) => !match.index || !numbersSaid.has(withLeadIn(match)));
+  const found = [...text.matchAll(HANDLE)].filter((match) => !surroundings(match).some((each) => numbersSaid.has(each)));
   const ranges = found.map((match) => ({ match, first: Number(match[1]), last: Number(match[2] ?? match[1]) }));
   return ranges.filter(({ first, last }) => isHandle(first) && first <= last);
 }
@@ -58,8 +63,9 @@ function longText(text, decorate = marked, limit = 1500) {
 
 // The latest original, up to a position, that holds these words. 0 if there is none.
 function lastSaid(words, through) {
+  const spellings = [words, JSON.stringify(words).slice(1, -1)];
   let position = through;
-  while (position && !originalText(position).includes(words)) position--;
+  while (position && !spellings.some((each) => originalText(position).includes(each))) position--;
   return position;
 }
 
