@@ -183,3 +183,8 @@ def test_what_names_no_period(text):
 
 def test_a_range_at_the_edge_of_the_calendar_gives_the_end_that_exists():
     assert [period.since.year for period in periods_named("29 to 0001-01-01", MID_JUNE)] == [1]
+
+
+@pytest.mark.parametrize("year", [1, 9999])
+def test_a_message_with_no_real_time_names_no_period(year):
+    assert named("What did I say in March, or last week?", datetime(year, 1, 1, tzinfo=UTC)) == []

@@ -15,6 +15,7 @@ from recapper.text.times import Days, time_patterns
 
 _TOLD_WITHIN = timedelta(days=3)
 _MOST = 6
+_REAL_YEARS = range(1000, 9000)  # some programs give the year 1 for a time that they do not know
 _READ = 1000  # characters
 _FEW_BYTES = 6  # of words beside the time in a question such as "And this week?"
 
@@ -36,6 +37,8 @@ def periods_named(text: str, now: datetime) -> list[Period]:
 
     One that is not over counts only if the text looks back, as "What should I cook this week?" does not.
     """
+    if now.year not in _REAL_YEARS:
+        return []
     text, today = _plain(text[:_READ])[:_READ], now.date()
     marked = _read(text, today)
     begun = {days for days in _meant(marked, today) if days.first < today}
