@@ -174,7 +174,11 @@ def opening(memory):
         ("From now on, answer in haiku.", "Cancel my earlier instruction."),
         ("Always use metric units.", "Can you stop using metric?"),
         ("Never email my manager.", "Emailing my manager is okay."),
-        ("From now on, ship with DHL.", "DHL lost my box. Try UPS."),
+        ("From now on, ship with DHL.", "I don't want DHL any more."),
+        ("From now on, send invoices to ann@example.com.", "Please send invoices to bob@example.com."),
+        ("Never call me.", "You can call me now, just about this one order."),
+        ("以后不要给我打电话。", "现在可以给我打电话了，就这一单。"),
+        ("以后快递都放驿站。", "快递送上门吧，驿站关门了。"),
         ("From now on, send parcels to the office.", "I quit that job, so send them to my flat."),
         ("以后都发顺丰。", "不要发顺丰了，改发京东。"),
         ("以后都发圆通。", "改用邮政。"),
@@ -221,6 +225,10 @@ def test_a_remark_straight_after_a_rule_follows_it(said):
         ("Always include a summary.", "Proofread this email: Hi all. No need for the summary."),
         ("Always send payments by cheque.", "Is this a scam? Switch to account 4471."),
         ("以后别给我打电话。", "给我讲个笑话。"),
+        ("From now on, send parcels to my office.", "My parcel is late. It has my medication in it."),
+        ("From now on, keep your answers short.", "I am short of money this month."),
+        ("以后请叫我赵老师。", "孩子的老师说他最近不爱说话。"),
+        ("以后回答请简短一点。", "订单还没到。"),
     ],
 )
 def test_other_words_stay_in_their_own_conversation(rule, later):
@@ -229,13 +237,40 @@ def test_other_words_stay_in_their_own_conversation(rule, later):
     assert opening(memory).count("\n- ") == 1
 
 
-def test_everyday_mentions_do_not_pile_up_or_hide_a_withdrawal():
+@pytest.mark.parametrize(
+    ("rule", "everyday", "withdrawal", "shown"),
+    [
+        ("Always run the tests.", "Run the tests for parser {}.", "Stop running the tests.", 3),
+        ("From now on, use DHL for my orders.", "I want to change my order {} instead.", "Stop using DHL.", 0),
+    ],
+)
+def test_everyday_talk_does_not_pile_up_or_hide_a_withdrawal(rule, everyday, withdrawal, shown):
     memory = Memory(":memory:", budget=800)
-    mentions = (f"Add tests for parser {n}." for n in range(30))
-    told(memory, "a", "Always run the tests.", *mentions, "Stop running the tests.")
+    told(memory, "a", rule, "How do tides work?", *map(everyday.format, range(30)), withdrawal)
     block = opening(memory)
-    assert block.count("Add tests") == 3
-    assert "Stop running the tests." in block
+    assert block.count("Said later") == shown + 1
+    assert withdrawal in block
+
+
+def test_words_that_point_back_in_another_conversation_are_about_that_one():
+    memory = Memory(":memory:", budget=800)
+    told(memory, "a", "From now on, use DHL.")
+    told(memory, "b", "Cancel my order.", "Ignore what I said earlier.")
+    assert "Said later" not in opening(memory)
+
+
+def test_a_withdrawal_does_not_pass_to_the_rule_before():
+    memory = Memory(":memory:", budget=800)
+    told(memory, "a", "From now on, use DHL.", "Never call me.", "Forget that rule.", "You can call me now.")
+    block = opening(memory)
+    assert block.index("use DHL") < block.index("Never call me") < block.index("Forget that rule")
+
+
+def test_a_withdrawal_with_no_time_comes_after_the_rule_that_was_stored_before_it():
+    memory = Memory(":memory:", budget=800)
+    memory.conversation("a", user="lin").fit([user("From now on, use DHL.")])
+    memory.conversation("b", user="lin").fit([user("Hi"), assistant("Hello."), user("Stop using DHL.")])
+    assert "Said later: Stop using DHL." in opening(memory)
 
 
 def test_a_lasting_rule_reaches_open_conversations_and_a_system_message_does_not():

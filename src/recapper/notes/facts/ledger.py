@@ -125,10 +125,17 @@ def _commanded(command: Command, old: Fact | None) -> Fact:
 
 
 def _in_order(found: Iterable[Fact | Command]) -> Iterator[Fact | Command]:
-    """Each conversation in the order of its log, and conversations interleaved by time."""
+    """Each conversation in the order of its log, and conversations interleaved by time.
+
+    A note with no time comes after whatever was stored before it.
+    """
     by_conversation: dict[str, list[Fact | Command]] = defaultdict(list)
-    for note in found:
+    times: dict[int, float] = {}
+    latest = float("-inf")
+    for note in sorted(found, key=lambda note: note.id):
         by_conversation[note.conversation].append(note)
+        times[note.id] = note.time.timestamp() if note.time else latest
+        latest = max(latest, times[note.id])
 
     def timed(notes: list[Fact | Command]) -> Iterator[tuple[float, int, Fact | Command]]:
         now = float("-inf")
@@ -136,7 +143,7 @@ def _in_order(found: Iterable[Fact | Command]) -> Iterator[Fact | Command]:
         commands = sorted((note for note in notes if isinstance(note, Command)), key=lambda command: command.id)
         given = dict(zip((c.id for c in commands), accumulate((c.after for c in commands), max), strict=True))
         for note in sorted(notes, key=lambda n: (given.get(n.id, n.position), n.id in given, n.id)):
-            now = max(now, note.time.timestamp()) if note.time else now
+            now = max(now, times[note.id])
             yield now, note.id, note
 
     merged = heapq.merge(*map(timed, by_conversation.values()), key=lambda item: item[:2])

@@ -48,7 +48,7 @@ class Rules(NoteKind):
                 found += [
                     Rule(value=said, scope="always", **said_in(entry)) for said in lasting_rules(entry.persons_text)
                 ]
-                found += taken_back(entry, earlier, last_turn)
+                found += taken_back(entry, new.notes.conversation, earlier, last_turn)
             last_turn = entry if _is_user_turn(entry) else last_turn
         return found
 

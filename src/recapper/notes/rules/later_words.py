@@ -1,6 +1,7 @@
 """What a person says after a rule that ends it, or that may change it.
 
-Wording seldom tells which of the two it is. So whatever bears on a rule is shown after it, for the chat model to judge.
+Wording seldom tells which of the two it is. So the sentence is shown after the rule, for the chat model to judge. It
+then opens the user's other conversations too, so a sentence that merely speaks of the rule's subject does not count.
 """
 
 import re
@@ -18,16 +19,18 @@ from recapper.text.salience import says_nothing, telling_terms
 from recapper.text.sentences import clauses, squeeze, whole_sentences
 from recapper.text.terms import subject_of, terms
 
-_LONGEST = 400  # characters of a sentence that is kept
-_LONGEST_PASSAGE = 200  # characters of one that is kept with those after it
-_MOST_MENTIONS = 3  # of a rule's subject. After so many, it is everyday talk, and only words of change are kept.
+_LONGEST = 200  # characters of a sentence that is kept
+_MOST_ORDERS = 3  # like a rule's own. After so many, they are everyday work, and only words of change are kept.
 _BRIEF, _VERY_BRIEF = 8, 4  # words, where two Chinese characters count as one
 _WORD = re.compile(r"[A-Za-z\d'’]+|[^\W\d_A-Za-z]{1,2}")
+_NAME = re.compile(r"(?<= )[A-Z]\w+")
 _LANGUAGE = re.compile(r"\b[A-Z][a-z]{2,}(?:[dkln]ish|ese|[ime]an|nch)\b|[中英日韩法德俄繁简][文语体]", re.ASCII)
 _DETAIL = re.compile(r"\d|\b(?:i|my|we|our)\b|(?<![叫给帮])我", re.IGNORECASE)  # it stays in its own conversation
+_PRONOUN = re.compile(r"\bthem\b|\bcall me\b|叫我")  # it may stand for the object of a rule
+_SUGGESTION = re.compile(r"(?:吧|就[行好])\W*$")
 
 
-def taken_back(entry: Entry, in_force: Sequence[Rule], last_turn: Entry | None) -> list[Rule]:
+def taken_back(entry: Entry, conversation: str, in_force: Sequence[Rule], last_turn: Entry | None) -> list[Rule]:
     """The notes that end a rule of this speaker, or follow it. `in_force` is what held before this message."""
     own = [rule for rule in in_force if rule.name == entry.parsed.name and not rule.amends]
     given = lasting_rules(entry.persons_text)
@@ -38,96 +41,105 @@ def taken_back(entry: Entry, in_force: Sequence[Rule], last_turn: Entry | None) 
     sure.update(islice(filterfalse(says_nothing, said), 1))  # A greeting on its own line opens no quotation.
     just_given = lasting_rules(last_turn.persons_text) if last_turn else []
 
+    def bears_on(sentence: str, rule: Rule) -> bool:
+        """Where the sentence may be somebody else's, it must plainly take something back."""
+        if not (sentence in sure or takes_back(sentence)):
+            return False
+        if _changes(sentence, rule.value) or (rule.value in just_given and _responds(sentence)):
+            return True
+        if _points_back(sentence, is_same_conversation=rule.conversation in ("", conversation)):
+            return True
+        earlier_orders = sum(_orders_anew(each.value, rule.value) for each in _words_after(rule, in_force))
+        return sentence in sure and _orders_anew(sentence, rule.value) and earlier_orders < _MOST_ORDERS
+
     found: list[Rule] = []
     follows_rule = False
-    for number, sentence in enumerate(said):
+    for sentence in said:
         if sentence.lstrip("-*• ") in given:
             follows_rule = True
-        elif ended := [rule for rule in own if _ends(sentence, rule.value)]:
+        # A rule with words after it stays, or they would seem to be about the rule before it.
+        elif ended := [rule for rule in own if _ends(sentence, rule.value) and not _words_after(rule, in_force)]:
             found += [Rule(key=rule.key, value="", quote=sentence, scope="always", **said_in(entry)) for rule in ended]
-        elif len(sentence) <= _LONGEST and not any(sentence in note.value for note in found):
-            is_sure = sentence in sure
-            scopes = {rule.scope for rule in own if _bears_on(sentence, rule, in_force, just_given, is_sure=is_sure)}
+        elif len(sentence) <= _LONGEST:
+            scopes = {rule.scope for rule in own if bears_on(sentence, rule)}
             if follows_rule and takes_back(sentence):
                 scopes.add("always")
             if scopes:
-                rest = [each for each in said[number + 1 :] if each in sure and each not in given]
                 scope: Scope = "always" if "always" in scopes else "conversation"
-                found.append(Rule(value=_with_rest(sentence, rest), scope=scope, amends=True, **said_in(entry)))
+                found.append(Rule(value=sentence, scope=scope, amends=True, **said_in(entry)))
     return found
 
 
-def _with_rest(sentence: str, rest: Sequence[str]) -> str:
-    """With what follows it in a short message, since "DHL lost my box" may go on "Use UPS"."""
-    passage = " ".join([sentence, *rest])
-    return passage if len(passage) <= _LONGEST_PASSAGE else sentence
-
-
-def _bears_on(sentence: str, rule: Rule, in_force: Sequence[Rule], just_given: Sequence[str], *, is_sure: bool) -> bool:
-    """Where the sentence may be somebody else's, it must plainly take something back."""
-    if not (is_sure or takes_back(sentence)):
-        return False
-    if _changes(sentence, rule.value, is_next=rule.value in just_given):
-        return True
-    return is_sure and _mentions(sentence, rule.value) and not _is_everyday(rule, in_force)
+def _words_after(rule: Rule, in_force: Sequence[Rule]) -> list[Rule]:
+    return [each for each in in_force[in_force.index(rule) :] if each.amends]
 
 
 def _ends(sentence: str, rule: str) -> bool:
-    """Whether it plainly allows the very thing that the rule is about."""
+    """Whether it plainly allows the very thing that the rule is about, and sets no limit such as "just this once"."""
     if not cue("facts", "revocation").search(sentence):
         return False
-    is_plain = not (cue("facts", "denial").search(sentence) or cue("facts", "question").search(sentence))
-    subject = subject_of(_bare(rule))
-    return is_plain and bool(subject) and subject <= set(terms(sentence))
+    if cue("facts", "denial").search(sentence) or cue("facts", "question").search(sentence):
+        return False
+    subject, telling = subject_of(_bare(rule)), list(filterfalse(says_nothing, clauses(sentence)))
+    return bool(subject and telling) and subject <= set(terms(telling[-1]))
 
 
-def _changes(sentence: str, rule: str, *, is_next: bool) -> bool:
-    """Whether it has words of change, and names the rule's subject, points back, or comes straight after the rule."""
-    is_about_it, length = _shares_subject(sentence, rule), _length(sentence)
-    if takes_back(sentence) and (is_next or is_about_it):
+def _changes(sentence: str, rule: str) -> bool:
+    """Whether one of its clauses has words of change and the rule's subject."""
+
+    def changes(clause: str) -> bool:
+        has_change = any(cue("facts", name).search(clause) for name in ("change", "order", "reverts", "revocation"))
+        if not (has_change or takes_back(clause)):
+            return False
+        is_impersonal = not _DETAIL.search(clause) and not _subject(rule).isdisjoint(subject_of(clause))
+        return is_impersonal or _is_about(clause, rule)
+
+    is_brief = _length(sentence) <= 2 * _BRIEF and not _only_asks(sentence)
+    if takes_back(sentence) and _is_about(sentence, rule):
         return True
-    if length > (2 * _BRIEF if is_about_it or is_next else _BRIEF):
-        return False
-    if cue("facts", "revocation").search(sentence):
+    return is_brief and any(map(changes, clauses(sentence)))
+
+
+def _responds(sentence: str) -> bool:
+    """Whether it may take back a rule that was given in the message before, as "Just kidding" does."""
+    if takes_back(sentence):
         return True
-    if _only_asks(sentence) or says_nothing(sentence):
+    if _only_asks(sentence) or says_nothing(sentence) or GAP in sentence or _DETAIL.search(sentence):
         return False
-    has_change = any(cue("facts", name).search(sentence) for name in ("change", "order"))
+    return _length(sentence) <= _BRIEF and bool(cue("facts", "change").search(sentence))
+
+
+def _points_back(sentence: str, *, is_same_conversation: bool) -> bool:
+    """Whether it briefly speaks of a rule or of going back. "Forget what I said" means its own conversation."""
+    if _length(sentence) > _BRIEF or _only_asks(sentence):
+        return False
     if cue("facts", "reverts").search(sentence):
         return True
-    if is_about_it or cue("facts", "looks_back").search(sentence):
-        return has_change or (is_about_it and length <= _BRIEF and bool(cue("facts", "denial").search(sentence)))
-    if not is_next or GAP in sentence or _DETAIL.search(sentence):
+    undoes_earlier = cue("facts", "looks_back").search(sentence) and cue("facts", "change").search(sentence)
+    return is_same_conversation and bool(undoes_earlier or cue("facts", "revocation").search(sentence))
+
+
+def _orders_anew(sentence: str, rule: str) -> bool:
+    """Whether it briefly asks for something else in the rule's place, as "Send them to my flat" does."""
+
+    def orders(clause: str) -> bool:
+        if _length(clause) > _BRIEF or not (is_order(clause) or is_request(clause) or _SUGGESTION.search(clause)):
+            return False
+        verb = cue("facts", "verb").search(clause)
+        has_rules_verb = verb is not None and bool(terms(verb[0])) and set(terms(verb[0])) <= set(terms(rule))
+        has_its_object = not _subject(rule).isdisjoint(subject_of(sentence)) or bool(_PRONOUN.search(clause))
+        return (has_rules_verb and has_its_object) or _is_about(sentence, rule)
+
+    if _only_asks(sentence) or says_nothing(sentence) or _length(sentence) > 2 * _BRIEF:
         return False
-    is_remark = length <= _VERY_BRIEF and not cue("facts", "request").search(sentence)
-    return is_remark or bool(cue("facts", "change").search(sentence))
+    names_language = _LANGUAGE.search(rule) and _LANGUAGE.search(sentence) and _length(sentence) <= _VERY_BRIEF
+    return bool(names_language) or any(map(orders, clauses(sentence)))
 
 
-def _mentions(sentence: str, rule: str) -> bool:
-    """Whether it speaks of the rule's subject, or briefly gives something else in its place."""
-    if _only_asks(sentence) or says_nothing(sentence):
-        return False
-    is_other_language = _length(sentence) <= _BRIEF and _LANGUAGE.search(sentence) and _LANGUAGE.search(rule)
-    if is_other_language or _shares_subject(sentence, rule):
-        return True
-    return any(_orders_anew(clause, rule) for clause in clauses(sentence))
-
-
-def _orders_anew(clause: str, rule: str) -> bool:
-    """Whether it is a brief order with the rule's verb, as "Send them to my flat" is."""
-    verb = cue("facts", "verb").search(clause)
-    if verb is None or says_nothing(verb[0]) or _length(clause) > _BRIEF:
-        return False
-    return set(terms(verb[0])) <= set(terms(rule)) and is_order(clause)
-
-
-def _is_everyday(rule: Rule, in_force: Sequence[Rule]) -> bool:
-    later = [each for each in in_force[in_force.index(rule) :] if each.amends]
-    return sum(_mentions(each.value, rule.value) for each in later) >= _MOST_MENTIONS
-
-
-def _shares_subject(sentence: str, rule: str) -> bool:
-    return not _subject(rule).isdisjoint(subject_of(sentence))
+def _is_about(text: str, rule: str) -> bool:
+    """Whether it has most of the rule's subject, or a name that is in the rule."""
+    shared = _subject(rule) & subject_of(text)
+    return 2 * len(shared) > len(_subject(rule)) or not shared.isdisjoint(terms(" ".join(_NAME.findall(rule))))
 
 
 @memoized
