@@ -12,13 +12,12 @@ from recapper.recall.ranking import Postings, best_share, weighed
 from recapper.store.index import Filter, Index
 from recapper.text.clip import utf8_size
 from recapper.text.language import cue
-from recapper.text.salience import says_nothing, telling_terms
+from recapper.text.salience import is_quantity, says_nothing, telling_terms
 from recapper.text.sentences import clauses, sentences
 from recapper.text.terms import terms
 
 _LONGEST = 160  # bytes of UTF-8. A longer message shares some rare word with the past by chance
 _MOST_RECORDS = 3  # that have a rare word
-_LONGEST_QUANTITY = 3  # digits
 _DEPTH = 10  # records, which is enough to tell a rare word from the others
 
 
@@ -32,7 +31,7 @@ def naming_words(text: str, asking: Sequence[str]) -> set[str]:
     is_response = says_nothing(clauses(found[0])[0])
     said = " ".join(filterfalse(_is_of_the_listener, asking if is_response else found))
     characters = {term for term in terms(said) if len(term) == 1 and not term.isascii()}
-    return set(filterfalse(_is_quantity, telling_terms(said))) | set(filterfalse(says_nothing, characters))
+    return set(filterfalse(is_quantity, telling_terms(said))) | set(filterfalse(says_nothing, characters))
 
 
 def taken_as_known(text: str) -> list[str]:
@@ -54,11 +53,6 @@ def mentions_in(text: str, naming: Collection[str], index: Index, among: Filter,
     found = list(weighed(index, list(dict.fromkeys(terms(text))), among, _DEPTH)) if naming else []
     rare = list(filter(is_rare, found))
     return tuple(each.word for each in rare) if best_share(index, rare, found) >= policy.mention_share else ()
-
-
-def _is_quantity(term: str) -> bool:
-    """Two messages share a short number by chance. A longer one may be an order's or a room's."""
-    return term.isdecimal() and len(term) <= _LONGEST_QUANTITY
 
 
 def _is_of_the_listener(sentence: str) -> bool:

@@ -15,6 +15,7 @@ from recapper.text.terms import subject_of, terms
 
 _NAME_OR_NUMBER = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z]+|\w*\d\w*", re.ASCII)
 _LONGEST_FILLER = 200
+_LONGEST_QUANTITY = 3  # digits
 
 
 class Piece(NamedTuple):
@@ -33,6 +34,11 @@ def telling_terms(text: str) -> set[str]:
     """The terms that say what it is about, less those of greeting, thanks and assent."""
     courtesies = " ".join(filter(says_nothing, re.findall(r"\w+", text)))
     return set(filterfalse(says_nothing, subject_of(text) - subject_of(courtesies)))
+
+
+def is_quantity(term: str) -> bool:
+    """Two messages share a short number by chance. A longer one may be an order's or a room's."""
+    return term.isdecimal() and len(term) <= _LONGEST_QUANTITY
 
 
 def by_detail(pieces: Sequence[Piece], more_tokens: Callable[[int], float] = lambda index: 0) -> Iterator[int]:

@@ -17,7 +17,7 @@ from recapper.text.chinese import is_whole
 from recapper.text.clip import utf8_size
 from recapper.text.language import HAN
 from recapper.text.own_words import takes_back
-from recapper.text.salience import says_nothing, telling_terms
+from recapper.text.salience import is_quantity, says_nothing, telling_terms
 from recapper.text.terms import terms
 
 _LONGEST = 130  # bytes of UTF-8. A longer message shares some rare word with another by chance
@@ -53,7 +53,8 @@ def _words_of(text: str) -> list[str]:
     """Its telling terms. Of Chinese, these are the pairs of characters that are words."""
     pairs = (found[1] for found in _HAN_PAIR.finditer(text) if is_whole(text, *found.span(1)))
     chinese = set(filterfalse(says_nothing, pairs)).intersection(terms(text))
-    return sorted(chinese.union(filterfalse(_HAN_PAIR.match, telling_terms(text))))
+    others = {term for term in telling_terms(text) if not (_HAN_PAIR.match(term) or is_quantity(term))}
+    return sorted(chinese | others)
 
 
 def _is_short_statement(entry: Entry) -> bool:
