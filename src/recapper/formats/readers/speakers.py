@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeAlias
 
 
@@ -36,6 +36,12 @@ _TITLES = re.compile(
     r"|主管|经理|經理|专员|專員|店长|店長|组长|組長|班长|工程师|工程師|师傅|師傅|顾问|顧問|医生|醫生|技术支持|售后|售後|店小二|掌柜"
 )
 _WITH_THE_USER = re.compile(r"\b(?:wife|husband|son|daughter|mother|father|mum|mom|dad)$|家属|家屬|妻子|丈夫|女儿|儿子")
+# The name of a job or a department may open with a word for the people whom it serves.
+_SERVING_USERS = re.compile(
+    r"\b(?:customer|client|user|guest|visitor)[ _-](?:care|success|services?|experience|relations|relationship"
+    r"|operations|advocate|accounts?|manager|specialist|team|rep)\b"
+    r"|[客用顾顧][户戶客](?:经理|經理|主管|专员|專員|顾问|顧問|代表|服务|服務|支持|成功|运营|運營|关系|關係|关怀|關懷|体验|體驗)"
+)
 _CHINESE_STAFF = re.compile(r"客服|[坐座]席|机器人|機器人")
 _HAN = re.compile(r"[\u4e00-\u9fff]")
 _WORD = re.compile(r"[^\W\d_]+")
@@ -46,7 +52,7 @@ Roles: TypeAlias = Mapping[str, str | None]
 
 def role_of(speaker: str) -> str | None:
     """The role that a label holds a word for, such as 'Customer', 'Support agent' or '客服小王'."""
-    label = _plain(speaker)
+    label = _SERVING_USERS.sub(" staff ", _plain(speaker))
     parts = _WORD.findall(label)
     words = [label, *(part for part in reversed(parts) if len(parts) == 1 or part not in _ALSO_NAMES)]
     if _HAN.search(label[:3]):  # Chinese puts no space between a role and a name
@@ -65,6 +71,11 @@ def has_title(speaker: str) -> bool:
     return bool(_TITLES.search(_plain(speaker)))
 
 
+def with_role(speaker: str, role: str) -> str:
+    """One label for a speaker and a role that the file gives apart, so that 'Tier 2 agent' is not taken for a name."""
+    return f"{speaker} ({role_of(role.split()[-1]) or role})" if role else speaker
+
+
 def cast(speakers: Iterable[str]) -> tuple[dict[str, str], tuple[str, ...]]:
     """Each speaker's role, given the speakers in the order in which they spoke, and warnings of doubt.
 
@@ -78,9 +89,24 @@ def cast(speakers: Iterable[str]) -> tuple[dict[str, str], tuple[str, ...]]:
     if _has_labelled_user(stated) or (len(people) == 2 and "system" not in people):
         roles, other = other, roles
     unsure = [speaker for speaker in roles if hinted[speaker] != stated[speaker] and roles[speaker] != other[speaker]]
-    if {"user", "assistant"} <= set(hinted.values()) and _has_labelled_user(stated):
-        unsure += [speaker for speaker, role in hinted.items() if not (role or has_title(speaker))]
-    return roles, tuple(_doubt(speaker, roles[speaker]) for speaker in unsure)
+    unsure += _on_either_side(stated, hinted, roles)
+    return roles, tuple(_doubt(speaker, roles[speaker]) for speaker in dict.fromkeys(unsure))
+
+
+def _on_either_side(stated: Roles, hinted: Roles, roles: Roles) -> Iterator[str]:
+    """Those who may have been called into a chat, and those with a job who may be the one who asks."""
+    has_user = _has_labelled_user(stated)
+    may_hand_over = sum(role != "system" for role in stated.values()) > 2 and (has_user or _has_staff(stated))
+    asker = next((speaker for speaker, role in hinted.items() if not role and "user" not in hinted.values()), None)
+    for speaker, role in hinted.items():
+        if role:
+            in_doubt = role == "user" and has_user and not _has_labelled_user([speaker])  # as 'Customer Champion'
+        elif has_title(speaker):
+            in_doubt = roles[speaker] == "user" or speaker == asker
+        else:
+            in_doubt = may_hand_over and speaker != asker
+        if in_doubt:
+            yield speaker
 
 
 def _states_role(speaker: str) -> bool:
@@ -88,7 +114,8 @@ def _states_role(speaker: str) -> bool:
     label = _plain(speaker)
     openings = [word for part in _PART_END.split(label) for word in _WORD.findall(part)[:1]]
     opens_with_role = any(role_of(word) for word in openings if word not in _ALSO_NAMES)
-    return opens_with_role or label.endswith("bot") or is_label(label) or len(_WORD.findall(label)) == 1
+    is_labelled = is_label(label) or _has_labelled_user([speaker])
+    return opens_with_role or is_labelled or label.endswith("bot") or len(_WORD.findall(label)) == 1
 
 
 def _sides(stated: Roles) -> dict[str, str]:
@@ -104,7 +131,7 @@ def _sides(stated: Roles) -> dict[str, str]:
     # Beside 'Me' and a bot, the others are the members of a group.
     asking = [speaker for speaker in stated if "assistant" not in sides or _plain(speaker) not in _OWNER]
     answering = _has_labelled_user(asking) or ("user" in sides and len(sides) == 2)
-    has_staff = any(role == "assistant" and is_label(speaker) for speaker, role in stated.items())
+    has_staff = _has_staff(stated)
 
     def side(speaker: str) -> str:
         if len(sides) > 2 and _WITH_THE_USER.search(_plain(speaker)):
@@ -115,14 +142,22 @@ def _sides(stated: Roles) -> dict[str, str]:
 
 
 def _has_labelled_user(speakers: Iterable[str]) -> bool:
-    return any(LABELS.get(_plain(speaker)) == "user" for speaker in speakers)
+    """As 'Customer' and 'Ann (customer)' are."""
+    users = (_plain(speaker) for speaker in speakers if role_of(speaker) == "user")
+    return any(_SIDES.get(part.strip(" )]】")) == "user" for user in users for part in _PART_END.split(user))
+
+
+def _has_staff(stated: Roles) -> bool:
+    """A bot with a name of its own may be only a member of a group."""
+    assistants = [_plain(speaker) for speaker, role in stated.items() if role == "assistant"]
+    return any(is_label(label) or not label.endswith("bot") for label in assistants)
 
 
 def _doubt(speaker: str, role: str) -> str:
     doubt = "a name or a role" if role_of(speaker) else "on either side"
     return (
         f"{speaker!r} could be {doubt}, and is read with the role {role!r}. "
-        "To set the role, rename the speaker, as in 'Customer Tom' or 'Agent Tom'."
+        "To set the role, rename the speaker, as in 'Tom (customer)' or 'Tom (agent)'."
     )
 
 

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
@@ -30,6 +30,10 @@ _HEADINGS = {
     "conversation": "conversationid ticketid sessionid chatid threadid dialogueid caseid conversation ticket "
     "ticketnumber session 会话id 会话编号 对话id 对话编号 工单号 工单id 工单编号 会话 工单",
 }
+_NO_ROLES = (
+    "The table does not tell the customer from the staff, so the roles are guessed. "
+    "To set them, give a 'role' column with 'customer' or 'agent'."
+)
 _DELIMITERS = ",;\t"
 _OPENING = 10_000  # characters
 _MOST_TITLES = 10  # rows above the headings
@@ -141,7 +145,7 @@ def _utterance(line: int, cells: dict[str, str]) -> Utterance:
     if not (speaker or side):
         raise InputError(f"Line {line} has a text and no speaker. Fill the speaker in, or remove the row.")
     time = " ".join(filter(None, [cells.get("date"), cells.get("time")]))
-    return Utterance(line, speaker or side, cells["text"], time, role_of(side))
+    return Utterance(line, speaker or side, cells["text"], time, side if speaker or role_of(side) else "")
 
 
 def _request(rows: list[Utterance], times: TimeReader, warnings: list[str]) -> Request:
@@ -150,4 +154,21 @@ def _request(rows: list[Utterance], times: TimeReader, warnings: list[str]) -> R
         moments = {row.line: times.read(row.time) for row in rows}
         newest_first = moments[rows[0].line] > moments[rows[-1].line]
         rows = sorted(rows[::-1] if newest_first else rows, key=lambda row: moments[row.line])
-    return request_of(rows, times, warnings)
+    rows = _with_roles_filled(rows)
+    return request_of(rows, times, [*warnings, _NO_ROLES] if _lacks_roles(rows) else warnings)
+
+
+def _lacks_roles(rows: list[Utterance]) -> bool:
+    """Several people speak, and neither an agent nor a single customer is named. Some helpdesks call staff 'user'."""
+    sides = [role_of(role) or role_of(speaker) for speaker, role in {(row.speaker, row.role) for row in rows}]
+    return len(sides) - sides.count("system") > 1 and "assistant" not in sides and sides.count("user") != 1
+
+
+def _with_roles_filled(rows: list[Utterance]) -> list[Utterance]:
+    """A blank cell takes the role from the speaker's other rows, where those agree."""
+    given: dict[str, dict[str | None, str]] = {}
+    for row in rows:
+        if row.role and (side := role_of(row.role)) != "system":
+            given.setdefault(row.speaker.casefold(), {})[side] = row.role
+    agreed = {speaker: role for speaker, sides in given.items() if len(sides) == 1 for role in sides.values()}
+    return [replace(row, role=row.role or agreed.get(row.speaker.casefold(), "")) for row in rows]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from recapper.errors import InputError
 from recapper.formats.readers.saved import Request
-from recapper.formats.readers.speakers import as_name, cast, is_label
+from recapper.formats.readers.speakers import as_name, cast, is_label, with_role
 from recapper.formats.times import TimeReader
 from recapper.messages import Message
 
@@ -28,7 +28,7 @@ class Utterance:
     speaker: str
     text: str
     time: str = ""  # as the file spells it
-    role: str | None = None  # where the file states it apart from the speaker
+    role: str = ""  # as the file spells it, where it is apart from the speaker
     notice: bool = False  # the app wrote it, as in "Ann joined"
 
 
@@ -45,12 +45,13 @@ def lines_of(text: str) -> list[str]:
 def request_of(utterances: Sequence[Utterance], times: TimeReader, warnings: Sequence[str] = ()) -> Request:
     """A time that does not name one moment stays in the message's text, so nothing is guessed and nothing is lost."""
     spellings = {each.speaker.casefold(): each.speaker for each in reversed(utterances)}
-    roles, doubts = cast(spellings[each.speaker.casefold()] for each in utterances if not (each.notice or each.role))
+    labels = [with_role(spellings[each.speaker.casefold()], each.role) for each in utterances]
+    roles, doubts = cast(label for label, each in zip(labels, utterances, strict=True) if not each.notice)
     timed = [_timed(each, times) for each in utterances]
     messages: list[Message] = []
-    for utterance, time, _ in timed:
+    for label, (utterance, time, _) in zip(labels, timed, strict=True):
         speaker = spellings[utterance.speaker.casefold()]
-        role = utterance.role or roles.get(speaker, "user")
+        role = roles.get(label, "user")
         message: Message = {"role": role, "content": utterance.text}
         if utterance.notice or (role == "system" and messages and messages[-1]["role"] != "system"):
             message |= {"role": "user", "author": "harness"}
