@@ -212,6 +212,26 @@ def test_codex_gives_each_item_once_and_undoes_a_rollback():
     assert (request.system, times(request)[-1]) == ("You are Codex.", "2025-03-04T10:00:13")
 
 
+def event(kind, **fields):
+    return {"type": "event_msg", "payload": {"type": kind} | fields}
+
+
+def test_codex_knows_from_its_events_who_wrote_an_element():
+    bug, skill, new = "<bug_report>It fails.</bug_report>", "<skill>Mine</skill>", "<new_context>x</new_context>"
+    records = rollout(*(item("user", text) for text in (new, skill, bug)))
+    records += [event("user_message", message=text) for text in (skill, bug)]
+    request = read_request(json.dumps(records))
+    assert (gist(request), request.warnings) == ([f"user/harness: {new}", f"user: {skill}", f"user: {bug}"], ())
+    undone = read_request(json.dumps([*records, event("thread_rolled_back", num_turns=1)]))
+    assert undone.messages == request.messages[:2]
+
+
+def test_codex_names_an_unknown_element_where_it_has_no_events():
+    request = read_request(json.dumps(rollout(item("user", "<my_task>Go</my_task>"))))
+    assert gist(request) == ["user: <my_task>Go</my_task>"]
+    assert request.warnings[0].endswith("who wrote them: <my_task>.")
+
+
 def test_codex_keeps_the_flag_of_a_failed_call():
     records = read_records(sample("codex.jsonl"))
     records[8]["payload"]["output"] = {"content": "Rejected", "success": False}
@@ -301,6 +321,17 @@ def test_claude_ai_keeps_attachments_apart_from_the_persons_words():
     assert times(request)[-1] == "2025-03-04T10:00:03"
 
 
+@pytest.mark.parametrize(
+    "text", ["Yes.", "I wonder.\nYes.", "```\nThis block is not supported on your current device yet.\n```\nYes."]
+)
+@pytest.mark.parametrize("block", ["", "Yes."])
+def test_claude_ai_gives_a_reply_once_beside_its_reasoning(text, block):
+    blocks = [{"type": "thinking", "thinking": "I wonder."}, {"type": "text", "text": block}]
+    request = read_request(json.dumps({"chat_messages": [{"sender": "assistant", "text": text, "content": blocks}]}))
+    assert request.messages == [{"role": "assistant", "content": "Yes.", "reasoning_content": "I wonder."}]
+    assert not request.warnings
+
+
 def test_an_older_claude_ai_export_has_only_text():
     said = [{"sender": "human", "text": "Half \ud83d"}, {"sender": "assistant", "text": "Hello"}]
     assert gist(read_request(json.dumps([{"chat_messages": said}]))) == ["user: Half \ufffd", "assistant: Hello"]
@@ -329,7 +360,7 @@ def test_langchain_as_it_serialises_its_own_messages(dump):
         "user/ann: Find tea.",
         'assistant: Looking. | find {"q": "茶"}',
         "tool: !No index",
-        "user/critic: Try again.",
+        "assistant/critic: Try again.",
     ]
 
 
@@ -345,6 +376,70 @@ def test_langchain_keeps_a_refusal_and_marks_its_own_summary():
 def test_a_field_whose_words_are_not_read_is_named(example):
     request = read_request(json.dumps(example | {"model": "any", "title": "A sum", "steps": "Add them.", "注": "加法"}))
     assert request.warnings == ("Left out these fields: 'steps', '注'.",)
+
+
+ASIDE = {"aside": [{"note": "Call me."}], "request_id": "r-1", "seen": "2024-05-08 09:03"}
+
+
+@pytest.mark.parametrize(
+    ("saved", "name"),
+    [
+        ([{"from": "human", "value": "Hi"} | ASIDE], "aside"),
+        ([{"type": "human", "content": "Hi"} | ASIDE], "aside"),
+        ([{"type": "human", "content": "Hi", "additional_kwargs": ASIDE}], "additional_kwargs.aside"),
+        ({"messages": [{"role": "user", "content": "Hi"}]} | ASIDE, "aside"),
+        ({"prompt": "Hi", "chosen": "Yes", "rejected": ""} | ASIDE, "aside"),
+        ({"chat_messages": [{"sender": "human", "text": "Hi"} | ASIDE]}, "aside"),
+        ({"chat_messages": [{"sender": "human", "text": "Call me.", "content": [{"text": "Hi"}]}]}, "text"),
+        (
+            {"mapping": {"a": {"message": {"author": {"role": "user"}, "content": {"text": "Hi"} | ASIDE}}}},
+            "content.aside",
+        ),
+    ],
+)
+def test_a_messages_field_whose_words_are_not_read_is_named(saved, name):
+    request = read_request(json.dumps(saved))
+    assert (gist(request)[0], request.warnings) == ("user: Hi", (f"Left out these fields: {name!r}.",))
+
+
+@pytest.mark.parametrize("reasoning", ["Be brief.", {"summary": [{"type": "summary_text", "text": "Be brief."}]}])
+def test_langchain_keeps_a_spoken_reply_and_its_reasoning(reasoning):
+    reply = AIMessage("", additional_kwargs={"reasoning": reasoning, "audio": {"transcript": "At six."}})
+    request = read_request(json.dumps(dumpd([reply])))
+    assert request.messages == [{"role": "assistant", "content": "At six.", "reasoning_content": "Be brief."}]
+
+
+RAIN = {"name": "rain", "arguments": {"city": "York"}}
+
+
+@pytest.mark.parametrize("calls", [[RAIN], json.dumps(RAIN), [{"id": "7", "type": "function", "function": RAIN}]])
+def test_sharegpt_keeps_a_turns_calls_and_reasoning(calls):
+    turns = [{"from": "gpt", "value": None, "tool_calls": calls, "reasoning": "Look."}, {"from": "tool", "value": "no"}]
+    request = read_request(json.dumps(turns))
+    assert (gist(request), request.warnings) == (['assistant: rain {"city": "York"}', "tool: no"], ())
+    assert request.messages[0]["reasoning_content"] == "Look."
+
+
+ASKED, RIGHT = [{"role": "user", "content": "Add\n1 2"}], [{"role": "assistant", "content": "3"}]
+WRONG = [{"role": "assistant", "content": "It is 4."}]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"prompt": "Add\n1 2", "chosen": "3", "rejected": "It is 4."},
+        {"question": "Add\n1 2", "chosen": "3", "rejected": "It is 4."},
+        {"instruction": "Add", "input": "1 2", "chosen": "3", "rejected": "It is 4."},
+        {"prompt": ASKED, "chosen": RIGHT, "rejected": WRONG},
+        {"prompt": "Add\n1 2", "chosen": RIGHT, "rejected": WRONG},
+        {"prompt": "Add\n1 2", "chosen": ASKED + RIGHT, "rejected": ASKED + WRONG},
+        {"chosen": ASKED + RIGHT, "rejected": ASKED + WRONG},
+        {"input": {"messages": ASKED}, "preferred_output": RIGHT, "non_preferred_output": WRONG},
+    ],
+)
+def test_of_two_ranked_replies_the_chosen_one_is_read(record):
+    request = read_request(json.dumps(record))
+    assert (gist(request), request.warnings) == (["user: Add\n1 2", "assistant: 3"], ("Left out rejected replies: 1.",))
 
 
 def test_sharegpt_with_tools():
@@ -633,6 +728,8 @@ def test_each_member_of_a_group_is_named(text, speakers):
         ('{"mapping": {"a": {"parent": "a"}}}', "reply to itself"),
         ('{"mapping": {"a": {"parent": "b"}}}', "refers to the message 'b'"),
         ('[{"from": "human", "value": "a"}, {"from": "gpt"}]', "Record 2 is damaged.* value: Field required"),
+        ('{"chosen": "a", "rejected": "b"}', 'has no "prompt"'),
+        ('{"prompt": "a", "chosen": 1, "rejected": 0}', '"chosen" must be the reply'),
         ('{"type": "session_meta", "payload": {}}', "Codex log holds no messages"),
         ('{"chat_messages": [{"text": "hi"}]}', "chat_messages.0.sender: Field required"),
     ],
@@ -653,7 +750,7 @@ def test_anything_else_is_refused_with_what_it_looks_like(text, cause):
         (["Customer", "Agent", "Sara"], "user assistant assistant", ["Sara"]),
         (["Customer", "Agent", "Her son"], "user assistant user", ["Her son"]),
         (["Ann", "Agent", "Supervisor"], "user assistant assistant", []),
-        (["Ann", "Manager", "Help bot"], "user user assistant", []),
+        (["Ann", "Manager", "Help bot"], "user user assistant", ["Manager"]),
         (["Me", "Help bot", "Cy"], "user assistant user", ["Cy"]),
         (["Ann", "Agent Bo", "Cy (support)", "AI小助手"], "user assistant assistant assistant", []),
         (["Aimée", "Aisha 🌻", "Cy"], "user user user", []),
@@ -663,6 +760,45 @@ def test_a_role_word_inside_a_name_never_sets_a_role_without_a_warning(names, ro
     request = read_request("".join(f"18.05.24, 09:03 - {name}: hi\n" for name in names))
     assert [message["role"] for message in request.messages] == roles.split()
     assert [warning.split("'")[1] for warning in request.warnings] == in_doubt
+
+
+@pytest.mark.parametrize("layout", ["name,role,text\n{}", "{}"])
+@pytest.mark.parametrize(
+    ("cells", "in_doubt"),
+    [
+        (["Customer", "Agent", "Supervisor"], False),
+        (["customer", "Customer Support", "Customer Success Manager"], False),
+        (["end-user", "Agent", "Customer care"], False),
+        (["客户", "客服", "主管"], False),
+        (["客户", "客户服务", "客户经理"], False),
+        (["Customer", "Agent", "Escalations"], True),
+    ],
+)
+def test_staff_stay_staff_after_a_hand_over(layout, cells, in_doubt):
+    line = "{},{},Hello\n" if "role" in layout else "18.05.24, 09:03 - {} ({}): Hello\n"
+    request = read_request(layout.format("".join(map(line.format, ["Ann", "Bo", "Cy"], cells))))
+    assert [message["role"] for message in request.messages] == ["user", "assistant", "assistant"]
+    assert ["'Cy (" in warning for warning in request.warnings] == [True] * in_doubt
+
+
+@pytest.mark.parametrize(
+    ("rows", "roles", "warning"),
+    [
+        ("Ann,customer Bo,agent Bo, Ann,", "user assistant assistant user", ""),
+        ("Bo, Ann, Bo,agent", "assistant user assistant", ""),
+        ("Sam,customer Sam,agent", "user assistant", ""),
+        ("Bo,Tier_2_agent Ann,me Cy,客户A", "assistant user user", ""),
+        ("客户, 用户运营小李, 客户张伟,客户", "user assistant user", ""),
+        ("Ann, Agent_Bo, Cy,", "user assistant user", "'Cy' could be on either side"),
+        ("Ann,customer Bo,agent Cy,Customer_Champion", "user assistant user", "'Cy (Customer Champion)' could be"),
+        ("Ann,in Bo,out Cy,out", "user user user", "The table does not tell"),
+        ("Ann,contact Bo,user", "user user", "The table does not tell"),
+    ],
+)
+def test_a_tables_roles_are_stated_or_else_in_doubt(rows, roles, warning):
+    request = read_request("name,role,text\n" + "".join(f"{row.replace('_', ' ')},Hi\n" for row in rows.split()))
+    assert [message["role"] for message in request.messages] == roles.split()
+    assert [each[: len(warning)] for each in request.warnings] == [warning] * bool(warning)
 
 
 def test_sharegpt_warns_of_a_name_in_doubt():

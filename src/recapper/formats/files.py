@@ -17,6 +17,7 @@ from recapper.formats.readers import (
     codex,
     examples,
     json_text,
+    preferences,
     qq,
     table,
     transcript,
@@ -38,7 +39,7 @@ __all__ = [
 ]
 
 _SESSION_LOGS = (claude_code, codex)  # the whole file is one conversation
-_ONE_PER_RECORD = (chatgpt, claude_ai, body, examples)
+_ONE_PER_RECORD = (chatgpt, claude_ai, body, examples, preferences)
 _ZIP = b"PK\x03\x04"
 _IN_ONE_FENCE = re.compile(r"(\s*+)```[\w+-]*+([\r\n](?:[^`]++|`(?!``))*+)```\s*+")
 

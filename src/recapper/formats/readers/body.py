@@ -32,7 +32,7 @@ def read(record: Record) -> Request:
         raise InputError('"tools" must be a list of objects.')
     request = read_list([*record[key], *_chosen(record.get("chosen"), record[key])])
     warnings = request.warnings + left_out(int(bool(record.get("rejected"))), "rejected replies")
-    warnings += unread_fields(record, (system_key, "tools", "chosen", "rejected"))
+    warnings += unread_fields(record, (key, system_key, "tools", "chosen", "rejected"))
     return replace(request, system=system or None, tools=tools and objects(tools, "Tool"), warnings=warnings)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from recapper.formats.readers.branches import ABANDONED, live_branch
 from recapper.formats.readers.builder import Builder
-from recapper.formats.readers.saved import Record, Request, left_out
+from recapper.formats.readers.saved import Record, Request, fields_left_out, holds_words, left_out
 from recapper.formats.readers.schema import Schema
 from recapper.messages import parse_or_keep
 
@@ -52,12 +52,19 @@ def read(record: Record) -> Request:
     conversation = _Conversation.of(record)
     nodes = conversation.mapping
     branch = live_branch({key: node.parent for key, node in nodes.items()}, conversation.current_node or _newest(nodes))
-    builder = Builder()
+    builder, unread = Builder(), list[str]()
     for key in branch:
         if message := nodes[key].message:
             _add(builder, message)
+            unread += _unread(message)
     abandoned = sum(nodes[key].message is not None for key in nodes.keys() - branch)
-    return Request(builder.finish(), warnings=left_out(abandoned, ABANDONED))
+    return Request(builder.finish(), warnings=left_out(abandoned, ABANDONED) + fields_left_out(unread))
+
+
+def _unread(message: _Message) -> list[str]:
+    content = message.content if message.content.keys() & _WORDS else {}  # or else it is kept whole
+    others = [f"content.{key}" for key, value in content.items() if key not in _WORDS and holds_words(value)]
+    return [*message.unread(), *others]
 
 
 def _newest(nodes: dict[str, _Node]) -> str | None:

@@ -1,12 +1,17 @@
 """A conversation in `conversations.json`, from Claude.ai's "Export data"."""
 
 import json
+import re
 from typing import Any, Literal
 
 from recapper.formats.readers.branches import ABANDONED, live_branch
 from recapper.formats.readers.builder import Builder
-from recapper.formats.readers.saved import Record, Request, left_out
+from recapper.formats.readers.saved import Record, Request, fields_left_out, left_out
 from recapper.formats.readers.schema import Schema
+
+# What `text` has in place of a block that is not text.
+_STAND_IN = re.compile(r"(?:```\s*)?This block is not supported on your current device yet\.(?:\s*```)?")
+_WORD = re.compile(r"\w+")
 
 
 class _File(Schema):
@@ -40,7 +45,8 @@ def read(record: Record) -> Request:
     builder, live = Builder(), _live(conversation)
     for message in live:
         _add(builder, message)
-    return Request(builder.finish(), warnings=left_out(len(conversation.chat_messages) - len(live), ABANDONED))
+    unread = fields_left_out(name for message in live for name in _unread(message))
+    return Request(builder.finish(), warnings=left_out(len(conversation.chat_messages) - len(live), ABANDONED) + unread)
 
 
 def _live(conversation: _Conversation) -> list[_Message]:
@@ -87,8 +93,24 @@ def _add(builder: Builder, message: _Message) -> None:
 def _blocks(message: _Message) -> list[Record]:
     """`text` repeats the blocks, but some messages have their words only there."""
     blocks = message.content or []
-    has_words = any(block.get("text") or block.get("type") in ("thinking", "tool_use") for block in blocks)
-    return blocks if has_words else [*blocks, {"type": "text", "text": message.text}]
+    if any(block.get("text") for block in blocks):
+        return blocks
+    return [*blocks, {"type": "text", "text": _plain_text(message)}]
+
+
+def _plain_text(message: _Message) -> str:
+    """`text` without what it has for the reasoning and the tool calls."""
+    text = message.text or ""
+    for block in message.content or ():
+        text = text.removeprefix(str(block.get("thinking") or "")).strip()
+    return _STAND_IN.sub("\n", text).strip()
+
+
+def _unread(message: _Message) -> list[str]:
+    """`text` is among them where it has words that no block has."""
+    kept = "".join(map(_text, _blocks(message)))
+    others = set(_WORD.findall(_plain_text(message))) - set(_WORD.findall(kept))
+    return [*message.unread(), *(["text"] if any(word not in kept for word in others) else [])]
 
 
 def _file(name: str | None, content: str | None = None) -> str:

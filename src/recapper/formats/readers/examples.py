@@ -22,12 +22,12 @@ def claims(record: Record) -> bool:
 
 def read(record: Record) -> Request:
     if isinstance(record.get("prompt"), list) and isinstance(record.get("completion"), list):
-        return body.read(record | {"messages": record["prompt"] + record["completion"]})
+        return body.read(record | {"messages": record["prompt"] + record["completion"], "prompt": "", "completion": ""})
     example, builder = _Example.of(record), Builder()
     last = "\n".join(filter(None, [example.question, example.input])), example.answer
     for question, answer in [*(example.history or ()), last]:
         builder.say("user", question)
         builder.say("assistant", answer)
     said = (example.question, example.input, example.answer, example.system)
-    warnings = unread_fields(record, [key for key, value in record.items() if value in said])
+    warnings = unread_fields(record, ["history", *(key for key, value in record.items() if value in said)])
     return Request(builder.finish(), example.system or None, warnings=warnings)

@@ -1,6 +1,6 @@
 """What the readers return."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -36,10 +36,28 @@ class SavedConversation:
 
 
 def unread_fields(record: Record, known: Collection[str]) -> tuple[str, ...]:
-    """A warning that names the other fields which hold words. An id or a model's name is a single word of ASCII."""
-    texts = {key: value for key, value in record.items() if isinstance(value, str) and key not in (*known, *_TITLES)}
-    names = [repr(key) for key, text in texts.items() if len(text.split()) > 1 or not text.isascii()]
-    return (f"Left out these fields: {', '.join(names)}.",) if names else ()
+    """A warning that names the other fields which hold words."""
+    return fields_left_out(key for key, value in record.items() if key not in (*known, *_TITLES) and holds_words(value))
+
+
+def fields_left_out(names: Iterable[str]) -> tuple[str, ...]:
+    """A warning that gives each name once, unless there are none."""
+    listed = ", ".join(map(repr, dict.fromkeys(names)))
+    return (f"Left out these fields: {listed}.",) if listed else ()
+
+
+def holds_words(value: object) -> bool:
+    """At any depth. An id or a model's name is a single word of ASCII, and a date has no letters."""
+    waiting = [value]
+    while waiting:
+        match waiting.pop():
+            case dict(fields):
+                waiting += fields.values()
+            case list(items):
+                waiting += items
+            case str(text) if any(map(str.isalpha, text)) and (len(text.split()) > 1 or not text.isascii()):
+                return True
+    return False
 
 
 def left_out(count: int, what: str) -> tuple[str, ...]:
