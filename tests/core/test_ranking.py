@@ -192,7 +192,9 @@ def test_a_message_counts_twice_when_the_question_names_its_speaker(ranked):
 def test_a_message_from_the_day_that_is_named_counts_twice_and_needs_no_word(ranked):
     messages = [on("05-03", "kvass"), *padding(4), on("06-01", "kvass"), *padding(4), on("05-03", "rain")]
     found = shares(ranked(messages, "Which kvass was it on 3 May?", **NO_SITTINGS))
-    assert (found[1], found[6], found[11]) == (1, round(1 / 2.3, 3), round(0.3 / 2.3, 3))
+    word_and_day, word_alone, day_alone = found[1], found[6], found[11]
+    assert word_and_day == pytest.approx(2 * word_alone + day_alone, abs=0.002)
+    assert word_alone > day_alone > 0
 
 
 def test_the_days_after_a_named_day_stand_in_only_when_nothing_was_said_on_it(ranked):

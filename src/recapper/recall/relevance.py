@@ -18,7 +18,7 @@ from recapper.store.index import Filter, Index
 from recapper.text.terms import terms
 
 Place = tuple[str, int]
-_GOOD_MATCH = 3  # rare words
+_GOOD_MATCH = 2  # rare words
 
 
 def relevant(
