@@ -25,6 +25,7 @@ class Surroundings:
         self._corrections = corrections_in(tx.notes)
         self._page = cache(self._read_page)
         self._companions = cache(self._companions_in)
+        self._revising = cache(self._find_revising)
         self._corrections_outside = cache(self._gather_corrections_outside)
 
     def of(self, hit: Hit, most: float) -> list[Hit] | None:
@@ -37,7 +38,8 @@ class Surroundings:
         places = [(hit.conversation, position) for position in positions]
         places += self._corrected_elsewhere(hit)
         needed = self._hits_at(places)
-        revising = self._hits_at(place for each in (hit, *needed) for place in self._revising(each))
+        shown = [(hit.conversation, hit.position), *places]
+        revising = self._hits_at(later for place in shown for later in self._revising(*place))
         return list({each.source: each for each in (*needed, *revising) if each.source != hit.source}.values())
 
     def hit_at(self, conversation: str, position: int) -> Hit | None:
@@ -47,12 +49,12 @@ class Surroundings:
     def _hits_at(self, places: Iterable[tuple[str, int]]) -> list[Hit]:
         return [found for name, position in places if (found := self.hit_at(name, position))]
 
-    def _revising(self, hit: Hit) -> Iterator[tuple[str, int]]:
-        """The later message that returns to the hit's matter, with what it needs."""
-        entry = hit.record
-        if isinstance(entry, Entry) and (row := revision_of(entry, hit.conversation, self._tx.index, self._among)):
-            positions = row.position, *self._companions(row.name).of(row.position)
-            yield from ((row.name, position) for position in positions)
+    def _find_revising(self, conversation: str, position: int) -> list[tuple[str, int]]:
+        """The later message that returns to this one's matter, with what it needs."""
+        entry = self._entry_at(conversation, position)
+        if not (row := entry and revision_of(entry, conversation, self._tx.index, self._among)):
+            return []
+        return [(row.name, each) for each in (row.position, *self._companions(row.name).of(row.position))]
 
     def _entry_at(self, conversation: str, position: int) -> Entry | None:
         return self._page(conversation, position // _PAGE).get(position) if position > 0 else None

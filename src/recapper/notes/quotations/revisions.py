@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from itertools import chain, filterfalse
 
+from recapper.memo import memoized
 from recapper.messages import Entry
 from recapper.notes.quotations.companions import asks
 from recapper.store.entries import Found, entry_of
@@ -34,7 +35,10 @@ def revision_of(entry: Entry, conversation: str, index: Index, among: Filter) ->
     words = _words_of(entry.persons_text)
     postings = index.postings(words, among, _UNCOMMON + 1)
     uncommon = Counter(chain.from_iterable(records for records in postings if 1 < len(records) <= _UNCOMMON))
-    rare = Counter(chain.from_iterable(records for records in postings if len(records) <= _RARE))
+    sharing = [record for record, shared in uncommon.items() if shared >= _LEAST_SHARE * len(words)]
+    if len(sharing) < 2:  # the statement itself is one
+        return None
+    rare = set(chain.from_iterable(records for records in postings if len(records) <= _RARE))
 
     def may_revise(row: Found) -> bool:
         later = entry_of(row)
@@ -43,12 +47,13 @@ def revision_of(entry: Entry, conversation: str, index: Index, among: Filter) ->
         has_like_value = _has_number(later) or not _has_number(entry)
         return takes_back(later.persons_text) or (row.id in rare and has_like_value)
 
-    rows = index.rows([record for record, shared in uncommon.items() if shared >= _LEAST_SHARE * len(words)])
+    rows = index.rows(sharing)
     own = next((row.id for row in rows if (row.name, row.position) == (conversation, entry.position)), math.inf)
     candidates = (row for row in rows if row.id > own and may_revise(row))
     return max(candidates, key=lambda row: (uncommon[row.id], row.id), default=None)
 
 
+@memoized
 def _words_of(text: str) -> list[str]:
     """Its telling terms. Of Chinese, these are the pairs of characters that are words."""
     pairs = (found[1] for found in _HAN_PAIR.finditer(text) if is_whole(text, *found.span(1)))
