@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from itertools import takewhile
 
 from recapper.formats.content import join
-from recapper.messages import Message, ParsedMessage
+from recapper.messages import Message
 from recapper.view.arrangement import Arrangement, opens_turn
-from recapper.view.items import Item, Treatment
+from recapper.view.items import Item, Treatment, made_up
 
 
 def render(arranged: Arrangement, block: str, attached: Mapping[int, str], *, join_memory: bool) -> list[Item]:
@@ -35,8 +35,7 @@ def render(arranged: Arrangement, block: str, attached: Mapping[int, str], *, jo
 
 
 def _memory(arranged: Arrangement, block: str) -> Item:
-    message, parsed = arranged.format.user_message(block), ParsedMessage("user", block)
-    return Item(message, parsed, 0, "memory", after_gap=True, ours=True)
+    return made_up(arranged.format.user_message(block), 0, "memory")
 
 
 def _with_attachments(items: list[Item], notes: Mapping[int, Message]) -> list[Item]:

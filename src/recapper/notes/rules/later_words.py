@@ -49,8 +49,7 @@ def taken_back(entry: Entry, conversation: str, in_force: Sequence[Rule], last_t
             return True
         if _points_back(sentence, is_same_conversation=rule.conversation in ("", conversation)):
             return True
-        earlier_orders = sum(_orders_anew(each.value, rule.value) for each in _words_after(rule, in_force))
-        return sentence in sure and _orders_anew(sentence, rule.value) and earlier_orders < _MOST_ORDERS
+        return sentence in sure and _orders_anew(sentence, rule.value) and _orders_after(rule, in_force) < _MOST_ORDERS
 
     found: list[Rule] = []
     follows_rule = False
@@ -72,6 +71,10 @@ def taken_back(entry: Entry, conversation: str, in_force: Sequence[Rule], last_t
 
 def _words_after(rule: Rule, in_force: Sequence[Rule]) -> list[Rule]:
     return [each for each in in_force[in_force.index(rule) :] if each.amends]
+
+
+def _orders_after(rule: Rule, in_force: Sequence[Rule]) -> int:
+    return sum(_orders_anew(each.value, rule.value) for each in _words_after(rule, in_force))
 
 
 def _ends(sentence: str, rule: str) -> bool:
