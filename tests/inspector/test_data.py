@@ -143,3 +143,41 @@ def test_the_command_takes_a_file_or_a_store(recapper):
     assert recapper(*stored, "-o", "stored.html").code == 0
     assert "either a file" in recapper(*stored, "chat.txt").refusal
     assert "--budget" in recapper("inspect", "chat.txt").refusal
+
+
+CIPHER = "gAAAAB" + "Qk3x" * 200
+SUMMED_UP = "(Check the tests.\n[The rest of the reasoning is encrypted.])"
+ONLY_ENCRYPTED = "([The reasoning is encrypted.])"
+SUMMARY = [{"type": "summary_text", "text": "Check the tests."}]
+
+
+def replied(thought):
+    return {
+        "role": "assistant",
+        "content": [thought, {"type": "text", "text": "Yes."} if "type" in thought else {"text": "Yes."}],
+    }
+
+
+@pytest.mark.parametrize(
+    ("thought", "shown"),
+    [
+        ({"type": "reasoning", "id": "rs_1", "summary": SUMMARY, "encrypted_content": CIPHER}, SUMMED_UP),
+        ({"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": CIPHER}, ONLY_ENCRYPTED),
+        ({"type": "reasoning", "id": "rs_1", "summary": SUMMARY, "encrypted_content": None}, "(Check the tests.)"),
+        (replied({"type": "reasoning", "summary": SUMMARY, "encrypted_content": CIPHER}), SUMMED_UP),
+        (replied({"type": "thinking", "thinking": "Check the tests.", "signature": CIPHER}), SUMMED_UP),
+        (replied({"type": "redacted_thinking", "data": CIPHER}), ONLY_ENCRYPTED),
+        (
+            replied({"reasoningContent": {"reasoningText": {"text": "Check the tests.", "signature": CIPHER}}}),
+            SUMMED_UP,
+        ),
+        ({"role": "model", "parts": [{"text": "Yes.", "thoughtSignature": CIPHER}]}, ONLY_ENCRYPTED),
+    ],
+)
+def test_encrypted_reasoning_is_shown_by_its_summary(thought, shown):
+    said = [{"role": role, "content": text} for role, text in (("user", "Fix it."), ("assistant", "Done."))]
+    html = page_for([said[0], thought, said[1], {"role": "user", "content": "Thanks."}], budget=4000)
+    data = data_in(html)
+    assert data["originals"][1][2].removesuffix("\nYes.") == shown
+    assert any(shown in text for _, text in sent_at(data, data["turns"][-1]))
+    assert CIPHER[:20] not in html

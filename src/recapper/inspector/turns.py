@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from recapper.evaluation.replay import Script, Step
 from recapper.formats import read
 from recapper.formats.values import as_json
-from recapper.messages import Call, ParsedMessage, is_event
+from recapper.inspector.reasoning import readable_reasoning
+from recapper.messages import Call, Message, ParsedMessage, is_event
 from recapper.text.credentials import redact
 from recapper.text.language import Language, label
 from recapper.view.report import runs_of
@@ -25,7 +26,7 @@ class Shown(NamedTuple):
 class Turns:
     def __init__(self, script: Script, language: Language) -> None:
         self._language = language
-        self.originals = [self._shown(entry.parsed) for entry in script.entries]
+        self.originals = [self._shown(entry.body, entry.parsed) for entry in script.entries]
         self.turns: list[dict[str, Any]] = []
         self.lines: dict[str, int] = {}
         self.rewritten: dict[tuple[str, str, tuple[int, ...]], int] = {}  # numbered on from the last original
@@ -39,12 +40,14 @@ class Turns:
 
     def watch(self, step: Step) -> None:
         newest, changed = step.position, []
-        for parsed in reversed(step.parsed_messages[step.unchanged :]):
-            changed.append(number := self._number(self._shown(parsed), newest))
+        for n in reversed(range(step.unchanged, len(step.parsed_messages))):
+            shown = self._shown(step.context.messages[n], step.parsed_messages[n])
+            changed.append(number := self._number(shown, newest))
             newest = min(newest, number) - 1
         self._sent[step.unchanged :] = reversed(changed)
         report, beside = step.context.report, step.context.system
-        prompt = [self._number(self._shown(read({"role": "system", "content": beside})), 0)] if beside else []
+        system = {"role": "system", "content": beside}
+        prompt = [self._number(self._shown(system, read(system)), 0)] if beside else []
         handles = (handle.rpartition("#")[2] for handle in report.recalled)
         self.turns.append(
             {
@@ -72,8 +75,9 @@ class Turns:
         key = message.role, message.name, self.numbered(message.text)
         return self.rewritten.setdefault(key, len(self.originals) + len(self.rewritten) + 1)
 
-    def _shown(self, parsed: ParsedMessage) -> Shown:
-        parts = [parsed.reasoning and f"({parsed.reasoning})", *(result.text for result in parsed.results)]
+    def _shown(self, message: Message, parsed: ParsedMessage) -> Shown:
+        reasoning = readable_reasoning(message, parsed, self._language)
+        parts = [reasoning and f"({reasoning})", *(result.text for result in parsed.results)]
         parts += [parsed.text, label(self._language, "media") if parsed.media else "", parsed.attached]
         parts += [f"→ {call.name} {_readable(call)}" for call in parsed.calls]
         return Shown(parsed.role, parsed.name or "", redact("\n".join(filter(None, parts))))
