@@ -108,6 +108,7 @@ class Section(NamedTuple):
     weight: float = 10  # its share of the room, against the others; `Policy` has those of the built-in kinds
     first: bool = False  # its lines come before all others, and may take more than the block's share
     required: bool = False  # it is an error if one of its lines does not fit
+    total: int = 0  # its items, offered or not, where the block is to say how many of them it does not show
 
 
 class NoteKind:

@@ -77,18 +77,17 @@ class Promises(NoteKind):
         def is_ours(promise: Promise) -> bool:
             return promise.conversation == source.notes.conversation
 
-        def lines(are_sure: bool) -> Iterator[Line]:
-            """Later words are looked for only when the block asks for a line."""
-            for promise in ranked:
-                is_sure = promise.writer == "model" and is_surely_open(standing(promise))
-                if is_sure == are_sure and (is_ours(promise) or line(promise).text in carried):
-                    yield line(promise)
+        def section(heading: str, promises: Sequence[Promise], weight: float) -> Section:
+            """The later words on a quoted promise are looked for only when the block asks for its line."""
+            lines = (line(promise) for promise in promises if is_ours(promise) or line(promise).text in carried)
+            return Section(label(source.language, heading), lines, weight, total=len(promises))
 
         ranked = by_importance(unclosed)
         carried = set(source.carried(line(promise).text for promise in ranked if not is_ours(promise)))
-        language, policy = source.language, source.settings.policy
-        yield Section(label(language, "section_promises"), lines(are_sure=True), policy.alerts_weight)
-        yield Section(label(language, "section_quoted_promises"), lines(are_sure=False), policy.quoted_promises_weight)
+        sure = {each.key: each for each in ranked if each.writer == "model" and is_surely_open(standing(each))}
+        quoted, policy = [promise for promise in ranked if promise.key not in sure], source.settings.policy
+        yield section("section_promises", list(sure.values()), policy.alerts_weight)
+        yield section("section_quoted_promises", quoted, policy.quoted_promises_weight)
 
 
 def is_surely_open(promise: Promise) -> bool:
