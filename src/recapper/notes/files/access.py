@@ -10,6 +10,7 @@ from recapper.messages import Call, Result
 from recapper.notes.attempts.outcomes import is_refusal, why_failed
 from recapper.notes.calls import is_named, leaves
 from recapper.notes.files.edits import edit_in
+from recapper.notes.files.removals import Removal, Removals, asked_of_tool, by_script, is_removal
 from recapper.notes.shell import script_of
 from recapper.notes.stream import Step
 from recapper.store.notes import Note
@@ -44,6 +45,7 @@ _WRITES_TO_VARIABLE = re.compile(r"""\bopen\([\w.]+,\s*["'][wa]|\.write_text\(|\
 _QUOTED_PATH = re.compile(rf"""["']({_FOLDER}(?:{_NAME}))["']""")
 _CHANGE_OF_FOLDER = re.compile(r"(?:^|[;&(] *)cd +([^\s;&]+)", re.MULTILINE)
 _FILTER = re.compile(r"\| *e?grep [^|;&>\n]*")  # its pattern is no file
+_DIFF_SIDE = re.compile(r"^diff --git .*|(?<=^--- )a/|(?<=^\+\+\+ )b/", re.MULTILINE)  # a/ and b/ are no folders
 _READS = re.compile(r"(?:^|[;&] *)(?:cat|nl|head|tail|less|sed -n|view|open|read|type|Get-Content)(?: |$)")
 _FILE_CONTENT = re.compile(
     r"^(?=(?>.*?\bcat\b).*>|.*\btee\b)(.*<<-? ?['\"]?(\w+).*)\n(?s:.*?)(?:^\2$|\Z)", re.MULTILINE
@@ -54,7 +56,7 @@ _TEXT_KEY = re.compile(r"contents?|(?:file_?)?text|内容", re.IGNORECASE)
 _NOT_SOURCE = re.compile(r"\.(?:mdc?|rst|txt|log|out|csv|jsonl?|xml|html|pdf|docx|xlsx)$")
 _ADDS = re.compile(r"append|insert|追加|插入", re.IGNORECASE)
 _SCANNED = 20_000
-_MOST = 20  # of one call
+_MOST, _MOST_REMOVED = 20, 100  # of one call
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,10 +67,18 @@ class FileAccess(Note):
     changed: tuple[str, ...] = ()
     scripted: tuple[str, ...] = ()  # named by a script that writes to a path which it works out
     edit: str = ""  # what was changed, where the call shows it
+    shown: bool = False  # the call showed the text of the files that it read, so they were there
+    removed: tuple[str, ...] = ()  # the files, folders and patterns that it deleted or moved, in order
+    targets: tuple[str, ...] = ()  # for each of those, where it went. Empty for one that was deleted
+    remade: tuple[str, ...] = ()  # written again by the same script, after they were removed
+
+    @property
+    def removals(self) -> list[Removal]:
+        return list(map(Removal, self.removed, self.targets))
 
     @property
     def rank(self) -> int | None:
-        return self.position if self.changed else None
+        return self.position if self.changed or self.removed else None
 
 
 class Files(NamedTuple):
@@ -82,8 +92,10 @@ def quote_files(steps: Iterable[Step]) -> Iterator[FileAccess]:
     for entry, call, result, _ in steps:
         mentioned, written = _paths(call)
         why = why_failed(call, result) if mentioned else None
-        if mentioned and (written or not (why and cue("work", "missing").search(why))):
+        done, failed, remade = _removals(call, result)
+        if done or (mentioned and (written or not (why and cue("work", "missing").search(why)))):
             changed = written if _may_have_written(call, result, why) else []
+            changed = [path for path in changed if normpath(path) not in failed or path in _written_beside(call)]
             read = [path for path in mentioned if path not in written]
             yield FileAccess(
                 position=entry.position,
@@ -91,7 +103,28 @@ def quote_files(steps: Iterable[Step]) -> Iterator[FileAccess]:
                 changed=tuple(changed[:_MOST]),
                 scripted=tuple(path for path in _paths_scripted(call) if path not in written)[:_MOST],
                 edit=edit_in(call) if changed else "",
+                shown=not (why or written) and _shows_files(call),
+                removed=tuple(each.path for each in done[:_MOST_REMOVED]),
+                targets=tuple(each.target for each in done[:_MOST_REMOVED]),
+                remade=tuple(remade[:_MOST]),
             )
+
+
+def _removals(call: Call, result: Result) -> Removals:
+    if (script := script_of(call)) and not is_named(call, "writes"):
+        return by_script(call, script, result, _written_by)
+    asked = asked_of_tool(call)
+    return Removals(asked if asked and _may_have_written(call, result, why_failed(call, result)) else [], [], [])
+
+
+def _written_by(command: str) -> list[str]:
+    return paths_written(Call("", "shell", command))
+
+
+def _written_beside(call: Call) -> list[str]:
+    """The files that a script writes by other commands than those that remove."""
+    commands = script.commands if (script := script_of(call)) else ()
+    return [path for each in commands if not is_removal(each) for path in _written_by(each.text)]
 
 
 def _may_have_written(call: Call, result: Result, why: str | None) -> bool:
@@ -123,9 +156,12 @@ def paths_in(text: str) -> list[str]:
 def paths_read(call: Call) -> list[str]:
     """The files whose text a call shows, as a tool for reading does, or `cat` in a shell."""
     mentioned, written = _paths(call)
+    return mentioned if _shows_files(call) and not written else []
+
+
+def _shows_files(call: Call) -> bool:
     commands = [value for key, value in leaves(call.data) if _COMMAND_KEY.search(key) and isinstance(value, str)]
-    reads = is_named(call, "reads") or any(_READS.search(command[:_SCANNED]) for command in commands)
-    return mentioned if reads and not written else []
+    return is_named(call, "reads") or any(_READS.search(command[:_SCANNED]) for command in commands)
 
 
 def reads_source(call: Call) -> bool:
@@ -162,7 +198,7 @@ def _paths(call: Call) -> tuple[list[str], list[str]]:
     commands = [value[:_SCANNED] for key, value in arguments if _COMMAND_KEY.search(key)]
     verb = next((command for command in commands if command.isidentifier()), call.name)  # an editor's "view"
     run = [_FILE_CONTENT.sub(r"\1", command) for command in commands]  # what is only written into a file is not run
-    run = [_FILTER.sub("", command) for command in run]
+    run = [_DIFF_SIDE.sub("", _FILTER.sub("", command)) for command in run]
     in_commands = dict.fromkeys(path for command in run for path in (*paths_in(command), *_operands(command)))
     targets = ("".join(found) for command in run for found in _WRITTEN.findall(command))
     written = [path for target in targets for path in _MAYBE_PATH.findall(target) if path in in_commands]

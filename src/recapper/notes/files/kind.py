@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 
-from recapper.notes.files.access import FileAccess, files_in, quote_files
+from recapper.notes.files.access import FileAccess, quote_files
+from recapper.notes.files.whereabouts import Whereabouts
 from recapper.notes.kind import BlockSource, Line, NewEntries, NoteKind, Section
-from recapper.text.language import label, labelled
+from recapper.text.language import Language, label, labelled
 
 _NEWEST = 400
 
 
 class FileList(NoteKind):
-    """The files that were changed, perhaps changed and read, and then each edit. The latest keep their room longest."""
+    """The files that were changed, removed, perhaps changed and read, then each edit. The latest stay longest."""
 
     name = "files"
     note_classes = (FileAccess,)
@@ -20,19 +21,33 @@ class FileList(NoteKind):
 
     def sections(self, source: BlockSource) -> Iterator[Section]:
         accesses, language = source.notes.sample(FileAccess, source.cut, _NEWEST, _NEWEST), source.language
-        files = files_in(accesses)
-        in_scripts = dict.fromkeys(path for access in accesses for path in access.scripted)
-        scripted = [path for path in in_scripts if path not in files.changed]
-        read = [path for path in files.read if path not in in_scripts]
+        files = Whereabouts(accesses)
+        rows = {
+            "changed": files.present("changed"),
+            "deleted": [f"{each.path} (#{each.position})" for each in files.gone if not each.target],
+            "moved": [f"{each.path} → {each.target} (#{each.position})" for each in files.gone if each.target],
+            "scripted": files.present("scripted"),
+            "read": files.present("read"),
+        }
         lines = [
-            Line(row, path, f"- {labelled(language, label(language, name), '')}", column)
-            for row, (name, paths) in enumerate((("changed", files.changed), ("scripted", scripted), ("read", read)))
-            for column, path in reversed(list(enumerate(paths)))
+            Line(row, text, f"- {labelled(language, label(language, name), '')}", column)
+            for row, (name, texts) in enumerate(rows.items())
+            for column, text in reversed(list(enumerate(texts)))
         ]
         yield Section(label(language, "section_files"), lines, source.settings.policy.files_weight)
         edits = [access for access in reversed(accesses) if access.edit and access.position not in source.sent]
-        newest_first = (Line(each.id, source.cited(_edit_line(each), each)) for each in edits)
+        newest_first = (
+            Line(each.id, source.cited(_edit_line(each), each) + _fates(each, files, language)) for each in edits
+        )
         yield Section(label(language, "section_edits"), newest_first, source.settings.policy.edits_weight)
+
+
+def _fates(access: FileAccess, files: Whereabouts, language: Language) -> str:
+    """What has become of the files of an edit, where they are no longer there."""
+    return "".join(
+        label(language, "was_moved" if each.target else "was_deleted", **each._asdict())
+        for each in filter(None, map(files.fate, access.changed))
+    )
 
 
 def _edit_line(access: FileAccess) -> str:
