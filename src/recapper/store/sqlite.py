@@ -71,13 +71,14 @@ class SQLite:
         if self._is_file:
             path = str(_private(Path(path).expanduser().absolute()))
         self._lock = threading.Lock()
+        self._connection: Connection | None = None  # kept open, since to take it from the pool is slow
         self.engine = create_engine(
             "sqlite://", creator=lambda: _connect(path), poolclass=StaticPool, hide_parameters=True
         )
 
     @contextmanager
     def transaction(self, *, durable: bool = True) -> Iterator[Connection]:
-        with self._turn() as deadline, self.engine.begin() as connection:
+        with self._turn() as (connection, deadline):
             driver_of(connection).execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
             _insist(connection, "BEGIN IMMEDIATE", deadline)
             yield connection
@@ -102,11 +103,11 @@ class SQLite:
     def forked(self) -> None:
         self._lock = threading.Lock()
         if self._is_file:
-            self.engine.dispose()  # locks on the file are not inherited, but the connection believes that they are
+            self._disconnect()  # locks on the file are not inherited, but the connection believes that they are
 
     def close(self) -> None:
         with self._lock:  # closing a connection that another thread is using can crash the process
-            self.engine.dispose()
+            self._disconnect()
 
     def insert_new(self, table: Table) -> Insert:
         return insert(table).on_conflict_do_nothing()
@@ -171,7 +172,7 @@ class SQLite:
         with self.transaction() as connection:
             if not (owed := _unscrubbed(connection)):
                 return
-        with self._turn(), self.engine.connect() as connection:
+        with self._turn() as (connection, _):
             connection.exec_driver_sql("VACUUM")  # pages that were rebalanced keep stale copies of rows
         self._outside_transaction("PRAGMA wal_checkpoint(TRUNCATE)", wanted=(0,))
         with self.transaction() as connection:
@@ -179,20 +180,31 @@ class SQLite:
                 connection.exec_driver_sql("PRAGMA user_version=0")
 
     def _outside_transaction(self, pragma: str, wanted: tuple[object, ...]) -> None:
-        with self._turn() as deadline, self.engine.connect() as connection:
+        with self._turn() as (connection, deadline):
             while _insist(connection, pragma, deadline)[0] not in wanted:
                 _pause(deadline)
 
     @contextmanager
-    def _turn(self) -> Iterator[float]:
-        """Wait for this process's other threads. Yields the time at which to give up waiting for other processes."""
+    def _turn(self) -> Iterator[tuple[Connection, float]]:
+        """Wait for this process's other threads, and end any transaction afterwards.
+
+        Yields the connection, and the time at which to give up waiting for other processes.
+        """
         deadline = time.monotonic() + WAIT_SECONDS
         if not (lock := self._lock).acquire(timeout=WAIT_SECONDS):
             raise StoreError(_HELD)
         try:
-            yield deadline
+            self._connection = connection = self._connection or self.engine.connect()
+            with connection.begin():
+                yield connection, deadline
         finally:
             lock.release()
+
+    def _disconnect(self) -> None:
+        if connection := self._connection:
+            self._connection = None
+            connection.close()
+        self.engine.dispose()
 
 
 def _insist(connection: Connection, statement: str, deadline: float) -> Any:
