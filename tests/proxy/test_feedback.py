@@ -1,13 +1,17 @@
+import threading
+
 import anthropic
 import openai
 import pytest
 from starlette.responses import JSONResponse
 
+from recapper import Conversation
 from recapper.proxy.replies import Feedback, StreamWatch, feedback_in
 from recapper.text.tokens import estimate
 from support.histories import chatter, user
 from support.proxying import data, reply, stream
 from support.strict import size
+from support.waiting import until
 
 FULL = [*chatter(30), user("And then?")]  # just within the budget
 TOO_LONG = {"error": {"message": "This model's maximum context length is 900 tokens."}}
@@ -120,8 +124,8 @@ def test_silent_truncation_is_reported(proxy, provider, caplog, ask):
     truncations = proxy.metric("truncations_total")
     provider.script(lambda request: reply(request, tokens=300))
     ask(proxy)
-    assert "seems to have dropped the rest" in caplog.text
     assert proxy.metric("truncations_total") == truncations + 1
+    until(lambda: "seems to have dropped the rest" in caplog.text)
 
 
 @pytest.mark.parametrize(("tokens", "header"), [(300, "true"), (1300, None), (0, None)])
@@ -168,3 +172,17 @@ def test_truncation_is_reported_soon_after_a_chat_outgrows_the_window(proxy, pro
     replies = (proxy.chat(history[:length], conversation="c") for length in range(1, len(history), 4))
     assert any("x-recapper-truncated" in response.headers for response in replies)
     assert window < size(provider.last.messages, estimate) < window + 700
+
+
+def test_a_reply_does_not_wait_for_its_usage_to_be_stored_but_the_next_request_does(proxy, provider, monkeypatch):
+    may_store, report_usage = threading.Event(), Conversation.report_usage
+
+    def held_back(*arguments):
+        assert may_store.wait(60)
+        return report_usage(*arguments)
+
+    monkeypatch.setattr(Conversation, "report_usage", held_back)
+    provider.script(lambda request: reply(request, tokens=1000))
+    assert proxy.chat(FULL).status_code == 200
+    threading.Timer(0.2, may_store.set).start()
+    assert proxy.chat(FULL).headers["x-recapper-tokens-after"] == "1000"

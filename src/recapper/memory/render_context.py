@@ -47,6 +47,7 @@ def render_context(
         recalled=newest.handles if newest else (),
         repeats=tuple(attempt for position in latest for attempt in snapshot.repeats.get(position, ())),
         usage=meter,
+        calibration=snapshot.calibration,
     )
     count_request(tx, fixed, snapshot, report)
     leading, beside = fixed.prompts(snapshot.system, well_formed(state.system_notes))

@@ -54,7 +54,7 @@ def create_app(
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         async with aclosing(upstream):
             yield
-        await fitter.keeper.flush()
+        await fitter.flush()
 
     rest = _Relay(Services(upstream, fitter, metrics, naming or Naming(), memory_tools), max_body)
     routes = [Route("/health", health), Route("/metrics", exposition), Route("/{path:path}", rest)]

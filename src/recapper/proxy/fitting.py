@@ -22,6 +22,7 @@ from recapper.proxy.keeping import Keeper
 from recapper.proxy.metrics import Metrics
 from recapper.proxy.names import without_last_reply, without_system
 from recapper.proxy.replies import Feedback
+from recapper.proxy.usage import UsageWriter
 from recapper.view.report import Context
 
 logger = logging.getLogger("recapper")
@@ -54,11 +55,13 @@ class Fitter:
         self._memory = memory.using(stub_handles=False)  # as most requests need it
         self._metrics, self._ingester = metrics, ingester
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._usage = UsageWriter()
         self.keeper = Keeper(self._turn)
 
     async def fit(self, request: ChatRequest) -> Fitted:
         name, before = self._names(request)
         with self._metrics.fit_seconds.time():
+            await self._usage.flush((name, before))
             if request.caller.carry_over:  # it may draw on what the user has just been told elsewhere
                 await self.keeper.flush(
                     lambda chat: chat.user == request.caller.user and chat.name not in (name, before)
@@ -83,6 +86,7 @@ class Fitter:
     async def rehearse(self, request: ChatRequest) -> Fitted:
         """Fit a request that may never be sent. Its conversation is left as it was, and a new one is not stored."""
         names = self._names(request)
+        await self._usage.flush(names)
         async with self._turn(names[0]):
             for name in names:
                 if history := await asyncio.to_thread(self._memory.conversation(name).history):
@@ -99,15 +103,22 @@ class Fitter:
     async def learn(self, fitted: Fitted, feedback: Feedback) -> bool:
         """Returns False if the upstream seems to have truncated the request. The reply is never lost over it."""
         chat, context, tokens = fitted.chat, fitted.context, feedback.prompt_tokens
-        try:
-            if feedback.overflow:
+        if feedback.overflow:
+            try:
                 await asyncio.to_thread(chat.report_overflow, context)
-            elif tokens and not await asyncio.to_thread(chat.report_usage, context, tokens):
+            except StoreError as error:
+                logger.error("%s", error)
+        elif tokens:
+            self._usage.write(chat, context, tokens)
+            if context.report.calibration.was_truncated(context.report.counted, tokens):
                 self._metrics.truncations.inc()
                 return False
-        except StoreError as error:
-            logger.error("%s", error)
         return True
+
+    async def flush(self) -> None:
+        """Store what is still waiting, before the process ends."""
+        await self._usage.flush()
+        await self.keeper.flush()
 
     async def _fit(self, request: ChatRequest, call: FitCall) -> Fitted:
         if self._ingester:

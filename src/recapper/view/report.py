@@ -9,6 +9,7 @@ from recapper.messages import Message
 from recapper.models import Meter
 from recapper.notes.attempts.ledger import Attempt
 from recapper.view.arrangement import Arrangement, size
+from recapper.view.calibration import UsageCalibration
 from recapper.view.counter import TokenCounter
 from recapper.view.items import Treatment
 from recapper.view.plan import Reason
@@ -60,6 +61,7 @@ class Report:
     recalled: tuple[str, ...] = ()  # handles
     repeats: tuple[Attempt, ...] = ()  # calls of the latest step that had failed before
     usage: Meter = field(default_factory=Meter)  # of the summariser
+    calibration: UsageCalibration = field(default_factory=UsageCalibration, repr=False)  # as it was for this context
 
     @property
     def errors(self) -> list[str]:
