@@ -2,14 +2,12 @@
 
 import base64
 import json
-import re
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
 
 _BYTES = "recapper:bytes"  # the only key of an object that stands for bytes, which it holds in base64
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def dumps(value: Any) -> str:
@@ -59,10 +57,18 @@ def well_formed(value: T) -> T:
 
 def _is_broken(value: Any) -> bool:
     if isinstance(value, str):
-        return not value.isascii() and bool(_SURROGATE.search(value))
+        return not value.isascii() and not _is_encodable(value)
     if isinstance(value, dict):
         return _is_broken("".join(value)) or any(map(_is_broken, value.values()))
     return isinstance(value, list) and any(map(_is_broken, value))
+
+
+def _is_encodable(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
 
 
 def _mended(value: Any) -> Any:

@@ -30,6 +30,8 @@ class FixedParts:
     def of(cls, system: Any, tools: Any) -> Self:
         if not isinstance(tools, list | tuple | None):
             raise InputError(f"tools must be a list of schemas, not {type(tools).__name__}.")
+        if system is None:
+            return cls(None, plain(tools or []))
         try:
             read({"role": "system", "content": (system := plain(system))})
         except TypeError as error:

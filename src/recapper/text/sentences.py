@@ -3,13 +3,16 @@
 import re
 from itertools import pairwise
 
+from recapper.memo import memoized
+
 _SENTENCE_END = re.compile(
-    r"""
-      [。！？；]+[”’」』）]*\s*
-    | (?<![.!?])[.!?]++["'”’)]*+
-      (?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|No|vs)\.)(?<!\bMrs\.)(?<!\be\.g\.)(?<!\bi\.e\.)\s+
-    | [!?]+(?=[\u4e00-\u9fff])
-    | \n\s*
+    r"""(?=[。！？；.!?\n])  # most characters fail here, which is quicker than at each choice
+    (?: [。！？；]+[”’」』）]*\s*
+      | (?<![.!?])[.!?]++["'”’)]*+
+        (?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|No|vs)\.)(?<!\bMrs\.)(?<!\be\.g\.)(?<!\bi\.e\.)\s+
+      | [!?]+(?=[\u4e00-\u9fff])
+      | \n\s*
+    )
     """,
     re.VERBOSE,
 )
@@ -19,11 +22,13 @@ _LIST_NUMBER = re.compile(r"\d{1,2}\. +")
 _CLAUSE_END = re.compile(r"，\s*|[,;]\s+|,(?=[\u4e00-\u9fff])")
 
 
+@memoized
 def sentences(text: str) -> list[str]:
     """Pieces that join to the text again, each with its trailing space. A line's end also ends one."""
     return _split(text, _SENTENCE_END)
 
 
+@memoized
 def whole_sentences(text: str) -> list[str]:
     """As `sentences`, for quoting. People break lines inside a sentence, so a line's end is not enough."""
     found: list[list[str]] = []
