@@ -14,12 +14,13 @@ from recapper.messages import Entry
 from recapper.notes.batch import Batch
 from recapper.notes.forgetting import Forgotten
 from recapper.notes.stream import Step
+from recapper.notes.transcript import cited
 from recapper.settings import Settings, ToolRule
 from recapper.store.index import Index
 from recapper.store.log import Log
 from recapper.store.notes import Note, Notes
 from recapper.strategies import Strategy
-from recapper.text.language import Language, label
+from recapper.text.language import Language
 from recapper.text.tokens import CountTokens
 
 
@@ -72,12 +73,7 @@ class BlockSource:
 
     def cited(self, text: str, note: Note, speaker: str = "") -> str:
         """The text, followed by who said it, when, and where."""
-        is_ours = note.conversation == self.notes.conversation
-        if not is_ours and self.settings.mask:
-            text = self.settings.mask(text)
-        place = f"#{note.start}" if is_ours else label(self.language, "elsewhere")
-        day = note.time.date().isoformat() if note.time else ""
-        return f"{text} ({', '.join(filter(None, (speaker, day, place)))})"
+        return cited(text, note, speaker, self.notes.conversation, self.language, self.settings.mask)
 
     def carried(self, texts: Iterable[str]) -> Iterator[str]:
         """As many of these lines from the user's other conversations as one kind may bring. The best come first."""

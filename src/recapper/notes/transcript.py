@@ -1,13 +1,14 @@
 """Entries as text, for prompts and excerpts."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 from typing import get_args
 
 from recapper.authors import Author
 from recapper.messages import Entry, ParsedMessage, author_of
+from recapper.store.notes import Note
 from recapper.text.credentials import redact
 from recapper.text.language import LANGUAGES, Language, hanging, label, labelled, language_of
 from recapper.text.sentences import squeeze
@@ -35,6 +36,18 @@ def speaker(author: str, name: str | None, language: Language, *, brief: bool = 
 
 def speaker_of(entry: Entry, language: Language) -> str:
     return speaker(entry.author, entry.parsed.name, language, brief=True)
+
+
+def cited(
+    text: str, note: Note, who: str, conversation: str, language: Language, mask: Callable[[str], str] | None
+) -> str:
+    """A note's text, followed by who said it, when, and where. It is masked if it is not this conversation's."""
+    is_ours = note.conversation == conversation
+    if mask and not is_ours:
+        text = mask(text)
+    place = f"#{note.start}" if is_ours else label(language, "elsewhere")
+    day = note.time.date().isoformat() if note.time else ""
+    return f"{text} ({', '.join(filter(None, (who, day, place)))})"
 
 
 def spoken(parsed: ParsedMessage, language: Language, author: Author | None = None, *, brief: bool = False) -> str:

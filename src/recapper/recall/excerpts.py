@@ -8,10 +8,12 @@ from recapper.messages import Entry
 from recapper.notes.context import NoteContext
 from recapper.notes.episodes.episode import Episode
 from recapper.notes.facts.fact import Fact
+from recapper.notes.facts.kind import fact_line
 from recapper.notes.facts.ledger import keyed_facts
 from recapper.notes.forgetting import forgotten_in
 from recapper.notes.transcript import speaker_of, spoken
 from recapper.recall.hits import Hit
+from recapper.recall.later_facts import later_facts
 from recapper.recall.ranking import Query
 from recapper.recall.surroundings import Surroundings
 from recapper.store.conversation import Transaction
@@ -106,14 +108,18 @@ class Excerpts:
     def _line(self, hit: Hit, longest: int, changed: Sequence[Fact]) -> str:
         language, mask = self._context.language, self._context.settings.mask
         text = self._forgotten.text(self._said(hit, longest))
-        for fact in changed:
-            if fact.value not in hit.text and any(old.value in hit.text for old in fact.history):
-                now = labelled(language, fact.key, fact.value)
-                text += f"\n  ({labelled(language, label(language, 'changed_since'), now)})"
         if hit.conversation == self._notes.conversation:
-            return f"#{hit.position} {text}"
-        handle = squeeze(hit.source) if self._names_others else f"({label(language, 'elsewhere')})"
-        return f"{handle} {mask(text) if mask else text}"
+            line = f"#{hit.position} {text}"
+        else:
+            handle = squeeze(hit.source) if self._names_others else f"({label(language, 'elsewhere')})"
+            line = f"{handle} {mask(text) if mask else text}"
+        return "\n  ".join([line, *map(self._noted_later, later_facts(hit, changed))])
+
+    def _noted_later(self, fact: Fact) -> str:
+        """It claims no change, since the new value may only be more exact, or the hit may be about something else."""
+        language, settings = self._context.language, self._context.settings
+        line = fact_line(fact, self._notes.conversation, language, settings.mask)
+        return labelled(language, label(language, "noted_later"), line)
 
     def _said(self, hit: Hit, longest: int) -> str:
         language, record = self._context.language, hit.record

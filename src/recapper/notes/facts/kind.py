@@ -1,7 +1,7 @@
 """The kinds of note that have a key: what the program has pinned, and the facts that a model writes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import accumulate, takewhile
 from typing import Any
 
@@ -12,10 +12,10 @@ from recapper.notes.facts.fact import Fact, Facts, clean_key, said_in
 from recapper.notes.facts.ledger import keyed_facts
 from recapper.notes.kind import Answers, BlockSource, Line, NoteKind, Question, Section
 from recapper.notes.progress import Progress, covered
-from recapper.notes.transcript import speaker
+from recapper.notes.transcript import cited, speaker
 from recapper.store.notes import Notes
 from recapper.text.clip import end_of
-from recapper.text.language import label, labelled
+from recapper.text.language import Language, label, labelled
 from recapper.text.sentences import squeeze
 
 _CONTACT = ("name", "phone", "email", "address")
@@ -36,7 +36,7 @@ class Pins(NoteKind):
         heading = label(source.language, "section_facts")
         for pinned in (True, False):
             facts = [(row, fact) for row, fact in enumerate(given, -len(given)) if fact.pinned == pinned]
-            lines = [Line(row, labelled(source.language, fact.key, fact.value)) for row, fact in reversed(facts)]
+            lines = [_line(row, fact, source) for row, fact in reversed(facts)]
             yield Section(heading, lines, source.settings.policy.summary_state_weight, first=pinned, required=pinned)
 
 
@@ -86,6 +86,15 @@ def reaches(fact: Fact, notes: Notes) -> bool:
     return fact.conversation == notes.conversation or fact.writer == "program" or fact.key.startswith(_LASTING)
 
 
+def fact_line(fact: Fact, conversation: str, language: Language, mask: Callable[[str], str] | None) -> str:
+    """A fact as this conversation's model sees it. One that the program gave has no message to cite."""
+    text = labelled(language, fact.key, fact.value)
+    if fact.writer == "program":
+        return text
+    who = speaker(fact.author, fact.name, language, brief=True) if fact.author else ""
+    return cited(text, fact, who, conversation, language, mask)
+
+
 def _rank(fact: Fact) -> int:
     """Who the user is comes first, and then what lasts or is in hand."""
     if fact.key.rpartition(".")[2] in _CONTACT and fact.key.startswith(_LASTING):
@@ -94,8 +103,7 @@ def _rank(fact: Fact) -> int:
 
 
 def _line(row: int, fact: Fact, source: BlockSource) -> Line:
-    who = speaker(fact.author, fact.name, source.language, brief=True) if fact.author else ""
-    return Line(row, source.cited(labelled(source.language, fact.key, fact.value), fact, who))
+    return Line(row, fact_line(fact, source.notes.conversation, source.language, source.settings.mask))
 
 
 def _fact_in(line: str, batch: Batch, known: Facts) -> Fact:

@@ -1,0 +1,33 @@
+"""The facts that must be shown beside a hit, since it has a value that they have replaced."""
+
+import re
+from collections.abc import Iterable
+
+from recapper.notes.facts.fact import Fact
+from recapper.recall.hits import Hit
+from recapper.store.notes import Note
+
+
+def later_facts(hit: Hit, facts: Iterable[Fact]) -> list[Fact]:
+    """A hit that is newer than a fact stands alone, since the speaker may have gone back to the old value."""
+    replacing = (fact for fact in facts if any(_has_value(hit.text, old.value) for old in fact.history))
+    return [fact for fact in replacing if not _is_source(hit, fact) and _may_follow(fact, hit)]
+
+
+def _has_value(text: str, value: str) -> bool:
+    """In any letter case, and not as a part of a longer word or number: "red" is not in "ordered"."""
+    edge = r"(?:(?<![a-z\d])|(?![a-z\d]))"
+    return bool(re.search(edge + re.escape(value) + edge, text, re.IGNORECASE))
+
+
+def _is_source(hit: Hit, fact: Fact) -> bool:
+    if isinstance(hit.record, Note):
+        return hit.record.id == fact.id
+    return fact.writer != "program" and hit.source == fact.source
+
+
+def _may_follow(fact: Fact, hit: Hit) -> bool:
+    """Where the order is unknown, it is safer to show the fact."""
+    if fact.conversation == hit.conversation and fact.start:
+        return fact.start >= hit.position
+    return not (fact.time and hit.time) or fact.time.timestamp() >= hit.time.timestamp()
