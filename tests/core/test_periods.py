@@ -137,6 +137,28 @@ def in_the_last_year(question):
         (["the week of March 3"], ["25-03-03/25-03-09"]),
         (["the last week of March"], ["25-03-25/25-03-31"]),
         (["5月底到6月初"], ["25-05-21/25-06-10"]),
+        (
+            ["the day before last Friday", "上周五的前一天", "上周五前一天", "the night before Friday, 13 June"],
+            ["25-06-12"],
+        ),
+        (["two days after last Friday", "2 days after 6/13", "上周五的两天后"], ["25-06-15"]),
+        (["the day after March 3", "a day after the 3rd of March", "3月3号的后一天", "3月3号的第二天"], ["25-03-04"]),
+        (["three days before Monday", "周一的三天前", "the working day before Monday"], ["25-06-13"]),
+        (["the two days before March 3", "3月3号之前的两天"], ["25-03-01/25-03-02"]),
+        (["the days after March 3", "a few days after March 3", "3月3号之后几天"], ["25-03-04/25-03-08"]),
+        (["the week before last Friday", "上周五的前一周"], ["25-06-02/25-06-08"]),
+        (["the Friday before March 3", "the day before March 2025"], ["25-02-28"]),
+        (["上周五之后的第二天"], ["25-06-14/25-06-15"]),  # People differ on whether Friday is the first day.
+        (["what did I say on 21/5 around noon?", "what did the mail on 21/5 say?"], ["25-05-21"]),
+        (["the weekend after March 3"], ["25-03-08/25-03-09"]),
+        (["a month after March 3"], ["25-04-01/25-04-30"]),
+        (["3月的前三天"], ["25-03-01/25-03-03"]),
+        (["since the day before last Friday"], ["25-06-12/25-06-17"]),
+        (
+            ["on 21/5 we met", "the order on 21/5 arrived", "what came on 21/5 morning", "on 21/5 Ann came"],
+            ["25-05-21"],
+        ),
+        (["the parcel on 21/5 went missing", "the 5/21 meeting", "the 21/05 meeting", "21/5那天"], ["25-05-21"]),
         (["March 3 to 5 people", "March 3 to 10:30", "3月3号到5号楼", "3月3号到五台山"], ["25-03-03"]),
     ],
 )
@@ -175,10 +197,23 @@ def test_ranges_counts_figures_and_parts_of_periods(questions, periods):
         "the last day of my trip",
         "the 3rd to 5th floors",
         "Thus it is",
+        "a 16/9 screen",
+        "is it a 4/3?",
+        "the 21/9 monitor",
+        "what did I say on 3/4 inch pipes?",
+        "we spoke on 3/4-inch plywood",
+        "did we agree on 24/7 support?",
+        "我买了16/9的屏幕",
+        "the day before the launch",
+        "two days after tomorrow",
     ],
 )
 def test_what_names_no_period(text):
     assert named(text, MID_JUNE) == []
+
+
+def test_a_count_that_leaves_the_calendar_names_no_period():
+    assert named("two days before 0001-01-01", MID_JUNE) == []
 
 
 def test_a_range_at_the_edge_of_the_calendar_gives_the_end_that_exists():

@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from functools import partial
 
 from recapper.recall.named_time import MarkedText, NamedTime
+from recapper.recall.offsets import counted_from
 from recapper.recall.single_times import MONTH, WEEK, YEAR
 from recapper.text.numbers import numbers
 from recapper.text.times import MARK, Days, days_around, time_patterns
@@ -25,6 +26,7 @@ _FIGURES = re.compile(r"\d+(?:[-/.]\d+)+")
 _SUFFIXED = re.compile(r"\d[^\W\d]")  # 3rd, 3号
 _FULL_YEAR = re.compile(r"\d{4}")
 _HALF_A_YEAR = 183
+_BESIDE = 50  # characters on each side of a time, in which a count from it may stand
 _ARTICLE = 4  # characters that may come before the number of a day
 
 Rule = Callable[[str], NamedTime | None]
@@ -45,6 +47,7 @@ class Joiner:
         for third in range(3):
             self._apply(self._cues("thirds", third), partial(self._third, third))
         self._apply(self._cues("last"), self._last)
+        self._count_from_others()
         self._apply([*self._cues("range"), _DASHED], self._range)
         self._apply(self._cues("since"), self._since)
         self._place_days()
@@ -81,6 +84,17 @@ class Joiner:
             if (is_day or is_short_date) and mark not in likely & vouched:
                 self._marked.revise(mark, replace(time, is_sure=False))
                 self._refused.add(mark)
+
+    def _count_from_others(self) -> None:
+        """The words beside a time are read as they were written, since 前一天 alone was taken for yesterday."""
+        marked = self._marked
+        for pattern in self._cues("offset"):
+            for mark, anchor in marked.sure_times():
+                before, found, after = marked.text.partition(mark)
+                before, after = marked.words(before[-_BESIDE:]), marked.words(after[:_BESIDE])
+                match = pattern.search(before + found + after)
+                if match and (time := counted_from(anchor, match)):
+                    marked.absorb(mark, len(before) - match.start(), match.end() - len(before) - 1, time)
 
     def _place_days(self) -> None:
         """A day with no month beside it lies in one that the text names: "In March, what came on the 5th?"."""

@@ -50,6 +50,18 @@ class MarkedText:
                 done = end
         self.text = "".join(pieces) + self.text[done:]
 
+    def absorb(self, mark: str, before: int, after: int, time: NamedTime) -> None:
+        """Put one mark in place of a mark and of so many characters on each side, counted as they were written."""
+        start = self.text.index(mark)
+        end = start + 1
+        while before > 0:
+            start -= 1
+            before -= len(self.words(self.text[start]))
+        while after > 0:
+            after -= len(self.words(self.text[end]))
+            end += 1
+        self.mark([((start, end), time)])
+
     def marks(self, text: str) -> list[str]:
         return _MARK.findall(text)
 

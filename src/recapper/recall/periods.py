@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from recapper.recall.joined_times import Joiner
 from recapper.recall.named_time import MarkedText
-from recapper.recall.single_times import WEEK, mark_times
+from recapper.recall.single_times import WEEK, mark_times, may_name_time
 from recapper.store.index import Filter
 from recapper.text.chinese import simplified
 from recapper.text.language import cue
@@ -40,6 +40,8 @@ def periods_named(text: str, now: datetime) -> list[Period]:
     if now.year not in _REAL_YEARS:
         return []
     text, today = _plain(text[:_READ])[:_READ], now.date()
+    if not may_name_time(text):
+        return []
     marked = _read(text, today)
     begun = {days for days in _meant(marked, today) if days.first < today}
     over = {days for days in begun if days.last < today}

@@ -5,11 +5,21 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import date, timedelta
+from functools import cache
 
 from recapper.recall.figures import Span, dashed_dates, full_dates, slashed_dates
 from recapper.recall.named_time import MarkedText, NamedTime
+from recapper.text.language import any_of, cues
 from recapper.text.numbers import dates, month_named, months, numbers
-from recapper.text.times import Days, RelativeTime, days_around, relative_phrases, time_patterns, unit_named
+from recapper.text.times import (
+    Days,
+    RelativeTime,
+    days_around,
+    relative_phrases,
+    time_patterns,
+    unit_named,
+    weekday_names,
+)
 
 WEEK, MONTH, YEAR = 7, 31, 366  # the days within which a weekday, the day of a month and a date come again
 _YEAR = re.compile(r"(?<![\d$#])(?<![a-z\d]-)(?:19|20)\d\d(?!\d)(?: ?年)?", re.IGNORECASE | re.ASCII)
@@ -19,6 +29,19 @@ _YEARS_BACK = 3  # that a date with no year may be
 _YEARS_AHEAD = 5  # beyond which a number such as 2080 is no year
 
 Found = Iterator[tuple[Span, NamedTime]]
+
+
+def may_name_time(text: str) -> bool:
+    """A quick test. Every time has a figure, a unit, or the name of a day or a month in it."""
+    if _signs_of_time().search(text) or any(map(month_named, _WORD.findall(text))):
+        return True
+    return not text.isascii() and (any(months(text)) or any(dates(text)))
+
+
+@cache
+def _signs_of_time() -> re.Pattern[str]:
+    words = (word for table in cues("times") for word in (*table["units"], *table.get("days", {}).values()))
+    return any_of([*words, *weekday_names(), r"(?u:\d)"])
 
 
 def mark_times(text: str, today: date) -> MarkedText:
