@@ -425,3 +425,42 @@ def test_output_needs_an_action_before_it(tmp_path, reply, turn, is_persons):
         any(turn in re.sub("(?s)<memory>.*</memory>", "", m["content"]) for m in messages if m["role"] == "user")
         == is_persons
     )
+
+
+FAILING = "E   assert 1 == 2\n=== 3 failed, 9 passed in 0.1s ===\nExit code: 1"
+
+
+@pytest.mark.parametrize(
+    ("code", "is_listed"),
+    [
+        ("open('lib/rates.py', 'w').write(text)", True),
+        ('open("lib/rates.py", mode="a")', True),
+        ("fs.writeFileSync('lib/rates.py', text)", True),
+        ("open('lib/rates.py', 'r').read()", False),
+    ],
+)
+def test_a_file_that_a_script_writes_by_name_is_not_listed_as_only_read(code, is_listed):
+    reading = used("a", "bash", "RATE = 1", command="cat lib/rates.py")
+    writing = used("b", "bash", "Done", command=f"cat <<'EOF' > update.py\n{code}\nEOF\npython update.py")
+    assert ("by a script: lib/rates.py" in block_after(reading, writing)) == is_listed
+
+
+@pytest.mark.parametrize("revert", ["git checkout a.py", "git status && git restore a.py"])
+def test_an_edit_is_not_listed_without_the_revert_of_its_file(revert):
+    edit = used("a", "bash", "", command="sed -i s/1/2/ a.py")
+    later = [used(f"c{n}", "bash", "", command=f"sed -i s/{n}/{'x' * 150}/ b.py") for n in range(3)]
+    listed = block_after(edit, used("b", "bash", "", command=revert), *later).partition("Edits that")[2]
+    assert listed.index("sed -i s/1/2/ a.py") < listed.index(revert.rpartition("&& ")[2])
+
+
+def test_one_error_is_shown_with_the_number_of_failures():
+    assert "assert 1 == 2 [3 failures in that run]" in block_after(used("a", "bash", FAILING, command="pytest"))
+
+
+@pytest.mark.parametrize(
+    ("command", "is_blamed"),
+    [("cat <<'EOF' > probe.py\nprint(1)\nEOF\npython probe.py", False), ("cat <<'EOF' > rates.py\nX = 1\nEOF", True)],
+)
+def test_a_script_that_only_tries_something_out_is_not_blamed_for_a_failure(command, is_blamed):
+    block = block_after(used("a", "bash", "1", command=command), used("b", "bash", FAILING, command="pytest"))
+    assert ("Failed after" in block) == is_blamed

@@ -8,7 +8,8 @@ from recapper.formats.base import Edit
 from recapper.formats.marks import unmarked
 from recapper.formats.values import well_formed
 from recapper.messages import Call, Entry, Message, Result
-from recapper.notes.attempts.outcomes import why_failed
+from recapper.notes.attempts.ledger import with_faults
+from recapper.notes.attempts.outcomes import failure_of
 from recapper.notes.identifiers.finding import listed, returned_by
 from recapper.notes.text_calls import is_text_output, output_id
 from recapper.text.clip import words_within
@@ -69,7 +70,8 @@ class Shortener:
         )
 
     def _gist(self, notice: str, entry: Entry, result: Result, tokens: int) -> str:
-        why = why_failed(self.calls.get((entry.position, result.id), Call("", "", "")), result)
+        failure = failure_of(self.calls.get((entry.position, result.id), Call("", "", "")), result)
+        why = with_faults(failure.error, failure.faults, self.language) if failure else ""
         more = " | ".join(filter(None, [why and label(self.language, "failure", why=why), listed(returned_by(result))]))
         more = words_within(more, tokens - self.count(notice), self.count).rstrip(" ,;|")
         return f"{notice} | {more}" if more else notice

@@ -28,7 +28,8 @@ class Attempts(NoteKind):
         attempts = ledger(source.notes.read(Attempt, through=source.cut, newest=_NEWEST))
         open_first = sorted(enumerate(attempts), key=lambda pair: (pair[1].passed, -pair[1].position))
         lines = [Line(row, attempt.line(source.language)) for row, attempt in open_first]
-        yield Section(label(source.language, "section_failures"), lines, source.settings.policy.failures_weight)
+        weight = source.settings.policy.failures_weight
+        yield Section(label(source.language, "section_failures"), lines, weight, total=len(lines))
 
 
 def _told(line: str, batch: Batch) -> Attempt:

@@ -12,9 +12,10 @@ from typing import ClassVar
 
 from recapper.messages import Call
 from recapper.notes.attempts.outcomes import Failure, failure_of, has_passed
-from recapper.notes.attempts.reports import compiler_errors, failed_tests
+from recapper.notes.attempts.reports import failed_tests
 from recapper.notes.calls import describe, essentials, signature
 from recapper.notes.files.access import paths_changed
+from recapper.notes.files.edits import edit_in
 from recapper.notes.shell import COMMAND_KEYS, script_of
 from recapper.notes.stream import Step
 from recapper.store.notes import Note, Notes, hash_text
@@ -71,8 +72,13 @@ class Attempt(Note):
         remarks += [label(language, "times", count=self.count)] * (self.count > 1)
         remarks += [label(language, "passed")] * self.passed
         fixes = [labelled(language, label(language, "despite"), fix) for fix in self.fixes if not self.passed]
-        errors = label(language, "then").join(self.errors)
+        errors = with_faults(label(language, "then").join(self.errors), self.faults, language)
         return "\n  ".join([f"{self.command} → {errors} ({', '.join(remarks)})", *fixes])
+
+
+def with_faults(error: str, faults: int, language: Language) -> str:
+    """One error must not pass for all that went wrong in its run."""
+    return label(language, "with_faults", error=error, count=faults) if faults > 1 else error
 
 
 def record_of(notes: Notes, call: Call) -> Attempt | None:
@@ -81,8 +87,7 @@ def record_of(notes: Notes, call: Call) -> Attempt | None:
 
 def is_check(call: Call) -> bool:
     """Whether it runs tests, a build or a linter."""
-    script = script_of(call)
-    return bool(_CHECKS.search(" ".join(command.text for command in script.work) if script else call.name))
+    return bool(_CHECKS.search(_work_of(call) if script_of(call) else call.name))
 
 
 def quote_attempts(notes: Notes, steps: Sequence[Step], first: int) -> Iterator[Attempt]:
@@ -147,11 +152,10 @@ class _Records:
 
 def _failed_again(old: Attempt, call: Call, failure: Failure, before: Sequence[Step]) -> Attempt:
     """Fewer faults than last time are progress: no edit is blamed, and the call is no repeat."""
-    tests = failed_tests(failure.output)
-    faults = tests or compiler_errors(failure.output)
+    faults = failure.faults
     progress = not old.passed and 0 < faults < old.faults
     # Another error may mean that the edit cured the first, unless the tests go on failing.
-    uncured = old.passed or failure.error == old.error or bool(tests and old.faults)
+    uncured = old.passed or failure.error == old.error or bool(old.faults and failed_tests(failure.output))
     is_to_blame = uncured and failure.has_cause and not (progress or failure.stopped)
     blamed = _fix_in(before, call, failure) if is_to_blame else []
     return replace(
@@ -168,18 +172,28 @@ def _failed_again(old: Attempt, call: Call, failure: Failure, before: Sequence[S
 def _fix_in(steps: Sequence[Step], call: Call, failure: Failure) -> list[str]:
     """The last edit among them that bears on the call, after the last words that the agent said of it."""
     for step in reversed(steps):
-        if any(_bears_on(path, call, failure) for path in paths_changed(step)):
+        paths = paths_changed(step)
+        tested = [path for path in paths if is_check(call) and _may_be_tested(path, step, steps)]
+        if tested or any(_is_named(path, call, failure) for path in paths):
             plan = next(filterfalse(says_nothing, reversed(sentences(step.said[-1000:]))), "")
             return [f"{abridge(redact(squeeze(plan)), 100)} {describe(step.call, 30)}".strip()]
     return []
 
 
-def _bears_on(path: str, call: Call, failure: Failure) -> bool:
-    """Whether the call or its output names the file, or the call builds or tests the code that the file is part of."""
+def _is_named(path: str, call: Call, failure: Failure) -> bool:
+    run = _work_of(call)
+    return bool(run) and PurePosixPath(path).name in f"{run}\n{failure.output}"
+
+
+def _may_be_tested(path: str, writing: Step, steps: Sequence[Step]) -> bool:
+    """Prose is not. Nor is a script that was written whole and then run by itself, to try something out."""
+    is_run = any(PurePosixPath(path).name in _work_of(step.call) for step in steps)
+    return not (_PROSE.search(path) or (is_run and not edit_in(writing.call)))
+
+
+def _work_of(call: Call) -> str:
     script = script_of(call)
-    run = " ".join(command.text for command in script.work) if script else ""
-    named = bool(run) and PurePosixPath(path).name in f"{run}\n{failure.output}"
-    return named or (is_check(call) and not _PROSE.search(path))
+    return " ".join(command.text for command in script.work) if script else ""
 
 
 def _works(call: Call) -> Iterator[str]:

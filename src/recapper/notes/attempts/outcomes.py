@@ -39,6 +39,11 @@ class Failure(NamedTuple):
         """An exit code alone does not show that an edit is to blame, or that it has failed in the same way again."""
         return not self.error.startswith(_EXIT_CODE)
 
+    @property
+    def faults(self) -> int:
+        """Its failed tests or compiler errors, where the output tells. `error` is only one of them."""
+        return reports.failed_tests(self.output) or reports.compiler_errors(self.output)
+
 
 def why_failed(call: Call, result: Result) -> str | None:
     return failure.error if (failure := failure_of(call, result)) else None

@@ -41,7 +41,11 @@ _WRITTEN = re.compile(
       | \bopen\(["']({_PATH})["'],\s*["'][wa]""",
     re.VERBOSE | re.MULTILINE,
 )
-_WRITES_TO_VARIABLE = re.compile(r"""\bopen\([\w.]+,\s*["'][wa]|\.write_text\(|\bwriteFile(?:Sync)?\(\w""")
+_WRITE_MODE = r"""\s*(?:mode=)?["'](?:[wa]|r\+)"""
+_WRITES_TO_VARIABLE = re.compile(rf"""\bopen\([\w.]+,{_WRITE_MODE}|\.write_text\(|\bwriteFile(?:Sync)?\(\w""")
+_WRITTEN_BY_NAME = re.compile(
+    rf"""\b(?:open(?=\([^,\n]{{1,300}},{_WRITE_MODE})|writeFile(?:Sync)?)\(["']({_PATH})["']"""
+)
 _QUOTED_PATH = re.compile(rf"""["']({_FOLDER}(?:{_NAME}))["']""")
 _CHANGE_OF_FOLDER = re.compile(r"(?:^|[;&(] *)cd +([^\s;&]+)", re.MULTILINE)
 _FILTER = re.compile(r"\| *e?grep [^|;&>\n]*")  # its pattern is no file
@@ -65,7 +69,7 @@ class FileAccess(Note):
 
     read: tuple[str, ...] = ()
     changed: tuple[str, ...] = ()
-    scripted: tuple[str, ...] = ()  # named by a script that writes to a path which it works out
+    scripted: tuple[str, ...] = ()  # that a script may write to, if it is run
     edit: str = ""  # what was changed, where the call shows it
     shown: bool = False  # the call showed the text of the files that it read, so they were there
     removed: tuple[str, ...] = ()  # the files, folders and patterns that it deleted or moved, in order
@@ -219,10 +223,11 @@ def _subfolder(commands: list[str]) -> str:
 
 
 def _paths_scripted(call: Call) -> list[str]:
-    """The paths in a script that writes files. Only running it can show which of them it changes."""
-    texts = (value[:_SCANNED] for _, value in leaves(call.data) if isinstance(value, str))
-    scripts = (text for text in texts if _WRITES_TO_VARIABLE.search(text))
-    return list(dict.fromkeys(path for script in scripts for path in _QUOTED_PATH.findall(script)))
+    """The paths that a script may write to. Only running it can show which of them it changes."""
+    found: list[str] = []
+    for text in (value[:_SCANNED] for _, value in leaves(call.data) if isinstance(value, str)):
+        found += (_QUOTED_PATH if _WRITES_TO_VARIABLE.search(text) else _WRITTEN_BY_NAME).findall(text)
+    return list(dict.fromkeys(found))
 
 
 def _operands(command: str) -> list[str]:

@@ -15,10 +15,16 @@ _PATCH = re.compile(r"^(?:@@|\*\*\* (?:Update|Add) File)", re.MULTILINE)
 _SEARCH_AND_REPLACE = re.compile(
     r"^\W{7} SEARCH\n(?P<old>.*?)(?:^={7}\n|\Z)(?P<new>.*?)(?:^\W{7} REPLACE|\Z)", re.MULTILINE | re.DOTALL
 )
-_IN_PLACE = re.compile(r"\A(?:sed -\w*i|git (?:checkout|restore) ).*", re.DOTALL)
+_REVERT = r"git (?:checkout|restore) "
+_IN_PLACE = re.compile(rf"(?:\Ased -\w*i|(?:^|(?<=&& )|(?<=; )){_REVERT}).*", re.DOTALL)
 _CHANGED_LINE = re.compile(r"^[-+](?![-+]{2} ).*\S", re.MULTILINE)
 _SCANNED = 5_000  # characters
 _LONGEST = 240
+
+
+def is_revert(edit: str) -> bool:
+    """Whether an edit, as `edit_in` gives it, takes a file back to a version that git has."""
+    return bool(re.match(_REVERT, edit))
 
 
 def edit_in(call: Call) -> str:

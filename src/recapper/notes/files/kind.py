@@ -1,8 +1,10 @@
 """The paths of the files that tool calls changed, and of those that they only read."""
 
 from collections.abc import Iterator
+from itertools import product
 
-from recapper.notes.files.access import FileAccess, quote_files
+from recapper.notes.files.access import FileAccess, is_same_file, quote_files
+from recapper.notes.files.edits import is_revert
 from recapper.notes.files.whereabouts import Whereabouts
 from recapper.notes.kind import BlockSource, Line, NewEntries, NoteKind, Section
 from recapper.text.language import Language, label, labelled
@@ -35,11 +37,22 @@ class FileList(NoteKind):
             for column, text in reversed(list(enumerate(texts)))
         ]
         yield Section(label(language, "section_files"), lines, source.settings.policy.files_weight)
-        edits = [access for access in reversed(accesses) if access.edit and access.position not in source.sent]
-        newest_first = (
-            Line(each.id, source.cited(_edit_line(each), each) + _fates(each, files, language)) for each in edits
-        )
-        yield Section(label(language, "section_edits"), newest_first, source.settings.policy.edits_weight)
+        edits = [access for access in accesses if access.edit]
+        reverts = [access for access in edits if is_revert(access.edit)]
+        listed = [access for access in edits if access.position not in source.sent or is_revert(access.edit)]
+
+        def line(access: FileAccess) -> Line:
+            return Line(access.id, source.cited(_edit_line(access), access) + _fates(access, files, language))
+
+        def with_revert(access: FileAccess) -> Line:
+            return line(access)._replace(needs=[line(each) for each in reverts if _may_undo(each, access)][:1])
+
+        weight = source.settings.policy.edits_weight
+        yield Section(label(language, "section_edits"), map(with_revert, reversed(listed)), weight, total=len(listed))
+
+
+def _may_undo(revert: FileAccess, edit: FileAccess) -> bool:
+    return revert.id > edit.id and any(is_same_file(*pair) for pair in product(revert.changed, edit.changed))
 
 
 def _fates(access: FileAccess, files: Whereabouts, language: Language) -> str:
