@@ -61,11 +61,12 @@ def test_a_later_fact_from_another_conversation_is_masked():
         return f'## Facts\nuser.phone = {number} | #1 "{number}"'
 
     model = NoteTaker(phone)
-    memory = Memory(":memory:", budget=1500, model=model, mask=lambda text: text.replace("555-0199", "[phone]"))
+    memory = Memory(":memory:", budget=1500, model=model)
     first, second = (memory.conversation(name, user="lin") for name in ("first", "second"))
     say(first, "My phone for the courier is 555-0101.")
     say(second, "My phone is now 555-0199.")
     first.add([*chatter(3), user("Which number did I give for the courier?")])
-    shown = text_in(first.context())
+    masking = memory.using(mask=lambda text: text.replace("555-0199", "[phone]"))
+    shown = text_in(masking.conversation("first", user="lin").context())
     assert "Noted later: user.phone: [phone]" in shown
     assert "555-0199" not in shown

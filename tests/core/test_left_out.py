@@ -4,10 +4,11 @@ import re
 
 import pytest
 
-from recapper import Memory
+from recapper import Memory, Policy
 from recapper.notes.kind import Line, Section
 from recapper.view.compose import compose
-from support.histories import assistant, user
+from support.histories import assistant, say, user
+from support.scribe import NoteTaker
 
 ENGLISH = "The kettle leaks.", "I will refund ${} to your card.", "Hello", r"\((\d+) more not shown\.\)"
 CHINESE = "水壶漏水了。", "我们会给您退款{}元。", "你好", r"（另有 (\d+) 条未列出。）"
@@ -67,3 +68,18 @@ def test_no_pin_gives_way_to_a_count():
     room = len(composed([pins], 1000).text) + 10
     block = composed([pins, Section("Facts:", [], total=5)], room)
     assert (block.text.count("- pin"), block.incomplete) == (3, [])
+
+
+def test_a_log_that_is_too_long_for_the_block_says_how_many_lines_are_missing():
+    log = "\n".join(f"#1 They spoke of {'the kettle and ' * n}the lid." for n in range(1, 21))
+    chat = Memory(":memory:", budget=900, model=NoteTaker(f"## State\nThey talk.\n## Log\n{log}")).conversation("c")
+    block = say(chat, "About the kettle and the lid.").report.memory
+    assert more_in(block) == [20 - block.count("They spoke of")]
+
+
+def test_urgent_signals_from_other_tickets_are_shown_or_counted():
+    memory = Memory(":memory:", budget=4000, preset="support", policy=Policy(profile_tokens=40))
+    for n, said in enumerate(["I will sue you.", "The charger caught fire.", "Let me speak to a manager."]):
+        memory.load(f"t{n}", [user(said), assistant("Sorry.")], user="ann")
+    block = memory.conversation("next", user="ann").fit([user("Hello")]).report.memory
+    assert more_in(block) == [3 - block.count("\n- ")]

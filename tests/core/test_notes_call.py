@@ -32,7 +32,7 @@ def test_the_block_has_the_state_and_a_log_with_handles_and_dates(chat):
     conversation, context = compacted(chat, NoteTaker(GOOD))
     log = "#1-2 [2024-05-08] Kettle KT-5521 broken; assistant to ask the warehouse on 2024-05-09.\n"
     log += "#3 [2024-05-10] Lid cracked."
-    assert f"{log}\nState at #4, 2024-05-10:\n- {STATE}\n</memory>" in context.report.memory
+    assert f"{log}\nState at #4, 2024-05-10:\n- {STATE} [2024-05-08]\n</memory>" in context.report.memory
     assert conversation.summary() == f"{log}\n{STATE}"
     assert "Quoted" not in context.report.memory
 
@@ -222,3 +222,16 @@ def test_whatever_a_model_replies_no_unsupported_value_enters_a_context(chat, se
     conversation, first = compacted(chat, model, preset="support")
     shown = text_in(first) + text_in(say(conversation, "What about the kettle?"))
     assert [value for value in INVENTED if value in shown] == []
+
+
+@pytest.mark.parametrize(
+    ("line", "ending"),
+    [
+        ("User wants 45 dollars back (#1-2)", " [2024-05-08]"),
+        ("User wants 45 dollars back, and the lid is cracked (#1, #3)", ""),
+        ("User wants 45 dollars back for kettle #1", ""),
+    ],
+)
+def test_a_line_of_the_state_from_an_earlier_day_has_that_day(chat, line, ending):
+    _, context = compacted(chat, NoteTaker(f"## State\n{line}\n## Log\n{LOG}"))
+    assert context.report.memory.endswith(f"- {line}{ending}\n</memory>")

@@ -271,3 +271,9 @@ def test_a_task_that_is_asked_for_again_and_done_is_finished(chat):
     conversation = chat()
     conversation.add([*STUCK, *done("Update the install guide."), *done("Fix the Stripe webhook signature.", "a.py")])
     assert conversation.resume("Stripe").result == "success"
+
+
+def test_the_briefing_does_not_list_a_file_that_was_deleted(chat):
+    conversation = chat()
+    conversation.add([*STUCK, *step("w", "touch probe.py", ""), *step("r", "rm probe.py", "")])
+    assert "Changed files: billing/webhook.py\n" in conversation.resume().text

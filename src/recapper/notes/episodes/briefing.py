@@ -8,6 +8,7 @@ from recapper.notes.attempts.ledger import Attempt
 from recapper.notes.episodes.episode import Episode
 from recapper.notes.episodes.tasks import Task
 from recapper.notes.files.access import FileAccess
+from recapper.notes.files.whereabouts import Whereabouts
 from recapper.notes.plans.plan import Plan
 from recapper.store.notes import N, Notes
 from recapper.text.language import label, labelled, language_of
@@ -96,7 +97,8 @@ def brief(task: Task, work: Sequence[Work], mask: Mask, handle: Callable[[Attemp
 
     plans = _of(task, [plan for each in work for plan in each.plans])
     accesses = _of(task, [access for each in work for access in each.files])
-    changed = [mask(path, access.conversation) for access in accesses for path in access.changed]
+    files = Whereabouts(accesses)
+    changed = [mask(path, each.conversation) for each in accesses for path in each.changed if not files.fate(path)]
     return Briefing(
         goal=episodes[0].goal,
         stopped=" | ".join(dict.fromkeys(filter(None, (last.summary, last_call)))),

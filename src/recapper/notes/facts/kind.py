@@ -78,7 +78,8 @@ class KeyedFacts(NoteKind):
         carried = [lines[row] for row in rows if facts[row].conversation != notes.conversation]
         sizes = accumulate(source.count(line.text) for line in carried)
         within = sum(1 for _ in takewhile(lambda size: size <= policy.profile_tokens, sizes))
-        yield Section(label(source.language, "section_facts"), [*own, *carried[:within]], policy.facts_weight)
+        heading = label(source.language, "section_facts")
+        yield Section(heading, [*own, *carried[:within]], policy.facts_weight, total=len(lines))
 
 
 def reaches(fact: Fact, notes: Notes) -> bool:

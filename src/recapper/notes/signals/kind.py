@@ -59,8 +59,7 @@ class Signals(NoteKind):
     def sections(self, source: BlockSource) -> Iterator[Section]:
         if is_support(source.notes, source.settings.preset):
             signals = timeline(source.notes, source.cut, _NEWEST)
-            heading = label(source.language, "section_signals")
-            yield Section(heading, _lines(signals, source), source.settings.policy.alerts_weight)
+            yield _section(signals, source)
 
 
 def is_support(notes: Notes, preset: str | None) -> bool:
@@ -100,13 +99,15 @@ def _read(line: str, batch: Batch) -> Signal:
     )
 
 
-def _lines(signals: list[Signal], source: BlockSource) -> Iterator[Line]:
+def _section(signals: list[Signal], source: BlockSource) -> Section:
     language = source.language
     own = [source.cited(*line) for line in signal_lines(unresolved(signals), language)]
     carried = [source.cited(*line) for line in signal_lines(unresolved_elsewhere(source.notes), language)]
     texts = [*own, *source.carried(carried)]
+    left_out = len(own) + len(carried) - len(texts)
     if turns := mood_changes(signals)[-_TURNING_POINTS:]:
         path = "→".join(label(language, signal.kind) for signal in turns)
         text = labelled(language, label(language, "mood"), f"{path} “{squeeze(turns[-1].quote)}”")
         texts.append(source.cited(text, turns[-1]))
-    return (Line(row, text) for row, text in enumerate(texts))
+    lines, weight = [Line(row, text) for row, text in enumerate(texts)], source.settings.policy.alerts_weight
+    return Section(label(language, "section_signals"), lines, weight, total=len(lines) + left_out)

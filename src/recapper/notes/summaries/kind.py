@@ -10,8 +10,9 @@ from itertools import accumulate
 from recapper.notes.batch import Batch
 from recapper.notes.checks.grounding import Source
 from recapper.notes.kind import Answers, BlockSource, Line, NoteKind, Question, Section
-from recapper.notes.summaries.lines import SummaryLine, lines_of, log_line, older_line, state_line
+from recapper.notes.summaries.lines import SummaryLine, closing_positions, lines_of, log_line, older_line, state_line
 from recapper.notes.summaries.tree import Sizes, Summary, due_to_condense, last_state, roots, shown_roots, sizes_for
+from recapper.store.log import Log
 from recapper.store.notes import Notes
 from recapper.text.language import label
 from recapper.text.sentences import whole_sentences
@@ -88,12 +89,14 @@ class Summaries(NoteKind):
         ]
         is_running = source.strategy.phase.tree == "running"
         heading = label(language, "section_summary" if is_running else "section_log")
-        yield Section(heading, lines if is_running else lines[::-1], policy.summary_log_weight)
+        yield Section(heading, lines if is_running else lines[::-1], policy.summary_log_weight, total=len(lines))
 
         if latest := last_state(standing):
-            lines = [Line(row, line) for row, line in enumerate(latest.state.splitlines())]
+            lines = [Line(row, _dated(line, latest, source.log)) for row, line in enumerate(latest.state.splitlines())]
             when = f"#{latest.position}, {latest.time.date()}" if latest.time else f"#{latest.position}"
-            yield Section(label(language, "section_state", when=when), lines, policy.summary_state_weight)
+            yield Section(
+                label(language, "section_state", when=when), lines, policy.summary_state_weight, total=len(lines)
+            )
 
 
 def sizes_of(batch: Batch) -> Sizes:
@@ -135,6 +138,13 @@ def replace_leaves(notes: Notes, first: int, leaf: Summary) -> None:
     if notes.sees(leaf.position):
         notes.discard([old for old in standing if old.writer == "quoting"])
         notes.write([leaf])
+
+
+def _dated(line: str, summary: Summary, log: Log) -> str:
+    """A line of the state, with the day of the last message that it cites. An old plan must not pass for a new one."""
+    cited = [position for position in closing_positions(line) if position <= summary.position]
+    said = next((entry.time for entry in log.at([max(cited)])), None) if cited else None
+    return f"{line} [{said.date()}]" if said and summary.time and said.date() != summary.time.date() else line
 
 
 def _state_before(standing: Sequence[Summary], batch: Batch) -> str:

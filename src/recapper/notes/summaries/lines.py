@@ -11,6 +11,7 @@ from recapper.notes.summaries.tree import Summary
 from recapper.store.notes import Note
 
 _OPENING = re.compile(rf"(?:[(（]?{HANDLES.pattern}[)）,，:：\s]*)+(?:\[[\d~– -]{{10,25}}\]\s*)?")
+_CLOSING = re.compile(r"[(（]#[\d\s#,，、;–~-]*[)）][.。]?$")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _BESIDE = 2  # positions. A line may draw on the messages next to those that it cites
 
@@ -74,10 +75,20 @@ def lines_of(summary: Summary) -> list[str]:
     return [opening(summary.start, summary.position, days).replace("[", "[– ") + summary.text]
 
 
+def closing_positions(line: str) -> list[int]:
+    """Those of the handles that end a line. One within it, as in "PR #12", may be no handle."""
+    return _positions_in(found[0] if (found := _CLOSING.search(line)) else "")
+
+
+def _positions_in(text: str) -> list[int]:
+    """The numbers of its handles. A range gives its two ends."""
+    return [int(number) for pair in HANDLES.findall(text) for number in pair if number]
+
+
 def _split(line: str, lowest: int, highest: int) -> tuple[int, int, str]:
     """The first and the last position that a line cites within these bounds, and its text."""
     found = _OPENING.match(line)
-    cited = [int(number) for pair in HANDLES.findall(found[0] if found else "") for number in pair if number]
+    cited = _positions_in(found[0] if found else "")
     if not cited or max(cited) < lowest or min(cited) > highest:
         cited = [lowest, highest]
     return max(min(cited), lowest), min(max(cited), highest), line[found.end() if found else 0 :].strip()
