@@ -197,6 +197,13 @@ def test_a_message_from_the_day_that_is_named_counts_twice_and_needs_no_word(ran
     assert word_alone > day_alone > 0
 
 
+def test_better_matches_on_other_days_leave_every_second_place_to_the_named_day(ranked):
+    others = [each for day in range(10, 16) for each in (on(f"04-{day}", "lovely weather, cheerful mood"), *padding(4))]
+    named = [on("05-04", "my mood is low, as the rain goes on and on"), *padding(4), on("05-04", "still grey")]
+    found = positions(ranked([*padding(300), *others, *named], "Weather on 4 May: lovely? Cheerful mood?"))
+    assert [found.index(331), found.index(336)] == [1, 3]
+
+
 def test_the_days_after_a_named_day_stand_in_only_when_nothing_was_said_on_it(ranked):
     assert positions(ranked([on("05-04", "rain"), on("05-20", "sun")], "What happened on 3 May?")) == [1]
     assert positions(ranked([on("05-03", "fog"), on("05-04", "rain")], "What happened on 3 May?")) == [1]

@@ -5,9 +5,10 @@ is part of, and for being by the speaker or from the day or month that the quest
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import islice
 
 from recapper.policy import Policy
 from recapper.recall.hits import Hit
@@ -35,7 +36,9 @@ def relevant(
     named = (name for name in speakers if not set(terms(name)).isdisjoint(query.words))
     query = replace(query, speakers=frozenset(named))
     scored = scores(index, query, among, depth_for(query.words), width, known)
-    found = next(batches(index, {}, scored, width), [])
+    then, dated = _said_in(index, periods_named(query.text, now), among, 2 * width)
+    scored_then = {match.row.id: scored[match.row.id] for match in dated if match.row.id in scored}
+    found = (match for each in (scored, scored_then) for match in next(batches(index, {}, each, width), []))
     matched = {match.place: match for match in found}
 
     before, after = policy.before_match_share, policy.after_match_share
@@ -49,19 +52,31 @@ def relevant(
             spread[conversation, position + offset] += share * match.score
     promising = sorted(spread, key=spread.__getitem__, reverse=True)[:width]
     near = _fetch(index, (place for place in promising if place not in matched), among.through)
-    then, dated = _said_in(index, periods_named(query.text, now), among, 2 * width)
     originals = {match.place: match for match in (*dated, *near, *matched.values())}.values()
 
     best = max([_GOOD_MATCH * rarest_weight(index), *spread.values()])  # chance matches must not outrank a period
+    of_then = {match.place for match in originals if any(period.admits(match.hit.time) for period in then)}
     for match in originals:
         match.score = spread[match.place] + policy.same_day_weight * sittings[_sitting(match)]
-        if any(period.admits(match.hit.time) for period in then):
+        if match.place in of_then:
             match.score = (match.score + policy.period_share * best) * (1 + policy.period_weight)
         match.score *= 1 + policy.speaker_weight * bool(query.speakers and match.hit.speaker in query.speakers)
     ranked = sorted(originals, key=lambda match: (-match.score, -match.place[1]))
     faintest = policy.faintest_share if query.text else policy.mention_faintest_share
-    strong = (match for match in ranked if match.score >= faintest * ranked[0].score)
-    return (replace(match.hit, score=match.score) for match in strong)
+    strong = [match for match in ranked if match.score >= faintest * ranked[0].score]
+    return (replace(match.hit, score=match.score) for match in _with_share_for(of_then, strong))
+
+
+def _with_share_for(places: Container[Place], ranked: list[Match]) -> Iterator[Match]:
+    """At least every second match is from these places, while they last.
+
+    Otherwise "the weather on 4 May" could bring nothing but the weather of other days.
+    """
+    theirs = (match for match in ranked if match.place in places)
+    for match in ranked:
+        if match.place not in places:
+            yield match
+        yield from islice(theirs, 1)
 
 
 def _said_in(index: Index, periods: list[Period], among: Filter, most: int) -> tuple[list[Filter], list[Match]]:
