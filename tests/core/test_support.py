@@ -503,3 +503,21 @@ DETAILS = (
 def test_every_promise_is_quoted_with_what_may_be_its_condition(message, condition):
     promises = ticket(desk(), "t1", ASKED, message.format(condition)).promises()
     assert {condition in promise.quote for promise in promises} == {True}
+
+
+def test_words_that_the_model_has_read_cast_no_doubt_on_its_own_promise():
+    chat = ticket(desk(model=NoteTaker(OPEN)), "t1", ASKED, f"{SHIPPING} {PROMISED}", "Any news?", "Done, it is sent.")
+    chat.close_ticket()
+    assert {each.what: each.status for each in chat.promises()} == {
+        "refund for the kettle": "open",
+        SHIPPING: "unclear",
+    }
+
+
+@pytest.mark.parametrize(("due", "promises"), [("2024-05-22", 1), ("-", 2)])
+def test_a_line_with_the_same_due_date_covers_a_quoted_promise_in_fewer_words(due, promises):
+    model = NoteTaker(f'## Promises\nwithdrawn | 管线机送货 | - | {due} | #4 "订单已取消"')
+    said = ["我想买个管线机。", "好的，管线机会在5月22日前送到江南大道300号。", "算了，家里没地方放。", "订单已取消。"]
+    chat = ticket(desk(model=model), "t1", *said)
+    chat.close_ticket()
+    assert len(chat.promises()) == promises

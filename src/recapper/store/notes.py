@@ -171,6 +171,13 @@ _ANY_BRANCH = _ANY_BRANCH.add_columns(_r.hash).order_by(_r.id.desc()).limit(_LIM
 _DISCARD = records.delete().where(_r.id == bindparam("record"))
 
 
+def is_after(note: Note, other: Note) -> bool:
+    """Whether it was said later. Between undated conversations, the order of writing stands in."""
+    if note.conversation == other.conversation:
+        return note.position > other.position
+    return note.time.timestamp() > other.time.timestamp() if note.time and other.time else note.id > other.id
+
+
 def hash_text(text: str, size: int = 12) -> str:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=size).hexdigest()
 

@@ -60,7 +60,8 @@ class Promises(NoteKind):
             remarks = notes.read(Remark, after=batch.first - 1, through=batch.last)
             needed = _words_on(kept, Remarks(remarks, quoted))
             notes.discard([promise for promise in quoted if promise not in kept])
-            notes.discard([remark for remark in remarks if remark not in needed])
+            notes.discard(remarks)
+            notes.write(replace(remark, is_read=True) for remark in remarks if remark in needed)
         notes.write(list(_with_keys(read, quoted, batch, notes.conversation)))
 
     def sections(self, source: BlockSource) -> Iterator[Section]:

@@ -31,6 +31,8 @@ class Remark(Spoken):
 
     RECORD_TYPE: ClassVar[str] = "remark"
 
+    is_read: bool = False  # by a model, which did not list the quoted promise that it is kept for
+
 
 @dataclass(frozen=True, kw_only=True)
 class Promise(Spoken):
@@ -85,9 +87,3 @@ class Promise(Spoken):
 def key_for(conversation: str, entry: Entry, number: int = 0) -> str:
     """The key of one of the promises in a message. It stays the same if the message comes back with other fields."""
     return f"promise.{hash_text(f'{conversation} {entry.turn} {number} {entry.parsed.text}', 6)}"
-
-
-def is_after(note: Note, other: Note) -> bool:
-    if note.conversation == other.conversation:
-        return note.position > other.position
-    return note.time.timestamp() > other.time.timestamp() if note.time and other.time else note.id > other.id

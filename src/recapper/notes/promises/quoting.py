@@ -13,11 +13,11 @@ from functools import cache
 from recapper.messages import Entry
 from recapper.notes.facts.fact import said_in
 from recapper.notes.kind import NewEntries
-from recapper.notes.promises.promise import RANK, Promise, Remark, is_after, key_for
+from recapper.notes.promises.promise import RANK, Promise, Remark, key_for
 from recapper.notes.promises.splitting import each_promise
 from recapper.notes.promises.wording import AMOUNT, is_promise, may_end, names_an_act, topic_of
 from recapper.notes.quotations.companions import asks, is_short
-from recapper.store.notes import Notes
+from recapper.store.notes import Notes, is_after
 from recapper.text.numbers import dates
 from recapper.text.own_words import takes_back
 from recapper.text.quotable import quotable
@@ -70,7 +70,8 @@ def covers(read: Promise, quoted: Promise) -> bool:
         is_correction = is_after(read, quoted) and bool(new.acts & old.acts) and takes_back(read.quote)
         return bool(new.amounts & old.amounts) or is_correction
     named = topic_of(read.what).terms
-    return 2 * len(named & old.terms) > len(named)
+    is_due_together = bool(read.due) and read.due == quoted.due
+    return (3 if is_due_together else 2) * len(named & old.terms) > len(named)
 
 
 def _may_bear_on(watched: Sequence[Promise], text: str) -> bool:

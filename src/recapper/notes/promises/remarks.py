@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from recapper.notes.promises.promise import Promise, Remark, Spoken, Status, is_after
+from recapper.notes.promises.promise import Promise, Remark, Spoken, Status
 from recapper.notes.promises.wording import may_end, topic_of
-from recapper.store.notes import Note
+from recapper.store.notes import Note, is_after
 from recapper.text.language import cue
 
 _NEAR = 2  # positions within which "it" or "that" is the thing last spoken of
@@ -62,7 +62,8 @@ class Remarks:
         found: dict[int, Remark] = {}
         last: Note = promise
         last_shared: dict[int, Remark] = {}
-        for n, remark in enumerate(each for each in self._remarks if is_after(each, promise)):
+        unjudged = (each for each in self._remarks if not (each.is_read and promise.writer == "model"))
+        for n, remark in enumerate(each for each in unjudged if is_after(each, promise)):
             topic = topic_of(remark.quote)
             is_latest = following is None or not is_after(remark, following)
             if is_shared := topic.bears_on(promised):
