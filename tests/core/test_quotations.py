@@ -379,3 +379,16 @@ def test_a_reply_that_was_challenged_comes_with_its_amendment(chat, question):
 @pytest.mark.parametrize("said", ["Not now. What is the weather in Leeds?", "Yes. What is the weather in Leeds?"])
 def test_an_answer_that_opens_a_message_stays(said):
     assert quotable(said) == said
+
+
+@pytest.mark.parametrize(
+    ("asked", "reply", "word"),
+    [
+        ("The filters can go.", "OK, that is cancelled. Nothing is charged. " + "Can I help any more? " * 5, "charged"),
+        ("那两支滤芯不要了。", "好的，已为您取消，这次不会产生任何扣款。请问还有其他可以帮您的吗？", "扣款"),
+    ],
+)
+def test_a_reply_that_says_only_that_it_is_done_comes_with_its_request(chat, asked, reply, word):
+    conversation = chat(4000)
+    conversation.add(between(asked, reply))
+    assert asked in conversation.run_tool("memory_search", {"query": word})

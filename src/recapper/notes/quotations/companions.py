@@ -12,11 +12,13 @@ from collections.abc import Callable, Iterator, Sequence
 from recapper.memo import memoized
 from recapper.messages import Entry
 from recapper.notes.facts.fact import Statement
+from recapper.notes.promises.wording import may_end
 from recapper.notes.quotations.corrections import Corrections
 from recapper.text.clip import utf8_size
 from recapper.text.language import cue
 from recapper.text.own_words import takes_back
 from recapper.text.salience import says_nothing
+from recapper.text.sentences import clauses, sentences
 from recapper.text.terms import subject_of
 
 NEAR = 6  # positions on each side in which a message's companions are looked for
@@ -77,7 +79,7 @@ class Companions:
         if amendment := self._amendment(entry):
             yield amendment.position
         asker = self._entry_at(position - 1)
-        if asker and asker.author == "person" and _answers(text):
+        if asker and asker.author == "person" and (_answers(text) or _confirms(text)):
             yield asker.position
             if _leaves_out_subject(asker.parsed.text) and (naming := self._spoken(asker.position, -1, "assistant")):
                 yield naming.position
@@ -147,6 +149,13 @@ def _says_again(earlier: Entry, later: Entry) -> bool:
 def _answers(text: str) -> bool:
     """Whether a reply leaves out what it is about, as "The number is 5550 1234" does."""
     return _is_brief(text) and not asks(text)
+
+
+@memoized
+def _confirms(text: str) -> bool:
+    """Whether it opens by saying that something was done, but not what, as "OK, I have cancelled it" does."""
+    opening = "".join(sentences(text)[:1])
+    return _is_brief(opening) and says_nothing(clauses(opening)[0]) and may_end(opening)
 
 
 @memoized
