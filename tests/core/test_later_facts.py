@@ -70,3 +70,23 @@ def test_a_later_fact_from_another_conversation_is_masked():
     shown = text_in(masking.conversation("first", user="lin").context())
     assert "Noted later: user.phone: [phone]" in shown
     assert "555-0199" not in shown
+
+
+def test_a_withdrawn_value_is_shown_as_such(chat):
+    model = NoteTaker('## Facts\nuser.city = Leeds | #1 "Leeds"', '## Facts\nuser.city = - | #4 "left town"', "")
+    conversation = chat(model=model)
+    say(conversation, "I live in Leeds.")
+    say(conversation, "I have left town.")
+    assert "Noted later: user.city: no longer holds (User" in found(conversation, "Leeds", "I live in")
+
+
+@pytest.mark.parametrize(
+    ("key", "second", "is_shown"), [("order.id", "a", True), ("order.id", "b", False), ("active.order", "a", False)]
+)
+def test_another_order_is_no_correction_of_the_first(key, second, is_shown):
+    model = NoteTaker(*(f'## Facts\n{key} = {order} | #1 "{order}"' for order in ("HB-77120", "HB-78455")), "")
+    memory = Memory(":memory:", budget=2000, model=model)
+    say(memory.conversation("a", user="ann"), "The desk in order HB-77120 is cracked.")
+    say(conversation := memory.conversation(second, user="ann"), "Look up HB-78455.")
+    assert conversation.facts().get(key).value == "HB-78455"
+    assert ("Noted later" in found(conversation, "desk", "The desk")) == is_shown

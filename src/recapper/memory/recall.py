@@ -23,7 +23,6 @@ from recapper.store.index import Filter
 from recapper.store.schema import LOG
 from recapper.text.language import cue
 from recapper.text.salience import Piece, by_detail
-from recapper.text.sentences import sentences
 from recapper.text.tokens import estimate
 from recapper.view.attachments import sent_with
 from recapper.view.snapshot import Snapshot
@@ -124,7 +123,7 @@ def _statements(tx: Transaction, excerpts: Excerpts, need: Need) -> Iterator[Hit
         *_worth_weighing(tx.notes.elsewhere(Statement, newest=_READ)),
         *_worth_weighing(tx.notes.read(Statement, newest=_READ)),
     ]
-    told = [each for each in latest if not all(map(cue("facts", "question").search, sentences(each.value)))]
+    told = [each for each in latest if not each.only_asks]
     detailed = (told[n] for n in by_detail([Piece(each.value, estimate(each.value)) for each in told]))
     for statement in chain(reversed(personal), islice(detailed, _STATEMENTS)):
         if hit := excerpts.surroundings.hit_at(statement.conversation, statement.position):

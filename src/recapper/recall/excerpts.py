@@ -9,7 +9,7 @@ from recapper.notes.context import NoteContext
 from recapper.notes.episodes.episode import Episode
 from recapper.notes.facts.fact import Fact
 from recapper.notes.facts.kind import fact_line
-from recapper.notes.facts.ledger import keyed_facts
+from recapper.notes.facts.ledger import changed_facts
 from recapper.notes.forgetting import forgotten_in
 from recapper.notes.transcript import speaker_of, spoken
 from recapper.recall.hits import Hit
@@ -63,7 +63,7 @@ class Excerpts:
     ) -> Recalled:
         """The best that fit, in time order. Each is whole, unless it would take most of the room alone."""
         count, longest = self._context.count, room * 2 // 3
-        changed = [fact for fact in keyed_facts(self._notes) if fact.history]
+        changed = changed_facts(self._notes)
         groups: list[list[_Excerpt]] = []
         seen: set[object] = set()
         left, misses = room, 0

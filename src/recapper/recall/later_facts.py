@@ -1,17 +1,26 @@
 """The facts that must be shown beside a hit, since it has a value that they have replaced."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from recapper.notes.facts.fact import Fact
+from recapper.notes.facts.fact import IN_HAND, LASTING, Fact
 from recapper.recall.hits import Hit
 from recapper.store.notes import Note
 
 
 def later_facts(hit: Hit, facts: Iterable[Fact]) -> list[Fact]:
     """A hit that is newer than a fact stands alone, since the speaker may have gone back to the old value."""
-    replacing = (fact for fact in facts if any(_has_value(hit.text, old.value) for old in fact.history))
+    replacing = (fact for fact in facts if any(_has_value(hit.text, old.value) for old in _replaced_by(fact)))
     return [fact for fact in replacing if not _is_source(hit, fact) and _may_follow(fact, hit)]
+
+
+def _replaced_by(fact: Fact) -> Sequence[Fact]:
+    """A key such as `order.id` is used anew in each conversation, and `active.order` only says what is in hand."""
+    if fact.key.startswith(LASTING) or fact.writer == "program":
+        return fact.history
+    if fact.key.startswith(IN_HAND):
+        return ()
+    return [old for old in fact.history if old.conversation == fact.conversation]
 
 
 def _has_value(text: str, value: str) -> bool:

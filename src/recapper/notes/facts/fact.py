@@ -7,11 +7,15 @@ from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 from recapper.errors import InputError
 from recapper.messages import Entry
 from recapper.store.notes import Note, hash_text
+from recapper.text.language import cue
+from recapper.text.sentences import sentences
 
 FactKind: TypeAlias = Literal["fact", "instruction", "statement", "identifier"]
 Scope: TypeAlias = Literal["task", "conversation", "always"]
 Schema = TypeVar("Schema")
 PERSONAL, CORRECTION, SYSTEM = 1, 2, 3  # weights; the last is of a rule that the user cannot revoke
+LASTING = ("user.", "customer.")  # keys that follow the user into other conversations
+IN_HAND = ("intent", "active")  # keys that say what is being talked about
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +41,11 @@ class Fact(Note):
     def implied(self) -> dict[str, Any]:
         words = {"quote": self.value, "key": f"{self.kind}.{hash_text((self.name or '') + self.value, 4)}"}
         return super().implied | words
+
+    @property
+    def key_words(self) -> str:
+        """What its key says that it is: "home address" for `user.home_address`."""
+        return self.key.rpartition(".")[2].replace("_", " ")
 
     @property
     def lookup(self) -> str | None:
@@ -71,6 +80,10 @@ class Statement(Fact):
     SEARCH_KIND: ClassVar[str] = ""
 
     kind: FactKind = "statement"
+
+    @property
+    def only_asks(self) -> bool:
+        return all(map(cue("facts", "question").search, sentences(self.value)))
 
 
 def said_in(entry: Entry) -> dict[str, Any]:

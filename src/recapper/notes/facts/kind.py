@@ -6,20 +6,24 @@ from itertools import accumulate, takewhile
 from typing import Any
 
 from recapper.errors import InputError
+from recapper.messages import Entry
 from recapper.notes.batch import Batch, UnsupportedError
 from recapper.notes.checks.evidence import has_quote, needs_person, why_unsupported
-from recapper.notes.facts.fact import Fact, Facts, clean_key, said_in
+from recapper.notes.facts.fact import IN_HAND, LASTING, Fact, Facts, clean_key, said_in
 from recapper.notes.facts.ledger import keyed_facts
+from recapper.notes.facts.unread import UnreadStatements
 from recapper.notes.kind import Answers, BlockSource, Line, NoteKind, Question, Section
 from recapper.notes.progress import Progress, covered
 from recapper.notes.transcript import cited, speaker
 from recapper.store.notes import Notes
 from recapper.text.clip import end_of
 from recapper.text.language import Language, label, labelled
+from recapper.text.quotable import is_small_talk
+from recapper.text.salience import telling_terms
 from recapper.text.sentences import squeeze
+from recapper.text.terms import terms
 
 _CONTACT = ("name", "phone", "email", "address")
-_LASTING = ("user.", "customer.")  # keys that follow the user into other conversations
 _ASSIGNMENT = re.compile(r"([\w.\- ]{1,200}?)\s*[=:：]\s*(.*)")
 _LONG_NUMBER = re.compile(r"\d{3,}")
 _WITHDRAWN = ("", "-", "null")
@@ -73,6 +77,10 @@ class KeyedFacts(NoteKind):
         notes, policy = source.notes, source.settings.policy
         facts = [fact for fact in keyed_facts(notes, source.facts_through) if reaches(fact, notes)]
         lines = {row: _line(row, fact, source) for row, fact in enumerate(facts) if fact.writer != "program"}
+        unread = UnreadStatements(notes)
+        for row, line in lines.items():
+            if unread.may_change(facts[row]):
+                lines[row] = line._replace(text=line.text + label(source.language, "may_have_changed"))
         rows = sorted(lines, key=lambda row: (_rank(facts[row]), -row))
         own = [lines[row] for row in rows if facts[row].conversation == notes.conversation]
         carried = [lines[row] for row in rows if facts[row].conversation != notes.conversation]
@@ -84,12 +92,12 @@ class KeyedFacts(NoteKind):
 
 def reaches(fact: Fact, notes: Notes) -> bool:
     """Whether it belongs in this conversation's block. Other facts of other conversations can be searched for."""
-    return fact.conversation == notes.conversation or fact.writer == "program" or fact.key.startswith(_LASTING)
+    return fact.conversation == notes.conversation or fact.writer == "program" or fact.key.startswith(LASTING)
 
 
 def fact_line(fact: Fact, conversation: str, language: Language, mask: Callable[[str], str] | None) -> str:
     """A fact as this conversation's model sees it. One that the program gave has no message to cite."""
-    text = labelled(language, fact.key, fact.value)
+    text = labelled(language, fact.key, fact.value or label(language, "no_longer_holds"))
     if fact.writer == "program":
         return text
     who = speaker(fact.author, fact.name, language, brief=True) if fact.author else ""
@@ -98,9 +106,9 @@ def fact_line(fact: Fact, conversation: str, language: Language, mask: Callable[
 
 def _rank(fact: Fact) -> int:
     """Who the user is comes first, and then what lasts or is in hand."""
-    if fact.key.rpartition(".")[2] in _CONTACT and fact.key.startswith(_LASTING):
+    if fact.key.rpartition(".")[2] in _CONTACT and fact.key.startswith(LASTING):
         return 0
-    return 1 if fact.key.startswith(("intent", "active", *_LASTING)) else 2
+    return 1 if fact.key.startswith((*IN_HAND, *LASTING)) else 2
 
 
 def _line(row: int, fact: Fact, source: BlockSource) -> Line:
@@ -124,11 +132,29 @@ def _fact_in(line: str, batch: Batch, known: Facts) -> Fact:
         _, entry, quote = batch.citation(line, by_person=needs_person(key, value))
     except UnsupportedError as error:
         raise UnsupportedError(f"{key}: {error}") from None
-    earlier = "\n".join(fact.value for fact in known if fact.key == key or key.startswith(("intent", "active")))
-    to_copy = "" if _is_flag_in(quote, key, value, batch) else value
+    if (old := known.get(key)) and _is_anothers(old, entry):
+        raise UnsupportedError(f"{key}: That key is another person's. Put this speaker's name in the key.")
+    earlier = "\n".join(fact.value for fact in known if fact.key == key or key.startswith(IN_HAND))
+    to_copy = "" if _is_flag_in(quote, key, value, batch) or _points_at_known(quote, key, value, known) else value
     if why := why_unsupported(key, to_copy, entry, quote, batch.entries, earlier):
         raise UnsupportedError(f"{key}: {why}")
     return Fact(key=key, value=value, quote=quote, writer="model", **said_in(entry))
+
+
+def _is_anothers(fact: Fact, entry: Entry) -> bool:
+    """In a group, "user.address" would give one person's address in the place of another's."""
+    names = fact.name, entry.parsed.name
+    is_personal = fact.key.startswith(LASTING) and fact.key.count(".") == 1
+    return is_personal and all(names) and names[0] != names[1]
+
+
+def _points_at_known(quote: str, key: str, value: str, known: Facts) -> bool:
+    """Whether the quote may mean a known value without repeating it, as "Send it to my home again" does."""
+    old = known.get(key)
+    if old and value in (each.value for each in old.history):
+        return not is_small_talk(quote)
+    others = (fact for fact in known if fact.key != key and fact.value == value)
+    return any(telling_terms(quote) & set(terms(f"{fact.key_words} {fact.quote}")) for fact in others)
 
 
 def _is_flag_in(quote: str, key: str, value: str, batch: Batch) -> bool:

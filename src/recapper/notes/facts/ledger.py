@@ -35,8 +35,12 @@ def facts_in_force(notes: Notes) -> Facts:
 
 def keyed_facts(notes: Notes, through: int = ALL) -> Facts:
     """The facts that have a key: this conversation's as far as a position, and those of the user's others."""
-    stored = [*notes.read(Fact, through=through, newest=_NEWEST_FACTS), *notes.elsewhere(Fact, newest=_NEWEST_FACTS)]
-    return _folded(_in_order([*commands_within_reach(notes), *stored]))
+    return _folded(_keyed(notes, through))
+
+
+def changed_facts(notes: Notes) -> list[Fact]:
+    """The keyed facts that once had another value. One that was withdrawn has an empty value."""
+    return [fact for fact in _latest(_keyed(notes, ALL)) if fact.history]
 
 
 def rules_in_force(notes: Notes, through: int = ALL, unwritten: Sequence[Rule] = ()) -> list[Rule]:
@@ -64,6 +68,11 @@ def fact_named(notes: Notes, key: str) -> Fact | None:
     return _folded(_in_order([*commands.values(), *notes.find_all(Fact, key)])).get(key)
 
 
+def _keyed(notes: Notes, through: int) -> Iterator[Fact | Command]:
+    stored = [*notes.read(Fact, through=through, newest=_NEWEST_FACTS), *notes.elsewhere(Fact, newest=_NEWEST_FACTS)]
+    return _in_order([*commands_within_reach(notes), *stored])
+
+
 def _rules(notes: Notes, through: int) -> list[Rule]:
     """Those within their scope."""
     own = notes.read(Rule, through=through, newest=_NEWEST_RULES)
@@ -74,10 +83,15 @@ def _rules(notes: Notes, through: int) -> list[Rule]:
 
 
 def _folded(found: Iterable[Fact | Command]) -> Facts:
-    """A newer value takes the place of an older, except that only the program can replace what it pinned.
+    """The facts that hold. An identifier goes when the fact that held it has moved on."""
+    latest = _latest(found)
+    keyed = [fact for fact in latest if fact.kind == "fact"]
+    stale = {old.value for fact in keyed for old in fact.history} - {fact.value for fact in keyed}
+    return Facts(fact for fact in latest if fact.value and not (fact.kind == "identifier" and fact.value in stale))
 
-    An identifier goes when the fact that held it has moved on.
-    """
+
+def _latest(found: Iterable[Fact | Command]) -> list[Fact]:
+    """A newer value takes the place of an older, except that only the program can replace what it pinned."""
     latest: dict[str, Fact] = {}
     for note in found:
         if isinstance(note, Command) and note.action in ("forget", "resolve"):
@@ -94,9 +108,7 @@ def _folded(found: Iterable[Fact | Command]) -> Facts:
             earlier = (*old.history, replace(old, history=())) if old.value not in ("", new.value) else old.history
             new = replace(new, history=earlier[-_HISTORY:])
         latest[new.key] = new
-    keyed = [fact for fact in latest.values() if fact.kind == "fact"]
-    stale = {old.value for fact in keyed for old in fact.history} - {fact.value for fact in keyed}
-    return Facts(f for f in latest.values() if f.value and not (f.kind == "identifier" and f.value in stale))
+    return list(latest.values())
 
 
 def _forgets(command: Command, fact: Fact) -> bool:

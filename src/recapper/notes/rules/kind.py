@@ -56,7 +56,7 @@ class Rules(NoteKind):
         if batch.has_person:
             known = [rule for rule in rules_in_force(notes, batch.first - 1) if rule.weight != SYSTEM]
             known = known[-_SHOWN_TO_THE_MODEL:]
-            listed = "\n".join(f"R{number} ({rule.scope}) {rule.value}" for number, rule in enumerate(known, 1))
+            listed = "\n".join(_listed(number, rule, batch) for number, rule in enumerate(known, 1))
             yield Question("Rules", batch.instructions("note_rules"), lambda line: [_read(line, batch, known)], listed)
 
     def store(self, batch: Batch, notes: Notes, answers: Answers) -> None:
@@ -82,6 +82,12 @@ def _is_user_turn(entry: Entry) -> bool:
     return entry.parsed.role == "user" or is_text_output(entry)
 
 
+def _listed(number: int, rule: Rule, batch: Batch) -> str:
+    """A known rule as the summariser sees it. In a group it must know whose rule it is."""
+    owner = f", {speaker(rule.author, rule.name, batch.context.language, brief=True)}" if rule.name else ""
+    return f"R{number} ({rule.scope}{owner}) {rule.value}"
+
+
 def _read(line: str, batch: Batch, known: Sequence[Rule]) -> Rule:
     """Read `scope | #12 "quote"`, or `ended R1 | #12 "quote"`."""
     (word, *_), entry, quote = batch.citation(line, by_person=True)
@@ -89,6 +95,8 @@ def _read(line: str, batch: Batch, known: Sequence[Rule]) -> Rule:
         if not 1 <= int(ended[1]) <= len(known):
             raise UnsupportedError("There is no rule of that number.")
         old = known[int(ended[1]) - 1]
+        if old.name and entry.parsed.name and old.name != entry.parsed.name:
+            raise UnsupportedError("That rule is another person's, and only they can end it.")
         return replace(old, value="", quote=quote, writer="model", history=(), start=0, **said_in(entry))
     if word.lower() not in get_args(Scope):
         raise UnsupportedError("It must begin with task, conversation or always.")
