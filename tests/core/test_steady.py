@@ -5,7 +5,7 @@ import json
 import pytest
 
 from recapper.formats.marks import unmarked
-from support.histories import assistant, block, step, user
+from support.histories import assistant, block, chatter, step, user
 from support.steady import BUDGET, PAST, TURNS, assert_steady
 
 MARK = {"cache_control": {"type": "ephemeral"}}
@@ -56,3 +56,29 @@ def test_a_message_keeps_its_blocks_beside_excerpts_when_the_caller_spells_it_as
         requests.append([[block(m["content"])] if isinstance(m["content"], str) else m["content"] for m in sent])
         held += [user(text), assistant("Noted.")]
     assert_steady(requests)
+
+
+def test_lower_usage_does_not_bring_back_the_messages_that_a_compaction_removed(chat):
+    """The provider counts a table for more than the counter does, so the usage falls once the table has left."""
+    conversation, sent = chat(BUDGET), []
+    history = [user("Sales: " + " ".join(map(str, range(100, 250)))), assistant("Noted.")]
+    for message in chatter(70):
+        history.append(message)
+        if message["role"] == "user":
+            context = conversation.fit(history)
+            conversation.report_usage(context, context.report.counted + 500 * (history[0] in context.messages))
+            assert context.report.compacted or context.messages[: len(sent)] == sent
+            sent = context.messages
+    assert history[0] not in sent
+
+
+def test_a_date_stays_as_it_was_joined_to_a_message_that_was_once_a_marked_block(chat):
+    conversation, held, sent = chat(BUDGET), [], []
+    for number, message in enumerate(chatter(90)):
+        dated = message | {"timestamp": f"2024-05-{1 + number // 8:02}T09:00:00"}
+        if message["role"] == "user":
+            context = conversation.fit([*held, dated | {"content": [block(dated["content"]) | MARK]}])
+            assert context.report.compacted or context.messages[: len(sent)] == sent
+            sent = context.messages[:-1]
+        held.append(dated)
+    assert conversation.summaries()

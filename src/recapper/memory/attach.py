@@ -65,6 +65,7 @@ def attach(
         position=asked.position,
         generation_key=state.generation_key,
         text=text,
+        is_in_string=_is_string(asked),
         handles=excerpts.handles or (old.handles if old else ()),
         excerpt_tokens=note_context.count(excerpts.text) + (old.excerpt_tokens if old else 0),
         last_command=max([old.last_command if old else 0, *(command.id for command in commands)]),
@@ -94,8 +95,19 @@ def dates_within(room: int, snapshot: Snapshot, state: CompactionState, counter:
     for entry in firsts.values() if len(firsts) > 1 else ():
         text = enclose(ATTACHED, _sent_on(entry, snapshot.language))
         if (room := room - counter.note(text)) >= 0:
-            found.append(Attachment(position=entry.position, generation_key=state.generation_key, text=text))
+            found.append(
+                Attachment(
+                    position=entry.position,
+                    generation_key=state.generation_key,
+                    text=text,
+                    is_in_string=_is_string(entry),
+                )
+            )
     return found
+
+
+def _is_string(entry: Entry) -> bool:
+    return isinstance(entry.body.get("content"), str)
 
 
 def _sent_on(entry: Entry, language: Language) -> str:

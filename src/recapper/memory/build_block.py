@@ -54,6 +54,9 @@ def build_block(tx: Transaction, runtime: Runtime, planner: Planner, plan: Plan,
     if not plan.changes_state:
         return snapshot
     new = replace(plan.state, position=max(old.position, plan.state.reach))
+    if plan.reasons:
+        allowance = snapshot.calibration.measured_allowance(runtime.settings.ceiling)
+        new = replace(new, allowance=min(allowance, old.allowance or allowance))
     spare = planner.room_for_notes(new)
 
     dates: list[Attachment] = []

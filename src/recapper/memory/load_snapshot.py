@@ -44,11 +44,13 @@ def load_snapshot(
     snapshot = _snapshot(tx, runtime, fixed, variants, state)
 
     # After a compaction everything may fit again: the system prompt has shrunk, or an edit has shortened the history.
+    # Usage since then says nothing of the messages that left, so it cannot make more room for them.
+    room = min(snapshot.room, state.allowance - snapshot.overhead) if state.allowance else snapshot.room
     was_for_room = state.reach and not (state.is_final or force or snapshot.strategy.trigger.clauses)
-    if was_for_room and snapshot.history_tokens <= snapshot.room:
+    if was_for_room and snapshot.history_tokens <= room:
         whole = _snapshot(tx, runtime, fixed, variants, uncompacted)
         notes = max(notes_size(whole, runtime.counter), whole.pin_tokens)
-        if arrange(whole, uncompacted, runtime.counter).tokens + notes <= whole.room:
+        if arrange(whole, uncompacted, runtime.counter).tokens + notes <= room + snapshot.overhead - whole.overhead:
             return whole
     return snapshot
 
@@ -82,10 +84,10 @@ def _snapshot(
     earlier = tx.log.at(sorted({*state.requests, *state.retained}))
     oldest = min(state.cut, *state.retained, length - settings.policy.recall_allowance_messages)
     attachments = tx.notes.read(Attachment, after=oldest - 1)
-    attached = sent_with(state, attachments)
+    as_block = {position for position, each in sent_with(state, attachments).items() if not each.is_in_string}
     entries = [*earlier, *tx.log.after(state.cut)]
     if variants:
-        entries = [_as_sent(entry, variants, attached) for entry in entries]
+        entries = [_as_sent(entry, variants, as_block) for entry in entries]
     recent_tokens = sum(counter.message(entry.parsed) for entry in entries[len(earlier) :] if entry.is_message)
 
     system: list[Message] = tx.header.get("system") or []
@@ -164,7 +166,7 @@ def _disarmed(entry: Entry) -> Entry:
     return with_text(entry, disarmed) if entry.parsed.role == "user" and "<" in entry.parsed.text else entry
 
 
-def _as_sent(entry: Entry, variants: Mapping[int, Message], attached: Container[int]) -> Entry:
+def _as_sent(entry: Entry, variants: Mapping[int, Message], as_block: Container[int]) -> Entry:
     """Cache markers are where the caller has them now, not where they were when it was logged.
 
     A program may spell a message as a block only while it has the marker. Notes that were attached as a second block
@@ -173,6 +175,6 @@ def _as_sent(entry: Entry, variants: Mapping[int, Message], attached: Container[
     if entry.position not in variants:
         return entry
     body = without_notes(variants[entry.position])
-    if entry.position in attached and isinstance(body.get("content"), str):
+    if entry.position in as_block and isinstance(body.get("content"), str):
         body = with_marks(unmarked(entry.body), body)
     return replace(entry, body=body, parsed=read(body))

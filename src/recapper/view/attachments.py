@@ -20,6 +20,7 @@ class Attachment(Note):
 
     generation_key: str  # it is sent only under the state that it was made for
     text: str
+    is_in_string: bool = False  # the message's content was a string when the notes were first joined to it
     handles: tuple[str, ...] = ()  # of its excerpts
     excerpt_tokens: int = 0
     last_command: int = 0  # the id of the program's last command that it tells of

@@ -28,12 +28,16 @@ class UsageCalibration:
             return math.ceil(counted * self.ratio)
         return math.ceil(self.counted * self.ratio + (counted - self.counted) * self._slope)
 
-    def allowance(self, budget: int, length: int) -> int:
-        """The largest count that is within the budget. A limit eases, since a long reply can cause an overflow too."""
+    def measured_allowance(self, budget: int) -> int:
+        """The largest count that is within the budget, by the usage alone."""
         measured = self.counted * self.ratio
         fitting = budget / self.ratio if budget <= measured else self.counted + (budget - measured) / self._slope
         most = math.floor(fitting)
-        most -= self.true_size(most) > budget
+        return most - (self.true_size(most) > budget)
+
+    def allowance(self, budget: int, length: int) -> int:
+        """The same, within any limit. A limit eases, since a long reply can cause an overflow too."""
+        most = self.measured_allowance(budget)
         if not self.limit or self.budget != budget:
             return most
         return min(most, int(self.limit * _RECOVERY ** min(max(length - self.length, 0), _RECOVERED)))

@@ -23,6 +23,7 @@ class CompactionState(Note):
     removed_tokens: int = 0  # their size
     loop_tokens: int = 0  # of the largest tool loop with bound thinking that the last cut saw
     is_final: bool = False  # it was not made for lack of room, so it stands even if everything would fit
+    allowance: int = 0  # the lowest count that usage showed to fill the budget, at this compaction or an earlier one
     requests: tuple[int, ...] = ()  # the last request before the cut, and any "go on" after it
     retained: tuple[int, ...] = ()  # entries before the cut that are sent all the same
     in_force: dict[str, Message] = field(default_factory=dict)  # what is still in force of the others, by position
