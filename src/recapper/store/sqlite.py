@@ -6,7 +6,7 @@ import threading
 import time
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -27,6 +27,7 @@ from sqlalchemy import (
     bindparam,
     column,
     create_engine,
+    event,
     exists,
     func,
     literal,
@@ -34,6 +35,7 @@ from sqlalchemy import (
     table,
 )
 from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy.engine import ExceptionContext
 
 from recapper.errors import SettingsError, StoreError
 from recapper.store.backend import WAIT_SECONDS
@@ -70,11 +72,12 @@ class SQLite:
         self._is_file = path != ":memory:"
         if self._is_file:
             path = str(_private(Path(path).expanduser().absolute()))
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._connection: Connection | None = None  # kept open, since to take it from the pool is slow
         self.engine = create_engine(
             "sqlite://", creator=lambda: _connect(path), poolclass=StaticPool, hide_parameters=True
         )
+        event.listen(self.engine, "handle_error", _stay_connected)
 
     @contextmanager
     def transaction(self, *, durable: bool = True) -> Iterator[Connection]:
@@ -101,13 +104,15 @@ class SQLite:
         self._outside_transaction("PRAGMA journal_mode=WAL", wanted=("wal", "memory"))
 
     def forked(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
+        self._give_back()
         if self._is_file:
-            self._disconnect()  # locks on the file are not inherited, but the connection believes that they are
+            self.engine.dispose()  # locks on the file are not inherited, but the connection believes that they are
 
     def close(self) -> None:
         with self._lock:  # closing a connection that another thread is using can crash the process
-            self._disconnect()
+            self._give_back()
+            self.engine.dispose()
 
     def insert_new(self, table: Table) -> Insert:
         return insert(table).on_conflict_do_nothing()
@@ -191,20 +196,38 @@ class SQLite:
         Yields the connection, and the time at which to give up waiting for other processes.
         """
         deadline = time.monotonic() + WAIT_SECONDS
-        if not (lock := self._lock).acquire(timeout=WAIT_SECONDS):
-            raise StoreError(_HELD)
+        lock = self._lock
+        try:  # Ctrl-C may come just after the lock is taken, so that happens in here.
+            if not lock.acquire(timeout=WAIT_SECONDS):
+                raise StoreError(_HELD)
+            with self._begin() as connection:
+                yield connection, deadline
+        finally:
+            with suppress(RuntimeError):  # This thread does not hold it.
+                lock.release()
+
+    @contextmanager
+    def _begin(self) -> Iterator[Connection]:
         try:
             self._connection = connection = self._connection or self.engine.connect()
             with connection.begin():
-                yield connection, deadline
-        finally:
-            lock.release()
+                yield connection
+        except BaseException:
+            self._give_back()  # An interrupt can leave it halfway into a transaction.
+            raise
 
-    def _disconnect(self) -> None:
+    def _give_back(self) -> None:
+        """Return the connection to the pool, which keeps it open."""
         if connection := self._connection:
             self._connection = None
+            driver = driver_of(connection)
             connection.close()
-        self.engine.dispose()
+            driver.rollback()
+
+
+def _stay_connected(context: ExceptionContext) -> None:
+    """SQLAlchemy would close the connection after Ctrl-C, and a store in memory would be lost with it."""
+    context.is_disconnect = False
 
 
 def _insist(connection: Connection, statement: str, deadline: float) -> Any:
