@@ -464,3 +464,22 @@ def test_one_error_is_shown_with_the_number_of_failures():
 def test_a_script_that_only_tries_something_out_is_not_blamed_for_a_failure(command, is_blamed):
     block = block_after(used("a", "bash", "1", command=command), used("b", "bash", FAILING, command="pytest"))
     assert ("Failed after" in block) == is_blamed
+
+
+@pytest.mark.parametrize("revert", ["git checkout -- .", "git restore .", "git stash", "git reset --hard HEAD"])
+def test_a_revert_of_the_whole_tree_follows_each_edit_and_may_bring_a_file_back(revert):
+    commands = ["sed -i s/1/2/ a.py", "rm util.py", revert]
+    block = block_after(*(used(str(n), "bash", "", command=command) for n, command in enumerate(commands)))
+    assert block.index("- sed -i") < block.index(f"- {revert} (#")
+    assert "util.py" not in block
+
+
+@pytest.mark.parametrize("command", ["git checkout -b upgrade-next.js", "git restore --staged a.py", "git stash list"])
+def test_a_git_command_that_changes_no_file_is_no_edit(command):
+    block = block_after(used("a", "bash", "", command=command), used("b", "bash", FAILING, command="pytest"))
+    assert [word for word in ("Changed", "Edits", "Failed after") if word in block] == []
+
+
+def test_a_revert_is_not_blamed_for_a_failure():
+    steps = used("a", "bash", "", command="git restore a.py"), used("b", "bash", FAILING, command="pytest")
+    assert "Failed after" not in block_after(*steps)

@@ -15,7 +15,7 @@ from recapper.notes.attempts.outcomes import Failure, failure_of, has_passed
 from recapper.notes.attempts.reports import failed_tests
 from recapper.notes.calls import describe, essentials, signature
 from recapper.notes.files.access import paths_changed
-from recapper.notes.files.edits import edit_in
+from recapper.notes.files.edits import edit_in, is_revert
 from recapper.notes.shell import COMMAND_KEYS, script_of
 from recapper.notes.stream import Step
 from recapper.store.notes import Note, Notes, hash_text
@@ -172,7 +172,7 @@ def _failed_again(old: Attempt, call: Call, failure: Failure, before: Sequence[S
 def _fix_in(steps: Sequence[Step], call: Call, failure: Failure) -> list[str]:
     """The last edit among them that bears on the call, after the last words that the agent said of it."""
     for step in reversed(steps):
-        paths = paths_changed(step)
+        paths = [] if is_revert(edit_in(step.call)) else paths_changed(step)
         tested = [path for path in paths if is_check(call) and _may_be_tested(path, step, steps)]
         if tested or any(_is_named(path, call, failure) for path in paths):
             plan = next(filterfalse(says_nothing, reversed(sentences(step.said[-1000:]))), "")

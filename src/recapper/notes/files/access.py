@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple
 from recapper.messages import Call, Result
 from recapper.notes.attempts.outcomes import is_refusal, why_failed
 from recapper.notes.calls import is_named, leaves
-from recapper.notes.files.edits import edit_in
+from recapper.notes.files.edits import edit_in, tree_revert_in
 from recapper.notes.files.removals import Removal, Removals, asked_of_tool, by_script, is_removal
 from recapper.notes.shell import script_of
 from recapper.notes.stream import Step
@@ -49,6 +49,10 @@ _WRITTEN_BY_NAME = re.compile(
 _QUOTED_PATH = re.compile(rf"""["']({_FOLDER}(?:{_NAME}))["']""")
 _CHANGE_OF_FOLDER = re.compile(r"(?:^|[;&(] *)cd +([^\s;&]+)", re.MULTILINE)
 _FILTER = re.compile(r"\| *e?grep [^|;&>\n]*")  # its pattern is no file
+# These name a branch, or change only git's index.
+_GIT_ALONE = re.compile(
+    r"\bgit (?:checkout (?:-[bB]|--orphan)|switch|branch|restore --staged(?! --worktree)) [^|;&\n]*"
+)
 _DIFF_SIDE = re.compile(r"^diff --git .*|(?<=^--- )a/|(?<=^\+\+\+ )b/", re.MULTILINE)  # a/ and b/ are no folders
 _READS = re.compile(r"(?:^|[;&] *)(?:cat|nl|head|tail|less|sed -n|view|open|read|type|Get-Content)(?: |$)")
 _FILE_CONTENT = re.compile(
@@ -75,6 +79,7 @@ class FileAccess(Note):
     removed: tuple[str, ...] = ()  # the files, folders and patterns that it deleted or moved, in order
     targets: tuple[str, ...] = ()  # for each of those, where it went. Empty for one that was deleted
     remade: tuple[str, ...] = ()  # written again by the same script, after they were removed
+    reverts_tree: bool = False  # `edit` may have undone any earlier change
 
     @property
     def removals(self) -> list[Removal]:
@@ -82,7 +87,7 @@ class FileAccess(Note):
 
     @property
     def rank(self) -> int | None:
-        return self.position if self.changed or self.removed else None
+        return self.position if self.changed or self.removed or self.reverts_tree else None
 
 
 class Files(NamedTuple):
@@ -94,6 +99,8 @@ class Files(NamedTuple):
 
 def quote_files(steps: Iterable[Step]) -> Iterator[FileAccess]:
     for entry, call, result, _ in steps:
+        if (revert := tree_revert_in(call)) and _may_have_written(call, result, why_failed(call, result)):
+            yield FileAccess(position=entry.position, edit=revert, reverts_tree=True)
         mentioned, written = _paths(call)
         why = why_failed(call, result) if mentioned else None
         done, failed, remade = _removals(call, result)
@@ -202,7 +209,7 @@ def _paths(call: Call) -> tuple[list[str], list[str]]:
     commands = [value[:_SCANNED] for key, value in arguments if _COMMAND_KEY.search(key)]
     verb = next((command for command in commands if command.isidentifier()), call.name)  # an editor's "view"
     run = [_FILE_CONTENT.sub(r"\1", command) for command in commands]  # what is only written into a file is not run
-    run = [_DIFF_SIDE.sub("", _FILTER.sub("", command)) for command in run]
+    run = [_DIFF_SIDE.sub("", _GIT_ALONE.sub("", _FILTER.sub("", command))) for command in run]
     in_commands = dict.fromkeys(path for command in run for path in (*paths_in(command), *_operands(command)))
     targets = ("".join(found) for command in run for found in _WRITTEN.findall(command))
     written = [path for target in targets for path in _MAYBE_PATH.findall(target) if path in in_commands]

@@ -5,6 +5,7 @@ import re
 
 from recapper.messages import Call
 from recapper.notes.calls import leaves
+from recapper.notes.shell import script_of
 from recapper.text.clip import abridge
 from recapper.text.credentials import redact
 from recapper.text.sentences import squeeze
@@ -17,14 +18,24 @@ _SEARCH_AND_REPLACE = re.compile(
 )
 _REVERT = r"git (?:checkout|restore) "
 _IN_PLACE = re.compile(rf"(?:\Ased -\w*i|(?:^|(?<=&& )|(?<=; )){_REVERT}).*", re.DOTALL)
+_OF_WHOLE_TREE = re.compile(
+    r"git (?:(?:checkout|restore)(?! --staged)(?: \S+)* \.|reset --hard.*|stash(?: (?:-\S+|push|save|pop|apply).*)?)"
+)
 _CHANGED_LINE = re.compile(r"^[-+](?![-+]{2} ).*\S", re.MULTILINE)
 _SCANNED = 5_000  # characters
 _LONGEST = 240
 
 
 def is_revert(edit: str) -> bool:
-    """Whether an edit, as `edit_in` gives it, takes a file back to a version that git has."""
-    return bool(re.match(_REVERT, edit))
+    """Whether an edit takes files back to a version that git has."""
+    return bool(re.match(_REVERT, edit) or _OF_WHOLE_TREE.match(edit))
+
+
+def tree_revert_in(call: Call) -> str:
+    """Its commands that may undo any change, such as `git stash` and `git checkout .`."""
+    commands = script.commands if (script := script_of(call)) else ()
+    found = (command.text for command in commands if _OF_WHOLE_TREE.fullmatch(command.text))
+    return abridge(redact(squeeze("; ".join(found))), _LONGEST)
 
 
 def edit_in(call: Call) -> str:

@@ -10,6 +10,7 @@ from recapper.notes.kind import BlockSource, Line, NewEntries, NoteKind, Section
 from recapper.text.language import Language, label, labelled
 
 _NEWEST = 400
+_REVERTS = 2  # that an edit is shown with, so that `git stash pop` comes with its `git stash`
 
 
 class FileList(NoteKind):
@@ -45,14 +46,15 @@ class FileList(NoteKind):
             return Line(access.id, source.cited(_edit_line(access), access) + _fates(access, files, language))
 
         def with_revert(access: FileAccess) -> Line:
-            return line(access)._replace(needs=[line(each) for each in reverts if _may_undo(each, access)][:1])
+            return line(access)._replace(needs=[line(each) for each in reverts if _may_undo(each, access)][:_REVERTS])
 
         weight = source.settings.policy.edits_weight
         yield Section(label(language, "section_edits"), map(with_revert, reversed(listed)), weight, total=len(listed))
 
 
 def _may_undo(revert: FileAccess, edit: FileAccess) -> bool:
-    return revert.id > edit.id and any(is_same_file(*pair) for pair in product(revert.changed, edit.changed))
+    is_of_its_file = revert.reverts_tree or any(is_same_file(*pair) for pair in product(revert.changed, edit.changed))
+    return revert.id > edit.id and is_of_its_file
 
 
 def _fates(access: FileAccess, files: Whereabouts, language: Language) -> str:

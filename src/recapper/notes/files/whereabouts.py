@@ -42,6 +42,9 @@ class Whereabouts:
         return self._gone.get(self._full(path)) if self._gone else None
 
     def _follow(self, access: FileAccess) -> None:
+        if access.reverts_tree:  # Git brings back the files that it tracks, and the calls do not show which those are.
+            self._uses = {path: use for path, use in self._uses.items() if not self.fate(path)}
+            self._gone.clear()
         for use, paths in zip(_USES, (access.read, access.scripted, access.changed), strict=True):
             for path in paths:
                 self._touch(path, use)
