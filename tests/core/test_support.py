@@ -521,3 +521,14 @@ def test_a_line_with_the_same_due_date_covers_a_quoted_promise_in_fewer_words(du
     chat = ticket(desk(model=model), "t1", *said)
     chat.close_ticket()
     assert len(chat.promises()) == promises
+
+
+def test_the_summariser_is_told_which_urgent_signals_are_open():
+    model = NoteTaker("")
+    chat = ticket(desk(model=model), "t1", "Return my $240 or I will sue you.", "I have told billing.", "Hello?")
+    chat.compact()
+    chat.add([assistant("I have reset your login."), user("The login is sorted."), assistant("Good."), user("Bye.")])
+    chat.compact()
+    assert "legal_threat: “Return my $240 or I will sue you.”" in next(
+        each for each in model.prompts if "login" in each
+    )

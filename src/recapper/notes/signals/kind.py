@@ -46,8 +46,10 @@ class Signals(NoteKind):
         if batch.has_person and is_support(notes, batch.context.settings.preset):
             instructions = batch.instructions("note_signals", moods=", ".join(MOODS), urgent=", ".join(URGENT))
             before = notes.read(Mood, through=batch.first - 1, newest=1)
-            known = "".join(f"mood: {mood.kind}" for mood in before if mood.writer == "model")
-            yield Question("Signals", instructions, lambda line: [_read(line, batch)], known)
+            known = [f"mood: {mood.kind}" for mood in before if mood.writer == "model"]
+            still_open = unresolved(timeline(notes, batch.first - 1, _NEWEST))
+            known += [f"{signal.kind}: “{squeeze(signal.quote)}”" for signal in still_open]
+            yield Question("Signals", instructions, lambda line: [_read(line, batch)], "\n".join(known))
 
     def store(self, batch: Batch, notes: Notes, answers: Answers) -> None:
         """The moods that cue words found in these messages give way. An urgent signal stays until it is resolved."""
