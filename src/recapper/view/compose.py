@@ -47,18 +47,21 @@ def compose(
     groups = selection.groups
     totals = {number: each.total or len(wanted.get(number, ())) for number, each in enumerate(sections)}
 
-    def written(with_empty: bool = False) -> str:
+    def written(totals: dict[int, int], with_empty: bool = False) -> str:
         return _written(groups, _left_out(sections, totals, groups), with_empty, tag, title, language)
 
-    while groups and (excess := count(written()) - limit) > 0:
-        is_first = groups[-1][0].section in wanted
-        if is_first and totals.keys() - wanted.keys():
-            totals = {number: totals[number] for number in wanted}  # No pin or rule gives way to another's count.
-            continue
-        while groups and excess > 0 and (groups[-1][0].section in wanted) == is_first:
-            excess -= sum(count(placed.line.text) for placed in groups.pop()) or 1
+    def trim(totals: dict[int, int], kept: int) -> bool:
+        """Drop the lines that were taken last, down to `kept` groups. Returns whether the block then fits."""
+        while (excess := count(written(totals)) - limit) > 0 and len(groups) > kept:
+            while excess > 0 and len(groups) > kept:
+                excess -= sum(count(placed.line.text) for placed in groups.pop()) or 1
+        return excess <= 0
 
-    text, fuller = written(), written(with_empty=True)
+    if not trim(totals, kept=sum(group[0].section in wanted for group in groups)):
+        totals = {number: totals[number] for number in wanted}  # No pin or rule gives way to another section's count.
+        trim(totals, kept=0)
+
+    text, fuller = written(totals), written(totals, with_empty=True)
     shown = {placed.key for group in groups for placed in group}
     incomplete = [
         sections[n] for n, lines in wanted.items() if any(selection.placed(n, line).key not in shown for line in lines)
