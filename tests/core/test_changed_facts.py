@@ -61,6 +61,7 @@ def test_one_person_s_fact_does_not_replace_another_s(chat):
     [
         ("My home is now 82 Birch Avenue.", False, True),
         (f"I have left {HOME}, actually.", False, True),
+        (f"I have left {HOME}.", False, True),
         (f"Yes, my home is {HOME}.", False, False),
         ("Which home address do you have?", False, False),
         ("I want a green lamp.", False, False),
@@ -76,3 +77,42 @@ def test_a_fact_is_doubted_if_the_user_returned_to_it_where_no_model_has_read(sa
         second.compact()
     lines = third.fit([user("Hello.")]).report.memory.splitlines()
     assert ("may have changed" in next(line for line in lines if "user.home" in line)) == is_doubted
+
+
+PHONE = '## Facts\nuser.phone = 13812345678 | #1 "13812345678"'
+
+
+@pytest.mark.parametrize(("quote", "is_doubted"), [("last digit is 9", True), ("words that nobody said", False)])
+def test_a_fact_is_doubted_if_its_new_value_was_refused(chat, quote, is_doubted):
+    conversation = chat(1500, model=NoteTaker(PHONE, f'## Facts\nuser.phone = 13812345679 | #4 "{quote}"'))
+    say(conversation, "Ring me on 13812345678.")
+    block = say(conversation, "The last digit is 9.").report.memory
+    assert conversation.facts().get("user.phone").value == "13812345678"
+    assert ("may have changed" in block) == is_doubted
+
+
+def test_a_fact_is_doubted_if_a_later_message_was_read_before_it():
+    model = NoteTaker("", f'## Facts\nuser.home = {HOME} | #1 "My home is"')
+    memory = Memory(":memory:", budget=2000, model=model)
+    early, late, third = (memory.conversation(name, user="ann") for name in "abc")
+    early.add([user(f"My home is {HOME}.", timestamp="2024-05-08T09:00:00"), assistant("OK."), user("Thanks.")])
+    say(late, "My home is the old place again.")
+    early.compact()
+    assert "may have changed" in third.fit([user("Hello.")]).report.memory
+
+
+def test_the_model_cannot_remember_old_words_over_a_later_value():
+    memory = Memory(":memory:", budget=2000, model=NoteTaker('## Facts\nuser.employer = Nokia | #1 "at Nokia"'))
+    first, second = (memory.conversation(name, user="ann") for name in "ab")
+    first.add([user("I work at Bosch."), assistant("Noted.")])
+    say(second, "I work at Nokia now.")
+    answer = first.run_tool("memory_remember", {"key": "user.employer", "value": "Bosch", "quote": "I work at Bosch"})
+    assert "a later message" in answer
+    assert first.facts().get("user.employer").value == "Nokia"
+
+
+def test_a_line_of_the_state_is_shown_with_the_program_s_correction(chat):
+    conversation = chat(1500, model=NoteTaker(f"## State\nUser wants it sent to {OFFICE}. (#1)\n{NOTED}"))
+    say(conversation, ADDRESSES)
+    conversation.correct("user.delivery", "9 Quay Street")
+    assert f"{OFFICE}. (#1)\n  Noted later: user.delivery: 9 Quay Street" in conversation.context().report.memory

@@ -25,6 +25,7 @@ def found(conversation, query, text):
         ("red", "green", "I ordered a bicycle.", False),
         ("4", "5", "The bicycle has order 14552.", False),
         ("4", "5", "The bicycle in order 14552 is size 4.", True),
+        ("300", "400", "The bicycle costs 1,300 or 300.50.", False),
         ("non-smoker", "smoker", "I ride a bicycle and am a non-smoker.", True),
         ("朝阳区", "海淀区", "bicycle 送到朝阳区吧", True),
     ],

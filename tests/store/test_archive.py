@@ -6,7 +6,7 @@ import pytest
 
 from recapper import AccessError, InputError, Memory
 from recapper.notes.kinds import NoteKinds
-from support.histories import assistant, call, result, user
+from support.histories import assistant, call, result, say, user
 from support.scribe import NoteTaker
 from support.stores import CODING, SUPPORT, contents, filler, model, populate, sql
 
@@ -22,6 +22,9 @@ def source():
         agent = memory.conversation("agent")
         agent.add([user("Tidy up."), call("p", "write_todos", todos=["Ask first"]), result("p", "Saved.")])
         agent.add([call("q", "ask_user", question="May I?"), result("q", "Yes.")])
+        refused = NoteTaker('## Facts\nuser.plan = 7 | #1 "the seventh plan"')
+        memory.conversation("plans").correct("user.plan", "basic")
+        say(memory.using(model=refused).conversation("plans"), "Give me the seventh plan.")
         contents(memory)  # writes the episodes that are due
         yield memory
 

@@ -12,6 +12,7 @@ from recapper.notes.forgetting import forgotten_in
 from recapper.notes.promises.promise import Promise
 from recapper.notes.signals.signal import URGENT, Signal, timeline
 from recapper.store.conversation import Transaction
+from recapper.store.notes import ALL, Note, is_after
 from recapper.text.credentials import has_credential, names_credential
 from recapper.text.fingerprints import fingerprint
 
@@ -61,8 +62,13 @@ def remember_fact(tx: Transaction, key: str, value: str, quote: str) -> None:
     source = next((entry for entry in reversed(recent) if has_quote(entry.parsed.full_text, quote)), None)
     if source is None or not value.strip() or why_unsupported(key, value, source, quote, recent):
         raise InputError("Not kept: the quote must be copied from a recent message, and hold the value and no secret.")
+    said = Note(position=source.position, time=source.time, conversation=tx.header.name, id=ALL)
+    known = fact_named(tx.notes, key)
+    if known and known.writer == "model" and is_after(replace(known, position=known.start), said):
+        raise InputError("Not kept: a later message has given this key its value.")
     command = _command(tx, "remember", key, value.strip())
-    tx.notes.write([replace(command, start=source.position, position=command.after, quote=quote)])
+    quoted = replace(command, start=source.position, time=source.time or command.time, quote=quote)
+    tx.notes.write([replace(quoted, position=command.after)])
 
 
 def _give(tx: Transaction, action: Action, key: str, value: str = "") -> None:

@@ -8,7 +8,7 @@ from recapper.messages import Entry
 from recapper.notes.context import NoteContext
 from recapper.notes.episodes.episode import Episode
 from recapper.notes.facts.fact import Fact
-from recapper.notes.facts.kind import fact_line
+from recapper.notes.facts.kind import noted_later
 from recapper.notes.facts.ledger import changed_facts
 from recapper.notes.forgetting import forgotten_in
 from recapper.notes.transcript import speaker_of, spoken
@@ -113,13 +113,8 @@ class Excerpts:
         else:
             handle = squeeze(hit.source) if self._names_others else f"({label(language, 'elsewhere')})"
             line = f"{handle} {mask(text) if mask else text}"
-        return "\n  ".join([line, *map(self._noted_later, later_facts(hit, changed))])
-
-    def _noted_later(self, fact: Fact) -> str:
-        """It claims no change, since the new value may only be more exact, or the hit may be about something else."""
-        language, settings = self._context.language, self._context.settings
-        line = fact_line(fact, self._notes.conversation, language, settings.mask)
-        return labelled(language, label(language, "noted_later"), line)
+        later = (noted_later(fact, self._notes.conversation, language, mask) for fact in later_facts(hit, changed))
+        return "\n  ".join([line, *later])
 
     def _said(self, hit: Hit, longest: int) -> str:
         language, record = self._context.language, hit.record

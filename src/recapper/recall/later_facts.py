@@ -1,6 +1,5 @@
 """The facts that must be shown beside a hit, since it has a value that they have replaced."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from recapper.notes.facts.fact import IN_HAND, LASTING, Fact
@@ -10,7 +9,7 @@ from recapper.store.notes import Note
 
 def later_facts(hit: Hit, facts: Iterable[Fact]) -> list[Fact]:
     """A hit that is newer than a fact stands alone, since the speaker may have gone back to the old value."""
-    replacing = (fact for fact in facts if any(_has_value(hit.text, old.value) for old in _replaced_by(fact)))
+    replacing = (fact for fact in facts if any(old.is_named_in(hit.text) for old in _replaced_by(fact)))
     return [fact for fact in replacing if not _is_source(hit, fact) and _may_follow(fact, hit)]
 
 
@@ -21,12 +20,6 @@ def _replaced_by(fact: Fact) -> Sequence[Fact]:
     if fact.key.startswith(IN_HAND):
         return ()
     return [old for old in fact.history if old.conversation == fact.conversation]
-
-
-def _has_value(text: str, value: str) -> bool:
-    """In any letter case, and not as a part of a longer word or number: "red" is not in "ordered"."""
-    edge = r"(?:(?<![a-z\d])|(?![a-z\d]))"
-    return bool(re.search(edge + re.escape(value) + edge, text, re.IGNORECASE))
 
 
 def _is_source(hit: Hit, fact: Fact) -> bool:

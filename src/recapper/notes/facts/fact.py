@@ -16,6 +16,7 @@ Schema = TypeVar("Schema")
 PERSONAL, CORRECTION, SYSTEM = 1, 2, 3  # weights; the last is of a rule that the user cannot revoke
 LASTING = ("user.", "customer.")  # keys that follow the user into other conversations
 IN_HAND = ("intent", "active")  # keys that say what is being talked about
+_EDGE = r"(?:(?<![a-z\d])|(?![a-z\d]))(?!(?<=\d)[.,]\d)(?!(?<=\d[.,])\d)"  # not within a word or a number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +47,10 @@ class Fact(Note):
     def key_words(self) -> str:
         """What its key says that it is: "home address" for `user.home_address`."""
         return self.key.rpartition(".")[2].replace("_", " ")
+
+    def is_named_in(self, text: str) -> bool:
+        """Whether the text has its value whole, in any letter case: "5" is not in "A5" or "2.5"."""
+        return bool(re.search(_EDGE + re.escape(self.value) + _EDGE, text, re.IGNORECASE))
 
     @property
     def lookup(self) -> str | None:

@@ -9,9 +9,9 @@ from recapper.errors import InputError
 from recapper.messages import Entry
 from recapper.notes.batch import Batch, UnsupportedError
 from recapper.notes.checks.evidence import has_quote, needs_person, why_unsupported
+from recapper.notes.facts.doubts import Doubts, RefusedChange
 from recapper.notes.facts.fact import IN_HAND, LASTING, Fact, Facts, clean_key, said_in
-from recapper.notes.facts.ledger import keyed_facts
-from recapper.notes.facts.unread import UnreadStatements
+from recapper.notes.facts.ledger import fact_named, keyed_facts
 from recapper.notes.kind import Answers, BlockSource, Line, NoteKind, Question, Section
 from recapper.notes.progress import Progress, covered
 from recapper.notes.transcript import cited, speaker
@@ -25,6 +25,7 @@ from recapper.text.terms import terms
 
 _CONTACT = ("name", "phone", "email", "address")
 _ASSIGNMENT = re.compile(r"([\w.\- ]{1,200}?)\s*[=:：]\s*(.*)")
+_DROPPED = re.compile(r"""(?P<key>[\w.-]+) ?= ?(?P<value>.*?)[\s|｜]*#\d+[\s:：|｜]*["“「](?P<quote>.+?)["”」]""")
 _LONG_NUMBER = re.compile(r"\d{3,}")
 _WITHDRAWN = ("", "-", "null")
 _KNOWN_TOKENS = 1500
@@ -48,7 +49,7 @@ class KeyedFacts(NoteKind):
     """The facts that a model wrote, each with the words that it comes from."""
 
     name = "facts"
-    note_classes = (Fact,)
+    note_classes = (Fact, RefusedChange)
 
     def questions(self, batch: Batch, notes: Notes) -> Iterator[Question]:
         context, settings = batch.context, batch.context.settings
@@ -71,15 +72,21 @@ class KeyedFacts(NoteKind):
     def store(self, batch: Batch, notes: Notes, answers: Answers) -> None:
         """Once a model has read the messages for facts, their statements are no longer listed."""
         is_further = answers.complete and batch.last > covered(notes, self.name)
-        notes.write([*answers.notes, *[Progress(name=self.name, position=batch.last)] * is_further])
+        notes.write(
+            [
+                *_refused_changes(batch, notes, answers),
+                *answers.notes,
+                *[Progress(name=self.name, position=batch.last)] * is_further,
+            ]
+        )
 
     def sections(self, source: BlockSource) -> Iterator[Section]:
         notes, policy = source.notes, source.settings.policy
         facts = [fact for fact in keyed_facts(notes, source.facts_through) if reaches(fact, notes)]
         lines = {row: _line(row, fact, source) for row, fact in enumerate(facts) if fact.writer != "program"}
-        unread = UnreadStatements(notes)
+        doubts = Doubts(notes, source.cut)
         for row, line in lines.items():
-            if unread.may_change(facts[row]):
+            if doubts.may_have_changed(facts[row]):
                 lines[row] = line._replace(text=line.text + label(source.language, "may_have_changed"))
         rows = sorted(lines, key=lambda row: (_rank(facts[row]), -row))
         own = [lines[row] for row in rows if facts[row].conversation == notes.conversation]
@@ -95,13 +102,28 @@ def reaches(fact: Fact, notes: Notes) -> bool:
     return fact.conversation == notes.conversation or fact.writer == "program" or fact.key.startswith(LASTING)
 
 
-def fact_line(fact: Fact, conversation: str, language: Language, mask: Callable[[str], str] | None) -> str:
+def noted_later(fact: Fact, conversation: str, language: Language, mask: Callable[[str], str] | None) -> str:
+    """A line to stand below an old value. It claims no change, since the new value may only be more exact."""
+    return labelled(language, label(language, "noted_later"), _fact_line(fact, conversation, language, mask))
+
+
+def _fact_line(fact: Fact, conversation: str, language: Language, mask: Callable[[str], str] | None) -> str:
     """A fact as this conversation's model sees it. One that the program gave has no message to cite."""
     text = labelled(language, fact.key, fact.value or label(language, "no_longer_holds"))
     if fact.writer == "program":
         return text
     who = speaker(fact.author, fact.name, language, brief=True) if fact.author else ""
     return cited(text, fact, who, conversation, language, mask)
+
+
+def _refused_changes(batch: Batch, notes: Notes, answers: Answers) -> Iterator[RefusedChange]:
+    """For each dropped line that gave a known key another value, with a quote that the messages do have."""
+    for verdict, _, line in (problem.partition(": ") for problem in answers.problems):
+        found = _DROPPED.match(line) if verdict == "Dropped" else None
+        entry = found and next((each for each in batch.entries if has_quote(each.persons_text, found["quote"])), None)
+        old = fact_named(notes, found["key"]) if found and entry else None
+        if found and entry and old and old.value != found["value"]:
+            yield RefusedChange(key=old.key, position=entry.position, time=entry.time)
 
 
 def _rank(fact: Fact) -> int:
@@ -112,7 +134,7 @@ def _rank(fact: Fact) -> int:
 
 
 def _line(row: int, fact: Fact, source: BlockSource) -> Line:
-    return Line(row, fact_line(fact, source.notes.conversation, source.language, source.settings.mask))
+    return Line(row, _fact_line(fact, source.notes.conversation, source.language, source.settings.mask))
 
 
 def _fact_in(line: str, batch: Batch, known: Facts) -> Fact:

@@ -9,6 +9,8 @@ from itertools import accumulate
 
 from recapper.notes.batch import Batch
 from recapper.notes.checks.grounding import Source
+from recapper.notes.facts.kind import noted_later
+from recapper.notes.facts.ledger import changed_facts
 from recapper.notes.kind import Answers, BlockSource, Line, NoteKind, Question, Section
 from recapper.notes.summaries.lines import SummaryLine, closing_positions, lines_of, log_line, older_line, state_line
 from recapper.notes.summaries.tree import Sizes, Summary, due_to_condense, last_state, roots, shown_roots, sizes_for
@@ -92,7 +94,7 @@ class Summaries(NoteKind):
         yield Section(heading, lines if is_running else lines[::-1], policy.summary_log_weight, total=len(lines))
 
         if latest := last_state(standing):
-            lines = [Line(row, _dated(line, latest, source.log)) for row, line in enumerate(latest.state.splitlines())]
+            lines = [Line(row, line) for row, line in enumerate(_state_lines(latest, source))]
             when = f"#{latest.position}, {latest.time.date()}" if latest.time else f"#{latest.position}"
             yield Section(
                 label(language, "section_state", when=when), lines, policy.summary_state_weight, total=len(lines)
@@ -138,6 +140,15 @@ def replace_leaves(notes: Notes, first: int, leaf: Summary) -> None:
     if notes.sees(leaf.position):
         notes.discard([old for old in standing if old.writer == "quoting"])
         notes.write([leaf])
+
+
+def _state_lines(summary: Summary, source: BlockSource) -> Iterator[str]:
+    """Each with any fact that the program has corrected since it was written."""
+    corrected = [fact for fact in changed_facts(source.notes) if fact.writer == "program" and fact.id > summary.id]
+    for line in summary.state.splitlines():
+        facts = (fact for fact in corrected if any(old.is_named_in(line) for old in fact.history))
+        later = (noted_later(fact, source.notes.conversation, source.language, source.settings.mask) for fact in facts)
+        yield "\n".join([_dated(line, summary, source.log), *later])
 
 
 def _dated(line: str, summary: Summary, log: Log) -> str:
