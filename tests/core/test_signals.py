@@ -171,6 +171,27 @@ def test_a_compaction_keeps_its_summary_when_the_live_reading_is_stored_first():
     assert compacting.is_set()
 
 
+def test_a_compaction_keeps_the_signals_that_an_earlier_live_reading_did_not_reach():
+    live = Gate(lambda messages: "none")
+
+    def model(messages):
+        if len(messages) > 1:
+            return "OK"
+        if "## Log" not in messages[0]["content"]:
+            return live(messages)
+        live.opened.set()
+        memory.wait()
+        return '## Log\n#1 They talked.\n## Signals\nlost_trust | 0.8 | #3 "my neighbour shops elsewhere"'
+
+    memory = Memory(":memory:", budget=4000, preset="support", model=model)
+    conversation = memory.conversation("c")
+    conversation.add(user("Where is my parcel now?"))
+    assert live.reached.wait(30)
+    conversation.add([assistant("It is late."), user("I see why my neighbour shops elsewhere."), *chatter(3)[1:-1]])
+    conversation.compact()
+    assert [signal.kind for signal in conversation.signals() if signal.urgent] == ["lost_trust"]
+
+
 def test_a_program_adds_its_own_kind_of_signal(chat):
     class Chargebacks(NoteKind):
         name = "chargebacks"

@@ -119,19 +119,16 @@ class NoteWriter:
             self.runtime.backoff.record(usable=True)
 
         def commit(tx: Transaction) -> list[Signal] | None:
-            # Signals are also read as messages arrive. If that came first, the other kinds are still wanted.
-            due = [name for name, position in self._progress_in(tx, kinds).items() if position == before[name]]
+            now = self._progress_in(tx, kinds)
+            due = [name for name in now if _is_still_due(name, before[name], now[name], batch.last)]
             if not due or (SUMMARIES in before and SUMMARIES not in due) or not tx.notes.sees(batch.last):
                 return None
             stored = [*tx.notes.read(Mood, after=batch.first - 1), *tx.notes.read(UrgentSignal, after=batch.first - 1)]
             heard = {(signal.position, signal.kind) for signal in stored}
             new: list[Signal] = []
             for kind in (kind for kind in kinds if kind.name in answers and kind.name in due):
-                notes = [
-                    note
-                    for note in answers[kind.name].notes
-                    if note.position > starts[kind.name] or kind.name == SUMMARIES
-                ]
+                start = starts[kind.name] if now[kind.name] == before[kind.name] else now[kind.name]
+                notes = [note for note in answers[kind.name].notes if note.position > start or kind.name == SUMMARIES]
                 kind.store(batch, tx.notes, answers[kind.name]._replace(notes=notes))
                 new += [note for note in notes if isinstance(note, Signal) and (note.position, note.kind) not in heard]
             mark_read(tx.notes, due, batch.last)
@@ -189,6 +186,11 @@ class NoteWriter:
     @staticmethod
     def _progress_in(tx: Transaction, kinds: Sequence[NoteKind]) -> dict[str, int]:
         return {kind.name: read_through(tx.notes, kind.name) for kind in kinds}
+
+
+def _is_still_due(kind: str, before: int, now: int, last: int) -> bool:
+    """Signals are also read as messages arrive. Where that has covered a part of the batch, the rest is wanted."""
+    return now == before or (kind != SUMMARIES and before < now < last)
 
 
 def _is_written(tx: Transaction, first: int, last: int) -> bool:
