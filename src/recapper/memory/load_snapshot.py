@@ -45,12 +45,13 @@ def load_snapshot(
 
     # After a compaction everything may fit again: the system prompt has shrunk, or an edit has shortened the history.
     # Usage since then says nothing of the messages that left, so it cannot make more room for them.
-    room = min(snapshot.room, state.allowance - snapshot.overhead) if state.allowance else snapshot.room
+    allowance_now = snapshot.room + snapshot.overhead
+    allowance = min(allowance_now, state.allowance or allowance_now)
     was_for_room = state.reach and not (state.is_final or force or snapshot.strategy.trigger.clauses)
-    if was_for_room and snapshot.history_tokens <= room:
+    if was_for_room and snapshot.overhead + snapshot.history_tokens <= allowance:
         whole = _snapshot(tx, runtime, fixed, variants, uncompacted)
         notes = max(notes_size(whole, runtime.counter), whole.pin_tokens)
-        if arrange(whole, uncompacted, runtime.counter).tokens + notes <= room + snapshot.overhead - whole.overhead:
+        if whole.overhead + arrange(whole, uncompacted, runtime.counter).tokens + notes <= allowance:
             return whole
     return snapshot
 

@@ -53,6 +53,11 @@ class Answers(NamedTuple):
     complete: bool  # the reply had sections and was not cut off, so what it leaves out was left out on purpose
     problems: tuple[str, ...]  # why lines of any kind were mended or dropped
 
+    @property
+    def dropped(self) -> list[str]:
+        """The lines of any kind that were dropped, each followed by the reason where a rule gave one."""
+        return [problem.removeprefix("Dropped: ") for problem in self.problems if problem.startswith("Dropped: ")]
+
 
 @dataclass(frozen=True)
 class BlockSource:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
-from recapper.notes.facts.fact import Fact, Statement
+from recapper.notes.facts.fact import Fact, Statement, key_words
 from recapper.notes.progress import Progress
 from recapper.notes.quotations.corrections import Corrections
 from recapper.store.notes import Note, Notes, is_after
@@ -37,7 +37,7 @@ class Doubts:
     def may_have_changed(self, fact: Fact) -> bool:
         if any(each.key == fact.key and is_after(each, fact) for each in self._refused):
             return True
-        known = f"{fact.key_words}: {fact.value}\n{fact.quote}"
+        known = f"{key_words(fact.key)}: {fact.value}\n{fact.quote}"
         later = (each for each in self._statements.about(known) if each.name == fact.name and is_after(each, fact))
         unread = (each.value for each in later if not self._was_read_with(fact, each))
         return any(takes_back(text) or _adds_to(known, text) for text in unread)

@@ -43,10 +43,9 @@ class Fact(Note):
         words = {"quote": self.value, "key": f"{self.kind}.{hash_text((self.name or '') + self.value, 4)}"}
         return super().implied | words
 
-    @property
-    def key_words(self) -> str:
-        """What its key says that it is: "home address" for `user.home_address`."""
-        return self.key.rpartition(".")[2].replace("_", " ")
+    def has_other_speaker_than(self, entry: Entry) -> bool:
+        """Only names can show that, so it is False where either has none."""
+        return bool(self.name and entry.parsed.name) and self.name != entry.parsed.name
 
     def is_named_in(self, text: str) -> bool:
         """Whether the text has its value whole, in any letter case: "5" is not in "A5" or "2.5"."""
@@ -125,6 +124,11 @@ def clean_key(key: object) -> str:
     if not any(parts) or len(str(key)) > 200:
         raise InputError(f'A fact\'s key is a short name such as "user.address", not {key!r:.60}.')
     return ".".join(filter(None, parts))
+
+
+def key_words(key: str) -> str:
+    """What a key says that its value is: "home address" for `user.home_address`."""
+    return key.rpartition(".")[2].replace("_", " ")
 
 
 def _plant(tree: dict[str, Any], path: list[str], value: str) -> None:

@@ -10,7 +10,7 @@ from recapper.messages import Entry
 from recapper.notes.batch import Batch, UnsupportedError
 from recapper.notes.checks.evidence import has_quote, needs_person, why_unsupported
 from recapper.notes.facts.doubts import Doubts, RefusedChange
-from recapper.notes.facts.fact import IN_HAND, LASTING, Fact, Facts, clean_key, said_in
+from recapper.notes.facts.fact import IN_HAND, LASTING, Fact, Facts, clean_key, key_words, said_in
 from recapper.notes.facts.ledger import fact_named, keyed_facts
 from recapper.notes.kind import Answers, BlockSource, Line, NoteKind, Question, Section
 from recapper.notes.progress import Progress, covered
@@ -72,13 +72,8 @@ class KeyedFacts(NoteKind):
     def store(self, batch: Batch, notes: Notes, answers: Answers) -> None:
         """Once a model has read the messages for facts, their statements are no longer listed."""
         is_further = answers.complete and batch.last > covered(notes, self.name)
-        notes.write(
-            [
-                *_refused_changes(batch, notes, answers),
-                *answers.notes,
-                *[Progress(name=self.name, position=batch.last)] * is_further,
-            ]
-        )
+        progress = [Progress(name=self.name, position=batch.last)] if is_further else []
+        notes.write([*_refused_changes(batch, notes, answers), *answers.notes, *progress])
 
     def sections(self, source: BlockSource) -> Iterator[Section]:
         notes, policy = source.notes, source.settings.policy
@@ -118,11 +113,9 @@ def _fact_line(fact: Fact, conversation: str, language: Language, mask: Callable
 
 def _refused_changes(batch: Batch, notes: Notes, answers: Answers) -> Iterator[RefusedChange]:
     """For each dropped line that gave a known key another value, with a quote that the messages do have."""
-    for verdict, _, line in (problem.partition(": ") for problem in answers.problems):
-        found = _DROPPED.match(line) if verdict == "Dropped" else None
-        entry = found and next((each for each in batch.entries if has_quote(each.persons_text, found["quote"])), None)
-        old = fact_named(notes, found["key"]) if found and entry else None
-        if found and entry and old and old.value != found["value"]:
+    for line in filter(None, map(_DROPPED.match, answers.dropped)):
+        entry = next((each for each in batch.entries if has_quote(each.persons_text, line["quote"])), None)
+        if entry and (old := fact_named(notes, line["key"])) and old.value != line["value"]:
             yield RefusedChange(key=old.key, position=entry.position, time=entry.time)
 
 
@@ -165,9 +158,8 @@ def _fact_in(line: str, batch: Batch, known: Facts) -> Fact:
 
 def _is_anothers(fact: Fact, entry: Entry) -> bool:
     """In a group, "user.address" would give one person's address in the place of another's."""
-    names = fact.name, entry.parsed.name
     is_personal = fact.key.startswith(LASTING) and fact.key.count(".") == 1
-    return is_personal and all(names) and names[0] != names[1]
+    return is_personal and fact.has_other_speaker_than(entry)
 
 
 def _points_at_known(quote: str, key: str, value: str, known: Facts) -> bool:
@@ -176,13 +168,13 @@ def _points_at_known(quote: str, key: str, value: str, known: Facts) -> bool:
     if old and value in (each.value for each in old.history):
         return not is_small_talk(quote)
     others = (fact for fact in known if fact.key != key and fact.value == value)
-    return any(telling_terms(quote) & set(terms(f"{fact.key_words} {fact.quote}")) for fact in others)
+    return any(telling_terms(quote) & set(terms(f"{key_words(fact.key)} {fact.quote}")) for fact in others)
 
 
 def _is_flag_in(quote: str, key: str, value: str, batch: Batch) -> bool:
     """True and false cannot be copied. They are taken where the program's schema has the key, or the quote names it."""
     wanted = [name.partition(" ")[0] for name in _schema_keys(batch.context.settings.fact_schema)]
-    is_named = key in wanted or has_quote(quote, key.rpartition(".")[2].replace("_", " "))
+    is_named = key in wanted or has_quote(quote, key_words(key))
     return value.lower() in ("true", "false") and is_named
 
 

@@ -106,7 +106,8 @@ def quote_files(steps: Iterable[Step]) -> Iterator[FileAccess]:
         done, failed, remade = _removals(call, result)
         if done or (mentioned and (written or not (why and cue("work", "missing").search(why)))):
             changed = written if _may_have_written(call, result, why) else []
-            changed = [path for path in changed if normpath(path) not in failed or path in _written_beside(call)]
+            beside = _written_beside(call) if failed else []
+            changed = [path for path in changed if normpath(path) not in failed or path in beside]
             read = [path for path in mentioned if path not in written]
             yield FileAccess(
                 position=entry.position,

@@ -1,7 +1,7 @@
 """The paths of the files that tool calls changed, and of those that they only read."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import islice, product
 
 from recapper.notes.files.access import FileAccess, is_same_file, quote_files
 from recapper.notes.files.edits import is_revert
@@ -46,7 +46,8 @@ class FileList(NoteKind):
             return Line(access.id, source.cited(_edit_line(access), access) + _fates(access, files, language))
 
         def with_revert(access: FileAccess) -> Line:
-            return line(access)._replace(needs=[line(each) for each in reverts if _may_undo(each, access)][:_REVERTS])
+            undoing = (revert for revert in reverts if _may_undo(revert, access))
+            return line(access)._replace(needs=[line(revert) for revert in islice(undoing, _REVERTS)])
 
         weight = source.settings.policy.edits_weight
         yield Section(label(language, "section_edits"), map(with_revert, reversed(listed)), weight, total=len(listed))

@@ -55,7 +55,7 @@ class Promises(NoteKind):
         stored = notes.read(Promise, after=batch.first - 1, through=batch.last)
         quoted = [promise for promise in stored if promise.writer == "quoting"]
         read = cast("Sequence[Promise]", answers.notes)
-        if answers.complete and not any(map(_is_lost_promise, answers.problems)):
+        if answers.complete and not any(map(_STATUS.match, answers.dropped)):
             kept = [promise for promise in quoted if not any(covers(line, promise) for line in read)]
             remarks = notes.read(Remark, after=batch.first - 1, through=batch.last)
             needed = _words_on(kept, Remarks(remarks, quoted))
@@ -131,11 +131,6 @@ def _with_keys(read: Sequence[Promise], quoted: Sequence[Promise], batch: Batch,
         free = chain(replaced, (key for key in numbered if key not in reserved))
         given.add(key := line.key or next(key for key in free if key not in given))
         yield replace(line, key=key)
-
-
-def _is_lost_promise(problem: str) -> bool:
-    verdict, _, line = problem.partition(": ")
-    return verdict == "Dropped" and bool(_STATUS.match(line))
 
 
 def _read(line: str, batch: Batch, known: Sequence[Promise]) -> Promise:

@@ -95,7 +95,7 @@ def _read(line: str, batch: Batch, known: Sequence[Rule]) -> Rule:
         if not 1 <= int(ended[1]) <= len(known):
             raise UnsupportedError("There is no rule of that number.")
         old = known[int(ended[1]) - 1]
-        if old.name and entry.parsed.name and old.name != entry.parsed.name:
+        if old.has_other_speaker_than(entry):
             raise UnsupportedError("That rule is another person's, and only they can end it.")
         return replace(old, value="", quote=quote, writer="model", history=(), start=0, **said_in(entry))
     if word.lower() not in get_args(Scope):
